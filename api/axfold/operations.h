@@ -22,7 +22,8 @@ AXF_BEGIN_C
     X(AXF_FAMILY_ELEMENTWISE, 6, "elementwise") /* its tensors broadcast together */                         \
     X(AXF_FAMILY_COPY, 7, "copy")                                                                            \
     X(AXF_FAMILY_VIEW, 8, "view") /* it shares its input's memory */                                         \
-    X(AXF_FAMILY_CREATION, 9, "creation")
+    X(AXF_FAMILY_CREATION, 9, "creation")                                                                    \
+    X(AXF_FAMILY_LAYER, 10, "layer") /* of a network: see layers.h */
 enum { AXF_FAMILY_TABLE(AXF_ENUMERATOR) };
 
 /* X(constant, number, name, field of axf_argument) */
@@ -44,7 +45,10 @@ enum { AXF_FAMILY_TABLE(AXF_ENUMERATOR) };
     X(AXF_INPUT_MAP, 15, "map", map)                                                                         \
     X(AXF_INPUT_DEVICE, 16, "device", device)                                                                \
     X(AXF_INPUT_FUNCTION, 17, "function", function)                                                          \
-    X(AXF_INPUT_CONTEXT, 18, "context", context) /* of that function */
+    X(AXF_INPUT_CONTEXT, 18, "context", context) /* of that function */                                      \
+    X(AXF_INPUT_FLAG, 19, "flag", choice)        /* 0 or 1 */                                                \
+    X(AXF_INPUT_SIZES, 20, "sizes", ints)        /* one for each spatial axis, or one for all */             \
+    X(AXF_INPUT_CHOICE, 21, "choice", choice)    /* the place of a word in `choices`, from 0 */
 enum { AXF_INPUT_TABLE(AXF_ENUMERATOR) };
 
 /* The fields of axf_options, as bits. X(constant, bit, name) */
@@ -64,7 +68,8 @@ enum { AXF_INPUT_TABLE(AXF_ENUMERATOR) };
     X(AXF_OPTION_SKIP_NAN, 1 << 12, "skip_nan")                                                              \
     X(AXF_OPTION_LAST_INDEX, 1 << 13, "last_index")                                                          \
     X(AXF_OPTION_EXCLUSIVE, 1 << 14, "exclusive")                                                            \
-    X(AXF_OPTION_REVERSE, 1 << 15, "reverse")
+    X(AXF_OPTION_REVERSE, 1 << 15, "reverse")                                                                \
+    X(AXF_OPTION_FUSED, 1 << 16, "fused order") /* that value of `order` too */
 enum { AXF_OPTION_TABLE(AXF_ENUMERATOR) };
 
 /* The result's dtype where no option says otherwise. X(constant, number, name) */
@@ -102,6 +107,7 @@ typedef struct axf_input {
         *usual;   /* the value that a binding may supply, such as "2" or "add"; "none" for NULL; or NULL */
     int32_t kind; /* AXF_INPUT_... */
     int32_t reserved;
+    const char *choices; /* of a choice: its words, with a space between each two */
 } axf_input;
 
 typedef struct axf_operation {

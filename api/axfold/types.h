@@ -94,7 +94,9 @@ typedef int32_t axf_order;
 enum {
     AXF_ORDER_TREE = 0,  /* neighbours, level by level: the same bits everywhere */
     AXF_ORDER_EXACT = 1, /* the real result, rounded once */
-    AXF_ORDER_ANY = 2    /* whatever is fastest, within an error bound */
+    AXF_ORDER_ANY = 2,   /* whatever is fastest, within an error bound */
+    AXF_ORDER_FUSED =
+        3 /* for products: chains of multiply-adds, joined by the tree; the same bits everywhere */
 };
 
 typedef struct axf_device axf_device;

@@ -31,7 +31,7 @@ axf_status options_read(axf_options *ours, const axf_options *given, option_set 
     axf_status status = stamped_read("axf_options", ours, sizeof *ours, given, given->size);
     if (status != AXF_OK)
         return status;
-    if (ours->order < AXF_ORDER_TREE || ours->order > AXF_ORDER_ANY)
+    if (ours->order < AXF_ORDER_TREE || ours->order > AXF_ORDER_FUSED)
         return fail(AXF_ERROR_ARGUMENT, "%d is not an order", ours->order);
     if (ours->ties < AXF_TIES_EACH || ours->ties > AXF_TIES_FIRST)
         return fail(AXF_ERROR_ARGUMENT, "%d is not a rule for ties", ours->ties);

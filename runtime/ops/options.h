@@ -15,6 +15,7 @@
     X(CORRECTION, correction, given->correction != 0)                                                        \
     X(ORDER, order, given->order)                                                                            \
     X(EXACT, exact order, given->order == AXF_ORDER_EXACT)                                                   \
+    X(FUSED, fused order, given->order == AXF_ORDER_FUSED)                                                   \
     X(TIES, ties, given->ties)                                                                               \
     X(KEEPDIMS, keepdims, given->keepdims)                                                                   \
     X(ACCUMULATE, accumulate, given->accumulate)                                                             \

@@ -4,18 +4,22 @@
 #include <axfold/partial.h>
 
 /* EACH(f, a, b) is f(0, a), f(1, b). */
-#define EACH(f, ...) SIXTH(__VA_ARGS__, EACH_5, EACH_4, EACH_3, EACH_2, EACH_1, )(f, __VA_ARGS__)
-#define SIXTH(a, b, c, d, e, sixth, ...) sixth
+#define EACH(f, ...)                                                                                         \
+    NINTH(__VA_ARGS__, EACH_8, EACH_7, EACH_6, EACH_5, EACH_4, EACH_3, EACH_2, EACH_1, )(f, __VA_ARGS__)
+#define NINTH(a, b, c, d, e, g, h, i, ninth, ...) ninth
 #define EACH_1(f, a) f(0, a)
 #define EACH_2(f, a, b) EACH_1(f, a), f(1, b)
 #define EACH_3(f, a, b, c) EACH_2(f, a, b), f(2, c)
 #define EACH_4(f, a, b, c, d) EACH_3(f, a, b, c), f(3, d)
 #define EACH_5(f, a, b, c, d, e) EACH_4(f, a, b, c, d), f(4, e)
+#define EACH_6(f, a, b, c, d, e, g) EACH_5(f, a, b, c, d, e), f(5, g)
+#define EACH_7(f, a, b, c, d, e, g, h) EACH_6(f, a, b, c, d, e, g), f(6, h)
+#define EACH_8(f, a, b, c, d, e, g, h, i) EACH_7(f, a, b, c, d, e, g, h), f(7, i)
 
 #define DESCRIBED(place, input) DESCRIBED_PARTS input
-#define DESCRIBED_PARTS(...) DESCRIBED_FIELDS(__VA_ARGS__, NULL, )
-#define DESCRIBED_FIELDS(kind, name, usual, ...)                                                             \
-    { #name, usual, AXF_INPUT_##kind }
+#define DESCRIBED_PARTS(...) DESCRIBED_FIELDS(__VA_ARGS__, NULL, NULL, )
+#define DESCRIBED_FIELDS(kind, name, usual, choices, ...)                                                    \
+    { #name, usual, AXF_INPUT_##kind, 0, choices }
 
 /* The field of axf_argument is chosen by the kind, so the compiler checks each row against its function. */
 #define GETTER(constant, number, name, field)                                                                \

@@ -4,6 +4,7 @@
 #define AXFOLD_OPS_TABLE_H
 
 #include "autodiff/record.h"
+#include "ops/layer_table.h"
 #include "ops/options.h"
 
 /* The implementation of `name` is axf_name.
@@ -13,7 +14,7 @@
  * UNARY and BINARY(name, standard name, step, options, dtype rule, help) are one step, and need no more code.
  *
  * A gradient rule is NO_RULE, or RULE(function), which this file declares. map_gradient serves any map of steps.
- * An input is (kind, name), or (kind, name, usual value). */
+ * An input is (kind, name), (kind, name, usual value), or for a choice (CHOICE, name, usual word, all words). */
 /* clang-format off */
 #define OPERATION_TABLE(CALL, PLAIN, UNARY, BINARY) \
     CALL(sum, "sum", REDUCES(AXF_REDUCE_SUM), TAKES_SUM, WIDENED, RULE(sum_gradient), \
@@ -64,9 +65,10 @@
     CALL(gather, "gather", IS(INDEXING), TAKES_AXES | TAKES_OUT, SAME, RULE(gather_gradient), \
          "NumPy's take for indices of rank 1, and take_along_axis for those of x's rank.", \
          (TENSOR, x), (INDICES, indices)) \
-    CALL(matmul, "matmul", IS(PRODUCT), TAKES_RESULT | TAKES_ACCUMULATE | TAKES_ORDER | TAKES_EXACT, PROMOTED, RULE(sum_gradient), \
+    CALL(matmul, "matmul", IS(PRODUCT), TAKES_RESULT | TAKES_ACCUMULATE | TAKES_ORDER | TAKES_EXACT | TAKES_FUSED, PROMOTED, RULE(sum_gradient), \
          "The matrix product, with batches that broadcast. In any order it uses BLAS.", \
          (TENSOR, x1), (TENSOR, x2)) \
+    LAYER_TABLE(CALL) \
     BINARY(add, "add", AXF_ADD, TAKES_RESULT, PROMOTED, "x1 + x2") \
     BINARY(sub, "subtract", AXF_SUB, TAKES_RESULT, PROMOTED, "x1 - x2") \
     BINARY(mul, "multiply", AXF_MUL, TAKES_RESULT, PROMOTED, "x1 * x2") \

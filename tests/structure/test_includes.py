@@ -37,6 +37,8 @@ def may_include(source, header):
     # A composed operation holds its own gradient rule.
     if own == "runtime/composed/":
         return other in [own, "runtime/autodiff/", *LAYERS]
+    if own == "runtime/layers/":
+        return other in [own, "runtime/composed/", "runtime/autodiff/", *LAYERS]
     if own in ON_THE_OPERATIONS:
         return other in [own, *LAYERS]
     if other == "support/" and own in ("cli/", "conformance/"):
