@@ -20,7 +20,7 @@ skip_nan    Leave out the elements that are NaN after the map.
 weights     An array that broadcasts to x, and multiplies each element's part.
 map         A list of steps that each element passes through first, with no temporary: see Step.
 order       'tree' adds neighbours level by level, 'exact' rounds the real sum once, and 'any' is fastest but
-            may differ between devices.
+            may differ between devices. matmul also has 'fused': chains of multiply-adds, the same everywhere.
 correction  Taken from the count in var and std: 1 gives the sample variance.
 ties        Where the gradient of a tied extreme goes: whole to 'each', 'split' evenly, or to the 'first'.
 last_index  Give the last of tied elements.

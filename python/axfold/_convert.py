@@ -18,7 +18,10 @@ from ._pytorch import caller as caller  # the extension calls the gate through i
 
 _NUMBERS = (int, float, np.generic)
 # An empty list has no dtype of its own.
-_DTYPES_OF_NOTHING = {"indices": "int64", "ids": "int64", "where": "bool", "condition": "bool"}
+_DTYPES_OF_NOTHING = {
+    **dict.fromkeys(("indices", "ids", "targets"), "int64"),
+    **dict.fromkeys(("where", "condition", "mask"), "bool"),
+}
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:

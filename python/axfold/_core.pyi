@@ -15,9 +15,10 @@ from ._tensor import Tensor
 Array: TypeAlias = Any
 Axes: TypeAlias = int | Sequence[int] | None
 Shape: TypeAlias = int | Sequence[int]
+Sizes: TypeAlias = int | Sequence[int]
 Widths: TypeAlias = int | Sequence[int] | Sequence[Sequence[int]]
 Steps: TypeAlias = list[Any]
-Order: TypeAlias = Literal["tree", "exact", "any"]
+Order: TypeAlias = Literal["tree", "exact", "any", "fused"]
 Ties: TypeAlias = Literal["each", "split", "first"]
 Accumulator: TypeAlias = Literal["add", "sub", "mul", "min", "max", "eq", "copy"]
 _Rest = ParamSpec("_Rest")
@@ -123,6 +124,100 @@ def segment_sum(
 def gather(x: Array, indices: Array, axis: int = 0, **options: Unpack[_Placing]) -> Array: ...
 def matmul(
     x1: Array, x2: Array, *, accumulate: bool = False, order: Order = "tree", **options: Unpack[_Writing]
+) -> Array: ...
+def linear(x: Array, weight: Array, bias: Array = None, **options: Unpack[_Placing]) -> Array: ...
+def layer_norm(
+    x: Array,
+    weight: Array = None,
+    bias: Array = None,
+    eps: float = 1e-5,
+    axis: Axes = None,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def rms_norm(
+    x: Array, weight: Array = None, eps: float = 1e-6, axis: Axes = None, **options: Unpack[_Placing]
+) -> Array: ...
+def group_norm(
+    x: Array,
+    groups: int,
+    weight: Array = None,
+    bias: Array = None,
+    eps: float = 1e-5,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def batch_norm(
+    x: Array,
+    mean: Array = None,
+    var: Array = None,
+    weight: Array = None,
+    bias: Array = None,
+    eps: float = 1e-5,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def attention(
+    q: Array,
+    k: Array,
+    v: Array,
+    mask: Array = None,
+    causal: bool = False,
+    scale: Array = None,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def conv(
+    x: Array,
+    weight: Array,
+    bias: Array = None,
+    stride: Sizes | None = None,
+    padding: Sizes | None = None,
+    dilation: Sizes | None = None,
+    groups: int = 1,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def conv_transpose(
+    x: Array,
+    weight: Array,
+    bias: Array = None,
+    stride: Sizes | None = None,
+    padding: Sizes | None = None,
+    output_padding: Sizes | None = None,
+    dilation: Sizes | None = None,
+    groups: int = 1,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def max_pool(
+    x: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes | None = None,
+    dilation: Sizes | None = None,
+    ceil_mode: bool = False,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def avg_pool(
+    x: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes | None = None,
+    ceil_mode: bool = False,
+    count_padding: bool = True,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def resample(
+    x: Array,
+    size: Sizes,
+    method: Literal["nearest", "linear", "cubic"] = "nearest",
+    align_corners: bool = False,
+    **options: Unpack[_Placing],
+) -> Array: ...
+def cross_entropy(
+    logits: Array,
+    targets: Array,
+    weight: Array = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    axis: int | None = None,
+    **options: Unpack[_Placing],
 ) -> Array: ...
 def accumulate(
     out: Array,
@@ -267,6 +362,16 @@ class Handle:
     segment_sum = _method(segment_sum)
     gather = _method(gather)
     matmul = _method(matmul)
+    linear = _method(linear)
+    layer_norm = _method(layer_norm)
+    rms_norm = _method(rms_norm)
+    group_norm = _method(group_norm)
+    batch_norm = _method(batch_norm)
+    conv = _method(conv)
+    conv_transpose = _method(conv_transpose)
+    max_pool = _method(max_pool)
+    avg_pool = _method(avg_pool)
+    resample = _method(resample)
     add = _method(add)
     subtract = _method(subtract)
     multiply = _method(multiply)

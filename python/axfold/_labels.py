@@ -9,6 +9,8 @@ import numpy as np
 from . import _core
 from ._gate import Call, loaded
 
+_LAYERS = {name for name, family, *_ in _core._operations if family == "layer"}
+
 
 class Axis(NamedTuple):
     name: Hashable  # or None
@@ -67,6 +69,8 @@ def check(call: Call, arrays: list[Any]) -> None:
 def _places(call: Call, role: str, own_rank: int, rank: int) -> Sequence[Hashable]:
     """Where each axis of an operand lies among the call's, counted from the end. None meets no other."""
     trailing = range(-own_rank, 0)
+    if call.function in _LAYERS:
+        return _places_in_layer(call, role, own_rank, rank)
     if call.function == "matmul" and role != "out":
         own = [None, "inner"] if role == "x1" else ["inner", None]
         return [*trailing[:-2], *own] if own_rank > 1 else ["inner"]
@@ -85,6 +89,27 @@ def _places(call: Call, role: str, own_rank: int, rank: int) -> Sequence[Hashabl
     if is_per_group and own_rank != rank:
         return [*islice((place for place in count(-1, -1) if place not in group), own_rank)][::-1]
     return trailing
+
+
+def _places_in_layer(call: Call, role: str, own_rank: int, rank: int) -> Sequence[Hashable]:
+    trailing = range(-own_rank, 0)
+    group = sorted(axis - rank if axis >= 0 else axis for axis in call.axes)
+    if call.function == "linear":
+        last = "outer" if role in ("bias", "out") else "inner"
+        return ["outer", last] if role == "weight" else [*trailing[:-1], last]
+    if call.function == "attention":
+        matrices = {"q": ("query", "width"), "k": ("key", "width"), "v": ("key", "value")}
+        return [*trailing[:-3], None, *matrices.get(role, ("query", "key" if role == "mask" else "value"))]
+    if call.function == "cross_entropy" and own_rank != rank:
+        classes = group or [-1]
+        return classes if role == "weight" else [place for place in range(-rank, 0) if place not in classes]
+    if own_rank == rank and call.function.endswith(("_norm", "_entropy")):
+        return trailing
+    if call.function in ("layer_norm", "rms_norm"):
+        return group or trailing
+    if call.function in ("group_norm", "batch_norm"):
+        return [1 - rank]
+    return [None] * own_rank
 
 
 def _enter(frame: dict[Hashable, Axis], places: Sequence[Hashable], axes: list[Axis], what: str) -> None:

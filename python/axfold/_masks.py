@@ -85,7 +85,9 @@ def _loses_nan(call: Call) -> bool:
 def _used(array: Any, role: str, call: Call | None) -> Any:
     """Which of the missing elements the call would take for values."""
     used, elements = np.asarray(array.mask), np.asarray(array)
-    if role not in ("where", "condition", "indices", "ids") and not (call and _loses_nan(call)):
+    if role not in ("where", "condition", "indices", "ids", "mask", "targets") and not (
+        call and _loses_nan(call)
+    ):
         used = used & (elements == elements)
     for other_role, chosen, _ in call.operands if call and used.any() else ():
         if (other_role == "where" and role in _TERM_ROLES) or (other_role, role) == ("condition", "x1"):

@@ -38,6 +38,9 @@ _ARRAYS = {"where", "weights"} | {
     if kind in ("tensor", "operand", "condition", "indices")
 }
 _LISTS = {name for each in OPERATIONS.values() for name, kind in each.inputs.items() if kind == "tensors"}
+_NUMBERS = {"correction"} | {
+    name for each in OPERATIONS.values() for name, kind in each.inputs.items() if kind == "number"
+}
 _NESTED = {"map", *_ARRAYS, *_LISTS}
 # Calls in PyTorch's order, by the parameter that then gets a tensor of values.
 _OTHER_ORDERS = {
@@ -45,13 +48,16 @@ _OTHER_ORDERS = {
     "scatter": ("length", "scatter(x, indices, length, op, dim), where PyTorch has (x, dim, index, src)"),
     "min": ("axis", "min(x, dim): the lower of two tensors is minimum(x, y)"),
     "max": ("axis", "max(x, dim): the higher of two tensors is maximum(x, y)"),
+    "layer_norm": ("eps", "layer_norm(x, weight, bias, eps), with no normalized_shape"),
+    "rms_norm": ("eps", "rms_norm(x, weight, eps), with no normalized_shape"),
 }
 _SIDES = {"x1": "x2", "x2": "x1"}
+_FACTORS = {"x": "weight", "weight": "x"}
 # With no map, the gradients of these do not depend on the values of x, x1 or x2.
 _LINEAR = {
     *("sum", "mean", "cumsum", "cumulative_sum", "segment_sum", "scatter", "gather", "broadcast"),
     *("broadcast_to", "copy", "astype", "add", "subtract", "negative", "where", "concat", "stack", "pad"),
-    *("floor", "ceil", "round", "trunc", "sign"),
+    *("floor", "ceil", "round", "trunc", "sign", "avg_pool", "resample"),
 }
 
 
@@ -100,6 +106,8 @@ def _needed(function: str, options: dict[str, Any], names: list[str], wanted: Se
     idle: set[str] = set()
     if function in ("multiply", "matmul"):
         idle = {side for side, other in _SIDES.items() if other not in differentiated}
+    elif function in ("linear", "conv", "conv_transpose"):
+        idle = {"bias", *(side for side, other in _FACTORS.items() if other not in differentiated)}
     elif function == "divide":
         idle = set() if "x2" in differentiated else {"x1"}
     elif function in _LINEAR and options.get("op") in (None, "add"):
@@ -126,7 +134,7 @@ def _run(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     outline = _each_array(options, set_aside)
     if not inputs:
         raise TypeError(f"axfold.torch.{function.__name__} needs a PyTorch tensor")
-    for name in outline.keys() & {"ord", "correction"}:
+    for name in outline.keys() & _NUMBERS:
         if isinstance(outline[name], torch.Tensor) and _autograd.is_recorded([outline[name]]):
             raise TypeError(f"{name} would lose its gradient: pass {name}.detach()")
     kept = outline

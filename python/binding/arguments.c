@@ -122,6 +122,18 @@ static bool read_shape(call *made, const char *name, PyObject *value, void *fiel
     return valid;
 }
 
+static ptrdiff_t number_of_input(const call *made, const void *field) {
+    return (const axf_argument *)field - made->inputs;
+}
+
+static bool read_sizes(call *made, const char *name, PyObject *value, void *field) {
+    axf_ints *list = field;
+    bool valid = read_list(made, name, value, list, made->size_items[number_of_input(made, field)]);
+    for (int64_t i = 0; valid && i < list->count; i++)
+        made->length = (made->length + 1) * ((double)list->items[i] + 1);
+    return valid;
+}
+
 static bool read_pair(call *made, const char *name, PyObject *value, int64_t *pair) {
     axf_ints list;
     int64_t items[AXF_MAX_RANK] = {0};
@@ -179,6 +191,7 @@ static bool read_tensors(call *made, const char *name, PyObject *value, void *fi
 }
 
 static const uint32_t EVERY_CHOICE = UINT32_MAX;
+enum { MAX_CHOICES = 16 };
 
 /* `choices` is indexed by the enumeration's numbers, and has NULL for those that it lacks. A refusal lists those
  * whose bits are in `working`. */
@@ -199,6 +212,19 @@ static bool read_choice(call *made, const char *name, PyObject *value, int32_t *
                   name, value, known);
 }
 
+/* One of the words that the input's row lists. */
+static bool read_word(call *made, const char *name, PyObject *value, void *field) {
+    PyObject *text = PyUnicode_FromString(made->function->row->inputs[number_of_input(made, field)].choices);
+    PyObject *words = text ? PyUnicode_Split(text, NULL, -1) : NULL;
+    const char *choices[MAX_CHOICES] = {0};
+    for (Py_ssize_t i = 0; words && i < PyList_Size(words) && i < MAX_CHOICES; i++)
+        choices[i] = PyUnicode_AsUTF8AndSize(PyList_GetItem(words, i), NULL);
+    bool valid = words && read_choice(made, name, value, field, choices, MAX_CHOICES, EVERY_CHOICE);
+    Py_XDECREF(words);
+    Py_XDECREF(text);
+    return valid;
+}
+
 #define NAME_BY_NUMBER(constant, number, name, ...) [number] = (name),
 #define WORD_BY_NUMBER(constant, number, word) [number] = #word,
 
@@ -207,14 +233,17 @@ static const char *const reductions[] = {AXF_REDUCTION_TABLE(WORD_BY_NUMBER)
                                              AXF_REDUCTION_WITH_INPUTS_TABLE(WORD_BY_NUMBER)};
 
 static bool read_order(call *made, const char *name, PyObject *value, void *field) {
-    static const char *const orders[] = {
-        [AXF_ORDER_TREE] = "tree", [AXF_ORDER_EXACT] = "exact", [AXF_ORDER_ANY] = "any"};
+    static const char *const orders[] = {[AXF_ORDER_TREE] = "tree",
+                                         [AXF_ORDER_EXACT] = "exact",
+                                         [AXF_ORDER_ANY] = "any",
+                                         [AXF_ORDER_FUSED] = "fused"};
     const axf_operation *ruling =
         made->reduction ? axf_operation_named(reductions[made->reduction]) : made->function->row;
     uint32_t working = !ruling ? EVERY_CHOICE
                                : 1U << AXF_ORDER_TREE |
                                      (ruling->options & AXF_OPTION_ORDER ? 1U << AXF_ORDER_ANY : 0) |
-                                     (ruling->options & AXF_OPTION_EXACT ? 1U << AXF_ORDER_EXACT : 0);
+                                     (ruling->options & AXF_OPTION_EXACT ? 1U << AXF_ORDER_EXACT : 0) |
+                                     (ruling->options & AXF_OPTION_FUSED ? 1U << AXF_ORDER_FUSED : 0);
     return read_choice(made, name, value, field, orders, COUNT_OF(orders), working);
 }
 
@@ -374,15 +403,16 @@ static const parameter parameters[] = {
 
 static parameter parameter_for(const axf_operation *row, int32_t number) {
     static const parameter kinds[] = {
-        [AXF_INPUT_TENSOR] = {.read = read_tensor},    [AXF_INPUT_OPERAND] = {.read = read_operand},
-        [AXF_INPUT_CONDITION] = {.read = read_tensor}, [AXF_INPUT_INDICES] = {.read = read_tensor},
-        [AXF_INPUT_TARGET] = {.read = read_out},       [AXF_INPUT_TENSORS] = {.read = read_tensors},
-        [AXF_INPUT_SHAPE] = {.read = read_shape},      [AXF_INPUT_AXES] = {.read = read_axes},
-        [AXF_INPUT_WIDTHS] = {.read = read_widths},    [AXF_INPUT_INTEGER] = {.read = read_integer},
-        [AXF_INPUT_NUMBER] = {.read = read_real},      [AXF_INPUT_SEED] = {.read = read_seed},
-        [AXF_INPUT_DTYPE] = {.read = read_dtype},      [AXF_INPUT_STEP] = {.read = read_op},
-        [AXF_INPUT_MAP] = {.read = read_map},          [AXF_INPUT_DEVICE] = {.read = read_device},
-        [AXF_INPUT_FUNCTION] = {.read = read_callback}};
+        [AXF_INPUT_TENSOR] = {.read = read_tensor},     [AXF_INPUT_OPERAND] = {.read = read_operand},
+        [AXF_INPUT_CONDITION] = {.read = read_tensor},  [AXF_INPUT_INDICES] = {.read = read_tensor},
+        [AXF_INPUT_TARGET] = {.read = read_out},        [AXF_INPUT_TENSORS] = {.read = read_tensors},
+        [AXF_INPUT_SHAPE] = {.read = read_shape},       [AXF_INPUT_AXES] = {.read = read_axes},
+        [AXF_INPUT_WIDTHS] = {.read = read_widths},     [AXF_INPUT_INTEGER] = {.read = read_integer},
+        [AXF_INPUT_NUMBER] = {.read = read_real},       [AXF_INPUT_SEED] = {.read = read_seed},
+        [AXF_INPUT_DTYPE] = {.read = read_dtype},       [AXF_INPUT_STEP] = {.read = read_op},
+        [AXF_INPUT_MAP] = {.read = read_map},           [AXF_INPUT_DEVICE] = {.read = read_device},
+        [AXF_INPUT_FUNCTION] = {.read = read_callback}, [AXF_INPUT_FLAG] = {.read = read_flag},
+        [AXF_INPUT_SIZES] = {.read = read_sizes},       [AXF_INPUT_CHOICE] = {.read = read_word}};
     const axf_input *input = &row->inputs[number];
     parameter made = (size_t)input->kind < COUNT_OF(kinds) ? kinds[input->kind] : (parameter){0};
     made.name = input->name;
@@ -396,8 +426,11 @@ static parameter parameter_for(const axf_operation *row, int32_t number) {
     return made;
 }
 
-/* A row's word for a value: a number or a name. */
-static PyObject *value_of(const char *word) {
+/* A row's word for a value: a truth, a number or a name. */
+static PyObject *value_of(const axf_input *input) {
+    const char *word = input->usual;
+    if (input->kind == AXF_INPUT_FLAG)
+        return PyBool_FromLong(strcmp(word, "true") == 0);
     if (*word >= 'a' && *word <= 'z')
         return PyUnicode_FromString(word);
     PyObject *text = PyUnicode_FromString(word);
@@ -416,7 +449,7 @@ static parameter parameter_named(const axf_operation *row, const char *name, siz
         if (!is_named(input->name, name, length))
             continue;
         parameter made = parameter_for(row, i);
-        if (input->usual && strcmp(input->usual, "none") != 0 && !(made.usual = value_of(input->usual)))
+        if (input->usual && strcmp(input->usual, "none") != 0 && !(made.usual = value_of(input)))
             made.read = NULL;
         return made;
     }
@@ -462,11 +495,11 @@ static int place_of_keyword(const function *expected, PyObject *keyword) {
 }
 
 OUT_OF_LINE static bool refuse_keyword(const call *made, PyObject *keyword) {
-    static const char *const others[][2] = {{"ddof", "correction"},
-                                            {"unbiased", "correction"},
-                                            {"dim", "axis"},
-                                            {"keepdim", "keepdims"},
-                                            {"constant_values", "value"}};
+    static const char *const others[][2] = {
+        {"ddof", "correction"},  {"unbiased", "correction"},   {"dim", "axis"},
+        {"keepdim", "keepdims"}, {"constant_values", "value"}, {"attn_mask", "mask"},
+        {"is_causal", "causal"}, {"num_groups", "groups"},     {"count_include_pad", "count_padding"},
+        {"mode", "method"}};
     const function *expected = made->function;
     for (size_t row = 0; row < COUNT_OF(others); row++)
         for (int i = 0; i < expected->count; i++)

@@ -7,7 +7,7 @@
 #include <axfold/operations.h>
 #include <axfold/partial.h>
 
-enum { MAX_INPUTS = 5, USUAL_OPERANDS = MAX_INPUTS + 3 + 2 * AXF_MAX_MAP_STEPS, MAX_PARAMETERS = 20 };
+enum { MAX_INPUTS = 8, USUAL_OPERANDS = MAX_INPUTS + 3 + 2 * AXF_MAX_MAP_STEPS, MAX_PARAMETERS = 20 };
 
 typedef struct call call;
 
@@ -86,6 +86,7 @@ struct call {
     int64_t axis_items[AXF_MAX_RANK];
     int64_t shape_items[AXF_MAX_RANK];
     int64_t width_items[2 * AXF_MAX_RANK];
+    int64_t size_items[MAX_INPUTS][AXF_MAX_RANK];
 };
 
 /* signatures.c: the signature that a row gives, as bytes. */

@@ -43,14 +43,23 @@ static void append(PyObject **signature, const char *name, const char *usual, bo
                                         : PyBytes_FromFormat("%s%s", comma, name));
 }
 
+/* Python's spelling of a row's word, or NULL. */
+static const char *constant_for(const char *usual) {
+    static const char *const constants[][2] = {{"none", "None"}, {"false", "False"}, {"true", "True"}};
+    for (size_t i = 0; i < COUNT_OF(constants); i++)
+        if (strcmp(usual, constants[i][0]) == 0)
+            return constants[i][1];
+    return NULL;
+}
+
 static void append_inputs(PyObject **signature, const axf_operation *row, bool optional) {
     for (const axf_input *input = row->inputs; input < row->inputs + row->input_count; input++) {
         bool is_keyword = input->kind == AXF_INPUT_DEVICE || (input->kind == AXF_INPUT_DTYPE && input->usual);
         if (is_keyword || input->kind == AXF_INPUT_CONTEXT || (input->usual != NULL) != optional)
             continue;
-        bool is_none = optional && strcmp(input->usual, "none") == 0;
-        append(signature, input->name, is_none ? "None" : input->usual,
-               !is_none && input->kind == AXF_INPUT_STEP);
+        const char *constant = optional ? constant_for(input->usual) : NULL;
+        append(signature, input->name, constant ? constant : input->usual,
+               !constant && (input->kind == AXF_INPUT_STEP || input->kind == AXF_INPUT_CHOICE));
     }
 }
 
