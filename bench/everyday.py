@@ -9,7 +9,6 @@ It ends with status 1 if the list, or any draw, misses a bar. report.py reads wh
 # ruff: noqa: E402 (the process is set up before the libraries load)
 
 import argparse
-import ctypes
 import math
 import os
 import random
@@ -21,15 +20,13 @@ import warnings
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
-# Freed memory stays with the process, so no contender pays for page faults on a fresh result.
-M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
-for setting, value in [(M_TRIM_THRESHOLD, -1), (M_MMAP_MAX, 0), (M_ARENA_MAX, 1)]:
-    ctypes.CDLL(None).mallopt(setting, value)
+from race import THREADS, Method, keep_freed_memory, race
+
+keep_freed_memory()
 
 import torch
 from everyday_calls import CALLS, Call, drawn
 from everyday_contenders import bound, make_inputs, peers, verify
-from race import THREADS, Method, race
 
 METHOD = Method(rounds=5, finalists=1, pause=0.05, rounding=math.ceil, long_call=0.1)
 LISTED_MEAN, DRAWN_MEAN = 1.35, 1.6

@@ -1,5 +1,6 @@
 """Times axfold and its peers in turns, in one process, so that both meet the same state of the machine."""
 
+import ctypes
 import math
 import os
 import statistics
@@ -28,6 +29,13 @@ class Outcome(NamedTuple):
     peer: str
     ratio: float  # the median of the peer's time over ours
     times: list[float]  # ours, in each turn
+
+
+def keep_freed_memory() -> None:
+    """So that no contender pays for page faults on a fresh result. Call it before the libraries load."""
+    trim_threshold, mmap_max, arena_max = -1, -4, -8
+    for setting, value in [(trim_threshold, -1), (mmap_max, 0), (arena_max, 1)]:
+        ctypes.CDLL(None).mallopt(setting, value)
 
 
 def seconds(run: Run, method: Method) -> float:
