@@ -21,8 +21,6 @@ typedef struct slabs {
     int cut_count;
     int cut_axes[AXF_MAX_TASK_RANK]; /* outermost first; all but the last are taken one index at a time */
     window first;
-    _Atomic axf_status status;
-    saved_error error; /* a message stays on the thread that failed */
 } slabs;
 
 static int widest_axis(const axf_tensor *x, axis_set candidates) {
@@ -98,19 +96,18 @@ static void place(window *box, const slabs *each, int64_t number) {
     }
 }
 
-static void run_slabs(void *data, int64_t begin, int64_t end) {
-    slabs *each = data;
+static axf_status run_slabs(const void *data, int64_t begin, int64_t end) {
+    const slabs *each = data;
     window box = each->first;
     job term;
     job_copy(&term, each->term);
     term.window = &box;
-    for (int64_t number = begin; number < end && each->status == AXF_OK; number++) {
+    axf_status status = AXF_OK;
+    for (int64_t number = begin; number < end && status == AXF_OK; number++) {
         place(&box, each, number);
-        axf_status status = each->passes(&term, each->data);
-        axf_status so_far = AXF_OK;
-        if (status != AXF_OK && atomic_compare_exchange_strong(&each->status, &so_far, status))
-            error_save(&each->error);
+        status = each->passes(&term, each->data);
     }
+    return status;
 }
 
 axf_status slabs_run(const job *term, slab_passes *passes, const void *data) {
@@ -120,15 +117,38 @@ axf_status slabs_run(const job *term, slab_passes *passes, const void *data) {
     each.data = data;
     if (!cut(&each))
         return passes(term, data);
-    atomic_init(&each.status, AXF_OK);
-    const axf_context *context = &term->device->context;
-    axf_status status = AXF_OK;
-    if (context->plugin->share)
-        status = context->plugin->share(context, each.count, (uint64_t)each.bytes_each, run_slabs, &each);
-    else
-        run_slabs(&each, 0, each.count);
-    if (each.status == AXF_OK)
-        return host_check(term->device->name, status);
-    error_restore(&each.error);
-    return each.status;
+    return slabs_share(term->device, each.count, each.bytes_each, run_slabs, &each);
+}
+
+typedef struct sharing {
+    slab_items *items;
+    const void *data;
+    _Atomic axf_status status;
+    saved_error error; /* a message stays on the thread that failed */
+} sharing;
+
+static void run_items(void *data, int64_t begin, int64_t end) {
+    sharing *shared = data;
+    if (shared->status != AXF_OK)
+        return;
+    axf_status status = shared->items(shared->data, begin, end);
+    axf_status so_far = AXF_OK;
+    if (status != AXF_OK && atomic_compare_exchange_strong(&shared->status, &so_far, status))
+        error_save(&shared->error);
+}
+
+axf_status slabs_share(axf_device *device, int64_t count, int64_t bytes_each, slab_items *items,
+                       const void *data) {
+    const axf_context *context = &device->context;
+    if (count < 2 || !context->plugin->share)
+        return items(data, 0, count);
+    sharing shared;
+    shared.items = items;
+    shared.data = data;
+    atomic_init(&shared.status, AXF_OK);
+    axf_status status = context->plugin->share(context, count, (uint64_t)bytes_each, run_items, &shared);
+    if (shared.status == AXF_OK)
+        return host_check(device->name, status);
+    error_restore(&shared.error);
+    return shared.status;
 }
