@@ -9,8 +9,10 @@ enum { DEFAULT_PIECE = 1 << 23 };
 /* ---- Values -------------------------------------------------------------------------------------------- */
 
 static bool parse_order(const char *text, command_request *request, usage_error *error) {
-    static const char *const names[] = {
-        [AXF_ORDER_TREE] = "tree", [AXF_ORDER_EXACT] = "exact", [AXF_ORDER_ANY] = "any"};
+    static const char *const names[] = {[AXF_ORDER_TREE] = "tree",
+                                        [AXF_ORDER_EXACT] = "exact",
+                                        [AXF_ORDER_ANY] = "any",
+                                        [AXF_ORDER_FUSED] = "fused"};
     request->order = find_name(text, names, COUNT_OF(names), "order", error);
     return request->order >= 0;
 }

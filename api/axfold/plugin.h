@@ -13,7 +13,7 @@ AXF_BEGIN_C
 /* Only the major version gates loading. A plugin is never sent a task that needs a newer minor version than its own.
  *
  * 1.0  Release 1.
- * 1.1  Terms that fork (AXF_OPERAND_STEP), and the steps that steps.h marks 1. */
+ * 1.1  Terms that fork (AXF_OPERAND_STEP), the fused order with its bias, and the steps that steps.h marks 1. */
 #define AXF_ABI_MAJOR 1
 #define AXF_ABI_NEWEST_MINOR 1
 
@@ -133,8 +133,15 @@ typedef struct axf_task_step {
  *             out[.., i] = x[.., index[.., i]]. There are no steps, and `x` has `out`'s dtype.
  * matmul      A reduce task of shape [batch.., m, n, k] that sums the term x·a over k, where the tensor `x`
  *             has stride 0 along n, and `a`, the tensor operand of its one step, along m. It has no mask,
- *             divisor or skip_nan, and its order is tree or any. Where this slot is missing or answers
- *             "unsupported", the same plugin's reduce gets the work. */
+ *             divisor or skip_nan, and its order is tree, any or fused. Where this slot is missing or answers
+ *             "unsupported", the same plugin's reduce gets the work.
+ *
+ * From 1.1, a reduce or matmul may be in fused order. It then sums the term x·a of two tensors in a float working
+ * type, over whole groups of any rank, with no mask, divisor or skip_nan, and its `out` is no state. The products of a
+ * group are cut into chains of AXF_CHAIN_LENGTH, from number 0. A chain starts at +0, and takes its products in
+ * ascending order, each by one fused multiply-add. The chains are the leaves of the tree. Any `bias` is added to the
+ * finished sum, and AXF_TASK_ACCUMULATE comes after that. */
+#define AXF_CHAIN_LENGTH 128
 
 /* X(constant, number, slot) */
 #define AXF_KERNEL_TABLE(X)                                                                                  \
@@ -216,6 +223,8 @@ typedef struct axf_task {
 
     int32_t abi_minor; /* the lowest that has all of this task's features */
     int32_t reserved_2;
+    /* A tensor with stride 0 in the group, or NULL. Only a task in fused order has one, and is sure to be this long. */
+    const axf_operand *bias;
 } axf_task;
 
 /* ---- The host ------------------------------------------------------------------------------------------ */
@@ -378,6 +387,7 @@ AXF_PIN(axf_task, work_type, 56);
 AXF_PIN(axf_task, identity, 88);
 AXF_PIN(axf_task, extent, 144);
 AXF_PIN(axf_task, abi_minor, 152);
+AXF_PIN(axf_task, bias, 160);
 AXF_PIN(axf_host, release_scratch, 32);
 AXF_PIN(axf_host, thread_limit, 40);
 AXF_PIN(axf_context, owner, 32);

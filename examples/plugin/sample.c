@@ -101,6 +101,10 @@ static bool sums_dense_rows(const axf_task *task) {
 static axf_status reduce(const axf_context *context, const axf_task *task) {
     if (supports(context, task) != AXF_OK)
         return AXF_UNSUPPORTED;
+    if (task->order == AXF_ORDER_FUSED) {
+        axf_reduce_fused(task);
+        return AXF_OK;
+    }
     bool is_fast = sums_dense_rows(task);
     if (!is_fast)
         context->host->log("sample: this reduce has no fast path"); /* shown with AXFOLD_LOG=1 */

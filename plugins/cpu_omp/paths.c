@@ -8,6 +8,7 @@
 #include "scatter/scatter.h"
 
 #include <axfold/kit/check.h>
+#include <axfold/kit/walk.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,10 @@ axf_status run_task(const axf_context *context, const axf_task *task) {
     /* Every switch below relies on this. */
     if (!axf_task_is_known(context, task))
         return AXF_UNSUPPORTED;
+    if (task->order == AXF_ORDER_FUSED) {
+        axf_reduce_fused(task);
+        return AXF_OK;
+    }
     const struct layout layout = layout_of(task);
     axf_status status = AXF_UNSUPPORTED;
     for (const struct path *path = paths; path < paths + PATH_COUNT && status == AXF_UNSUPPORTED; path++) {

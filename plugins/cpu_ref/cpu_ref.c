@@ -71,6 +71,10 @@ static void fold_exact64(axf_cursor *at, const axf_folding *folding) {
 static axf_status reduce(const axf_context *context, const axf_task *task) {
     if (!axf_task_is_known(context, task))
         return AXF_UNSUPPORTED;
+    if (task->order == AXF_ORDER_FUSED) {
+        axf_reduce_fused(task);
+        return AXF_OK;
+    }
     axf_folding folding = axf_folding_of(task);
     axf_cursor at = axf_cursor_begin(task);
     do {

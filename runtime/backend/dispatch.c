@@ -64,7 +64,9 @@ COLD static text describe(const axf_task *task) {
     append(&line, "", kernels[task->kernel]);
     if (task->fold || task->op)
         append(&line, " ", task->fold ? folds[task->fold] : axf_traits_of_step(task->op)->name);
-    append(&line, task->order == AXF_ORDER_EXACT ? " (exact) of " : " of ", dtype_word(task->x));
+    if (task->order == AXF_ORDER_EXACT || task->order == AXF_ORDER_FUSED)
+        append(&line, " ", task->order == AXF_ORDER_EXACT ? "(exact)" : "(fused)");
+    append(&line, " of ", dtype_word(task->x));
     for (int32_t at = 0; at < task->step_count; at++) {
         append(&line, at ? " " : " [", axf_traits_of_step(task->steps[at].op)->name);
         append_fork(&line, task->steps[at].a);

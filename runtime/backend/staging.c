@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPERANDS = 5 + 2 * AXF_MAX_TASK_STEPS };
+enum { MOST_OPERANDS = 6 + 2 * AXF_MAX_TASK_STEPS };
 
 /* The bytes from an operand's lowest element to the end of its highest. */
 typedef struct staged {
@@ -92,6 +92,7 @@ axf_status staging_run(axf_device *device, const axf_task *task,
     moved.mask = bring(&host, task->mask, true);
     moved.divisor = bring(&host, task->divisor, true);
     moved.index = bring(&host, task->index, true);
+    moved.bias = bring(&host, task->bias, true);
     moved.steps = steps;
     for (int32_t at = 0; at < task->step_count; at++) {
         steps[at] = task->steps[at];

@@ -37,7 +37,7 @@ void job_elementwise(job *work) {
     work->reverse = false;
     work->identity.u64 = 0;
     work->extent = 0;
-    work->mask = work->divisor = work->index = NO_SOURCE;
+    work->mask = work->divisor = work->index = work->bias = NO_SOURCE;
 }
 
 void job_out_shape(dimensions *shape, const job *work, bool keepdims) {

@@ -75,7 +75,7 @@ typedef struct window {
     int64_t length[AXF_MAX_TASK_RANK];
 } window;
 
-enum { JOB_ROLES = 5 };
+enum { JOB_ROLES = 6 };
 
 /* Fields that share a name with axf_task's mean the same. */
 typedef struct job {
@@ -87,7 +87,7 @@ typedef struct job {
     axf_dtype work_type;
     axf_op op;
     int32_t fold;
-    axf_order order;
+    axf_order order; /* fused is tree, but for a plain sum of one tensor times another */
     uint32_t flags;
     int32_t nan_test_step;
     int32_t step_count;
@@ -101,7 +101,7 @@ typedef struct job {
     int64_t extent;
     union {
         struct {
-            source out, x, mask, divisor, index;
+            source out, x, mask, divisor, index, bias;
         };
         source roles[JOB_ROLES];
     };

@@ -42,6 +42,9 @@ bool job_reads_out(const job *work, bool same_is_safe) {
     for (const job_step *step = work->steps; step < work->steps + work->step_count; step++)
         if (reads(&step->a, &work->out, same_is_safe) || reads(&step->b, &work->out, same_is_safe))
             return true;
-    return reads(&work->x, &work->out, same_is_safe) || reads(&work->mask, &work->out, same_is_safe) ||
-           reads(&work->divisor, &work->out, same_is_safe) || reads(&work->index, &work->out, same_is_safe);
+#pragma GCC unroll 8
+    for (int role = 1; role < JOB_ROLES; role++)
+        if (reads(&work->roles[role], &work->out, same_is_safe))
+            return true;
+    return false;
 }

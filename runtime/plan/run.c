@@ -4,7 +4,7 @@
 #include "plan/overlap.h"
 #include "plan/task.h"
 
-/* Every element of `out` gets the fold of nothing, as a group of one identity. */
+/* Every element of `out` gets the fold of nothing, as a group of one identity, or of its bias. */
 OUT_OF_LINE static axf_status run_empty_groups(const job *work) {
     dimensions shape;
     job_out_shape(&shape, work, true);
@@ -18,8 +18,8 @@ OUT_OF_LINE static axf_status run_empty_groups(const job *work) {
     single.window = NULL;
     single.kernel = AXF_KERNEL_REDUCE;
     single.flags &= AXF_TASK_ACCUMULATE;
-    single.x = from_value(work->work_type, work->identity);
-    single.mask = single.index = NO_SOURCE;
+    single.x = work->bias.kind ? work->bias : from_value(work->work_type, work->identity);
+    single.mask = single.index = single.bias = NO_SOURCE;
     single.step_count = 0;
     return task_run(&single);
 }

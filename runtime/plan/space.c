@@ -102,7 +102,8 @@ static bool is_order_free(const job *work) {
     if (work->kernel != AXF_KERNEL_REDUCE || work->count != 0)
         return false;
     if (work->fold == AXF_FOLD_SUM || work->fold == AXF_FOLD_PROD)
-        return work->order != AXF_ORDER_TREE || !axf_is_float(work->work_type);
+        return work->order == AXF_ORDER_EXACT || work->order == AXF_ORDER_ANY ||
+               !axf_is_float(work->work_type);
     return !axf_fold_finds_index(work->fold);
 }
 
@@ -131,7 +132,7 @@ void space_plan(space *planned, const job *work) {
     for (int axis = 0; axis < planned->rank; axis++)
         planned->shape[axis] = work->window ? work->window->length[axis] : work->shape.items[axis];
     planned->track_count = 0;
-#pragma GCC unroll 5
+#pragma GCC unroll 8
     for (int role = 0; role < JOB_ROLES; role++)
         lay_track(planned, &work->roles[role], work);
     for (const job_step *step = work->steps; step < work->steps + work->step_count; step++) {
@@ -164,8 +165,8 @@ static int own_dimension(const space *planned, int moving, int still) {
 }
 
 OUT_OF_LINE bool space_as_matmul(space *planned, bool vectors_too) {
-    int m = own_dimension(planned, 1, 2);
-    int n = own_dimension(planned, 2, 1);
+    int m = own_dimension(planned, 1, planned->track_count - 1);
+    int n = own_dimension(planned, planned->track_count - 1, 1);
     int missing = (m == FILLER) + (n == FILLER);
     if (planned->rank != planned->kept + 1 || missing > vectors_too ||
         planned->rank + missing > AXF_MAX_TASK_RANK)

@@ -1,6 +1,7 @@
 #include "plan/task.h"
 
 #include "backend/dispatch.h"
+#include "core/error.h"
 #include "plan/space.h"
 #include "plan/split.h"
 
@@ -64,12 +65,19 @@ static void set_operands(axf_task *task, planning *plan, const job *work) {
     task->mask = operand_of(plan, &work->mask, AXF_BOOL);
     task->divisor = operand_of(plan, &work->divisor, AXF_FLOAT64);
     task->index = operand_of(plan, &work->index, AXF_INT64);
+    task->bias = operand_of(plan, &work->bias, type);
     for (int32_t at = 0; at < work->step_count; at++) {
         plan->steps[at] = (axf_task_step){.op = work->steps[at].op};
         plan->steps[at].a = step_operand_of(plan, task, &work->steps[at].a);
         plan->steps[at].b = step_operand_of(plan, task, &work->steps[at].b);
     }
-    task->abi_minor = axf_minor_needed_by(task);
+}
+
+static bool sums_products(const job *work) {
+    return work->step_count == 1 && work->steps[0].op == AXF_MUL && work->steps[0].a.tensor &&
+           work->x.tensor && work->kernel == AXF_KERNEL_REDUCE && work->fold == AXF_FOLD_SUM &&
+           work->order != AXF_ORDER_EXACT && !work->mask.kind && !work->divisor.kind &&
+           !(work->flags & AXF_TASK_SKIP_NAN) && work->count == 0;
 }
 
 static void set_fold(axf_task *task, const job *work) {
@@ -80,19 +88,12 @@ static void set_fold(axf_task *task, const job *work) {
     if (work->kernel != AXF_KERNEL_REDUCE)
         return;
     if (work->fold == AXF_FOLD_SUM && axf_is_float(work->work_type))
-        task->order = work->order;
+        task->order = work->order == AXF_ORDER_FUSED && !sums_products(work) ? AXF_ORDER_TREE : work->order;
     task->first = work->first;
     task->count = work->count
                       ? work->count
                       : shape_size((axf_ints){task->shape + task->rank - task->group_rank, task->group_rank});
     task->index_base = work->index_base;
-}
-
-static bool sums_products(const job *work) {
-    return work->step_count == 1 && work->steps[0].op == AXF_MUL && work->steps[0].a.tensor &&
-           work->x.tensor && work->kernel == AXF_KERNEL_REDUCE && work->fold == AXF_FOLD_SUM &&
-           work->order != AXF_ORDER_EXACT && !work->mask.kind && !work->divisor.kind &&
-           !(work->flags & AXF_TASK_SKIP_NAN) && work->count == 0;
 }
 
 static void set_space(axf_task *task, const space *planned) {
@@ -121,10 +122,13 @@ FLATTENED static axf_status run_whole(const job *work, bool *must_split) {
     set_operands(&task, &plan, work);
     if (work->fold)
         set_fold(&task, work);
+    task.abi_minor = axf_minor_needed_by(&task);
+    if (task.bias && task.order != AXF_ORDER_FUSED)
+        return fail(AXF_ERROR_ARGUMENT, "only a sum of products in fused order takes a bias");
 
     /* Products of matrices are recognised here, so that gradients and maps reach the matmul slot too. */
     if (work->device->context.plugin->matmul && sums_products(work) &&
-        space_as_matmul(&plan.space, task.order == AXF_ORDER_ANY)) {
+        space_as_matmul(&plan.space, task.order != AXF_ORDER_TREE)) {
         set_space(&task, &plan.space);
         task.kernel = AXF_KERNEL_MATMUL;
         axf_status status = dispatch_try(work->device, &task);

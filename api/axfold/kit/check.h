@@ -85,6 +85,19 @@ static __attribute__((noinline, unused)) bool axf_extras_are_known(const axf_con
             axf_operand_is_known(context, task->divisor, AXF_BIT(AXF_OPERAND_IMMEDIATE), false));
 }
 
+/* Whether a task has the one form that the fused order is defined for. Its steps are known. */
+static __attribute__((noinline, unused)) bool axf_fused_is_known(const axf_context *context,
+                                                                 const axf_task *task) {
+    const axf_task_step *step = task->step_count == 1 ? axf_task_step_at(task, 0) : NULL;
+    const bool sums_products = task->fold == AXF_FOLD_SUM && axf_is_float(task->work_type) && step &&
+                               step->op == AXF_MUL && step->a && step->a->kind == AXF_OPERAND_TENSOR &&
+                               task->x->kind == AXF_OPERAND_TENSOR && !axf_is_state(task->x->dtype);
+    const bool is_plain = !task->mask && !task->divisor && !(task->flags & AXF_TASK_SKIP_NAN) &&
+                          task->first == 0 && !axf_is_state(task->out->dtype);
+    return axf_expect(context, sums_products && is_plain, "order", task->order) &&
+           (!task->bias || axf_operand_is_known(context, task->bias, 0, false));
+}
+
 /* Whether plugin.h gives every number of the task a meaning where it stands: its kernel, fold, operator, order,
  * flags, types, steps and operand kinds; and whether its ranks and step count are within the limits. If not, the
  * host is told which is at fault. It touches no tensor's memory. */
@@ -98,6 +111,7 @@ static inline bool axf_task_is_known(const axf_context *context, const axf_task 
                 AXF_BIT(AXF_EQ),
         SUM = AXF_BIT(AXF_FOLD_SUM),
         TREE = AXF_BIT(AXF_ORDER_TREE),
+        FUSED = AXF_BIT(AXF_ORDER_FUSED),
         ORDERS = TREE | AXF_BIT(AXF_ORDER_EXACT) | AXF_BIT(AXF_ORDER_ANY),
         /* A field that the kernel does not use may hold 0, or any number that is known. */
         NO_FOLD = AXF_BIT(0) | AXF_ALL_OF(AXF_FOLD_TABLE),
@@ -109,11 +123,11 @@ static inline bool axf_task_is_known(const axf_context *context, const axf_task 
     } takes[] = {
         {NO_OP, NO_FOLD, NO_TYPE, ORDERS},                                         /* broadcast */
         {JOINS, NO_FOLD, NO_TYPE, ORDERS},                                         /* accumulate */
-        {NO_OP, AXF_ALL_OF(AXF_FOLD_TABLE), TYPES, ORDERS},                        /* reduce */
+        {NO_OP, AXF_ALL_OF(AXF_FOLD_TABLE), TYPES, ORDERS | FUSED},                /* reduce */
         {NO_OP, SUM | AXF_BIT(AXF_FOLD_PROD), TYPES, TREE},                        /* scan */
         {NO_OP, SUM | AXF_BIT(AXF_FOLD_MIN) | AXF_BIT(AXF_FOLD_MAX), TYPES, TREE}, /* scatter */
         {NO_OP, NO_FOLD, NO_TYPE, ORDERS},                                         /* gather */
-        {NO_OP, SUM, TYPES, TREE | AXF_BIT(AXF_ORDER_ANY)},                        /* matmul */
+        {NO_OP, SUM, TYPES, TREE | AXF_BIT(AXF_ORDER_ANY) | FUSED},                /* matmul */
     };
     enum { KERNELS = sizeof takes / sizeof *takes };
     static_assert(AXF_ALL_OF(AXF_KERNEL_TABLE) == AXF_BIT(KERNELS + 1) - 2, "each kernel needs a row");
@@ -136,6 +150,7 @@ static inline bool axf_task_is_known(const axf_context *context, const axf_task 
                                 has_states) &&
            (!(task->step_count || task->mask || task->divisor || task->index) ||
             axf_extras_are_known(context, task)) &&
+           (task->order != AXF_ORDER_FUSED || axf_fused_is_known(context, task)) &&
            axf_expect(context, (uint32_t)task->nan_test_step <= (uint32_t)task->step_count, "NaN test step",
                       task->nan_test_step);
 }

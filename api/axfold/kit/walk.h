@@ -141,6 +141,37 @@ static inline double axf_divisor(const axf_cursor *at) {
     return at->task->divisor ? axf_read(at, at->task->divisor, AXF_FLOAT64).f64 : 1;
 }
 
+/* The fused order's chain of `count` products, from the cursor on. It leaves the cursor after them. */
+static inline axf_value axf_chain(axf_cursor *at, int64_t count) {
+    const axf_dtype type = at->task->work_type;
+    axf_value sum = axf_value_u64(0);
+    for (int64_t done = 0; done < count; done++, axf_next_in_group(at)) {
+        const axf_value x = axf_read(at, at->task->x, type);
+        const axf_value a = axf_read(at, axf_task_step_at(at->task, 0)->a, type);
+        sum = type == AXF_FLOAT32 ? axf_value_f32(fmaf(x.f32, a.f32, sum.f32))
+                                  : axf_value_f64(fma(x.f64, a.f64, sum.f64));
+    }
+    return sum;
+}
+
+/* Runs a whole reduce or matmul task whose order is fused. */
+static inline void axf_reduce_fused(const axf_task *task) {
+    const axf_folding folding = axf_folding_of(task);
+    axf_cursor at = axf_cursor_begin(task);
+    do {
+        axf_tree tree;
+        tree.count = 0;
+        for (int64_t left = task->count; left > 0; left -= AXF_CHAIN_LENGTH) {
+            const axf_value chain = axf_chain(&at, left < AXF_CHAIN_LENGTH ? left : AXF_CHAIN_LENGTH);
+            axf_tree_push(&tree, &folding, axf_make_pair(chain, 0));
+        }
+        axf_value sum = axf_fold_result(&folding, axf_tree_root(&tree, &folding));
+        if (task->bias)
+            sum = axf_join(AXF_ADD, task->work_type, sum, axf_read(&at, task->bias, task->work_type));
+        axf_fold_store(&folding, sum, task->out->dtype, axf_address(&at, task->out));
+    } while (axf_next_outer(&at));
+}
+
 /* Whether a broadcast task moves bits unchanged. */
 static inline bool axf_is_plain_copy(const axf_task *task) {
     return task->step_count == 0 && task->x->kind == AXF_OPERAND_TENSOR && task->x->dtype == task->out->dtype;
