@@ -48,7 +48,7 @@ AXF_API axf_tensor *axf_attention(const axf_tensor *q, const axf_tensor *k, cons
 
 /* ---- Windows --------------------------------------------------------------------------------------------
  * A list has one number for each spatial axis, or one for all. Where it is absent, as AXF_USUAL is, a stride or
- * dilation is 1 and padding is 0. `padding` may also have two numbers for each of two axes: before, and after. */
+ * dilation is 1 and padding is 0. `padding` may also have two numbers for each axis: before, and after. */
 
 #ifndef __cplusplus
 #define AXF_USUAL ((axf_ints){NULL, 0})
@@ -65,18 +65,32 @@ AXF_API axf_tensor *axf_conv_transpose(const axf_tensor *x, const axf_tensor *we
                                        axf_ints dilation, int64_t groups, const axf_options *options);
 
 /* The largest element, or the mean, of each window. An absent stride is the kernel's size. With `ceil_mode` the last window
- * may reach beyond the padding. */
+ * may reach beyond the padding. They fail where a window holds only padding. */
 AXF_API axf_tensor *axf_max_pool(const axf_tensor *x, axf_ints kernel_size, axf_ints stride, axf_ints padding,
                                  axf_ints dilation, int ceil_mode, const axf_options *options);
 AXF_API axf_tensor *axf_avg_pool(const axf_tensor *x, axf_ints kernel_size, axf_ints stride, axf_ints padding,
                                  int ceil_mode, int count_padding, const axf_options *options);
 
-typedef int32_t axf_resampling;
-enum { AXF_RESAMPLE_NEAREST = 0, AXF_RESAMPLE_LINEAR = 1, AXF_RESAMPLE_CUBIC = 2 };
+/* Where each largest element lies, as an int64 that counts row-major over x's spatial axes. It is the first of equals,
+ * or the last NaN, and is the element that gets axf_max_pool's gradient. */
+AXF_API axf_tensor *axf_argmax_pool(const axf_tensor *x, axf_ints kernel_size, axf_ints stride,
+                                    axf_ints padding, axf_ints dilation, int ceil_mode,
+                                    const axf_options *options);
 
-/* Interpolates the spatial axes to the lengths in `size`, as PyTorch's interpolate does. */
+typedef int32_t axf_resampling;
+enum {
+    AXF_RESAMPLE_NEAREST = 0,
+    AXF_RESAMPLE_LINEAR = 1,
+    AXF_RESAMPLE_CUBIC = 2,
+    AXF_RESAMPLE_NEAREST_EXACT = 3,
+    AXF_RESAMPLE_AREA = 4 /* adaptive average pooling */
+};
+
+/* Interpolates one to three spatial axes to the lengths in `size`, as PyTorch's interpolate does. `align_corners` and
+ * `antialias` are for linear and cubic. `scale_factor` is NULL, an axf_scalar, or a tensor with a number for each axis: it
+ * stands for the ratio of the lengths, and gives the new ones, rounded down, where `size` is absent. */
 AXF_API axf_tensor *axf_resample(const axf_tensor *x, axf_ints size, axf_resampling method, int align_corners,
-                                 const axf_options *options);
+                                 int antialias, const axf_tensor *scale_factor, const axf_options *options);
 
 /* ---- Losses -------------------------------------------------------------------------------------------- */
 

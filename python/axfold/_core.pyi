@@ -202,11 +202,22 @@ def avg_pool(
     count_padding: bool = True,
     **options: Unpack[_Placing],
 ) -> Array: ...
+def argmax_pool(
+    x: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes | None = None,
+    dilation: Sizes | None = None,
+    ceil_mode: bool = False,
+    **options: Unpack[_Placing],
+) -> Array: ...
 def resample(
     x: Array,
-    size: Sizes,
-    method: Literal["nearest", "linear", "cubic"] = "nearest",
+    size: Sizes | None = None,
+    method: Literal["nearest", "linear", "cubic", "nearest_exact", "area"] = "nearest",
     align_corners: bool = False,
+    antialias: bool = False,
+    scale_factor: Array = None,
     **options: Unpack[_Placing],
 ) -> Array: ...
 def cross_entropy(

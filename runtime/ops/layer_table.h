@@ -42,10 +42,14 @@
          "The mean of each window.", \
          (TENSOR, x), (SIZES, kernel_size), (SIZES, stride, "none"), (SIZES, padding, "none"), (FLAG, ceil_mode, "false"), \
          (FLAG, count_padding, "true")) \
+    CALL(argmax_pool, "argmax_pool", IS(LAYER), TAKES_OUT, INT64, NO_RULE, \
+         "Where in its image the highest element of each window lies.", \
+         (TENSOR, x), (SIZES, kernel_size), (SIZES, stride, "none"), (SIZES, padding, "none"), (SIZES, dilation, "none"), \
+         (FLAG, ceil_mode, "false")) \
     CALL(resample, "resample", IS(LAYER), TAKES_OUT, SAME, RULE(resample_gradient), \
          "Interpolates the spatial axes to new lengths.", \
-         (TENSOR, x), (SIZES, size), (CHOICE, method, "nearest", "nearest linear cubic"), \
-         (FLAG, align_corners, "false")) \
+         (TENSOR, x), (SIZES, size, "none"), (CHOICE, method, "nearest", "nearest linear cubic nearest_exact area"), \
+         (FLAG, align_corners, "false"), (FLAG, antialias, "false"), (OPERAND, scale_factor, "none")) \
     CALL(cross_entropy, "cross_entropy", IS(LAYER), TAKES_AXES | TAKES_OUT, SAME, RULE(cross_entropy_gradient), \
          "The negative log-likelihood of the targets under the softmax of the logits.", \
          (TENSOR, logits), (TENSOR, targets), (TENSOR, weight, "none"), (INTEGER, ignore_index, "-100"), \
