@@ -1,3 +1,8 @@
-# What the programs share, and libaxfold has no use for.
+# What the programs and libraries share. Each links its own hidden copy.
 add_library(axfold_escaping STATIC escaping.c)
-target_include_directories(axfold_escaping PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(axfold_files STATIC files/chunks.c files/descriptors.c files/other_formats.c files/output_file.c)
+target_link_libraries(axfold_files PUBLIC axfold::headers)
+foreach(target axfold_escaping axfold_files)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()

@@ -588,6 +588,12 @@ AXF_API axf_tensor *axf_npy_read(const axf_npy_reader *reader, axf_device *devic
                                  axf_ints shape);
 AXF_API void axf_npy_close(axf_npy_reader *reader);
 
+/* As axf_npy_open, for elements that have no header, such as one array of another format. They start at byte `offset`
+ * of an open regular file, in this machine's byte order, and `facts` describes them. The descriptor is duplicated, and
+ * `name` stands for it in messages. */
+AXF_API axf_status axf_npy_open_raw(int descriptor, int64_t offset, const char *name, int map,
+                                    const axf_npy_facts *facts, axf_npy_reader **reader);
+
 /* axf_save_npy in steps: begin, append tensors of that dtype whose elements are the next in row-major order, and
  * commit. Commit and abandon each free the writer. The file is replaced only by a commit that succeeds, which needs
  * every element. Abandoning NULL does nothing. */

@@ -1,12 +1,14 @@
 #include "interop/npy_file.h"
 
+#include "core/dtype.h"
 #include "core/error.h"
-#include "interop/descriptors.h"
+#include "core/shape.h"
+#include "files/descriptors.h"
+#include "files/other_formats.h"
 #include "interop/free_memory.h"
-#include "interop/other_formats.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -78,12 +80,9 @@ static axf_status begin_reading(npy_file *file) {
     return read_header(file, position);
 }
 
-/* With a descriptor of -1 it opens the path. */
-static axf_status open_or_duplicate(npy_file *file, int descriptor) {
-    do
-        file->descriptor = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
-                                           : open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    while (file->descriptor < 0 && errno == EINTR);
+/* Takes over a descriptor, or reports the errno of a -1. */
+static axf_status begin_on(npy_file *file, int descriptor) {
+    file->descriptor = descriptor;
     if (file->descriptor < 0)
         return unreadable(file, errno);
     axf_status status = begin_reading(file);
@@ -92,31 +91,46 @@ static axf_status open_or_duplicate(npy_file *file, int descriptor) {
     return status;
 }
 
-/* A socket cannot be opened again by name, and a FIFO would wait for a writer that may have finished. */
-static bool is_open_stream(int descriptor) {
-    struct stat facts;
-    if (descriptor < 0 || fstat(descriptor, &facts) != 0 ||
-        !(S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode)))
-        return false;
-    int flags = fcntl(descriptor, F_GETFL);
-    return !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY;
-}
-
 axf_status npy_file_open(npy_file *file, const char *path) {
     *file = (npy_file){.path = path};
     if (!path)
         return fail(AXF_ERROR_ARGUMENT, "the path is NULL");
-    int named = descriptor_named(path);
-    return open_or_duplicate(file, is_open_stream(named) ? named : -1);
+    return begin_on(file, descriptor_open(path));
 }
 
 axf_status npy_file_open_standard_input(npy_file *file) {
     *file = (npy_file){.path = "/dev/stdin", .shares_position = true};
-    return open_or_duplicate(file, STDIN_FILENO);
+    return begin_on(file, descriptor_duplicate(STDIN_FILENO));
+}
+
+axf_status npy_file_open_raw(npy_file *file, const char *name, int descriptor, int64_t offset,
+                             const axf_npy_facts *facts) {
+    axf_ints shape = {facts->shape, facts->rank};
+    axf_status status = dtype_check(facts->dtype);
+    if (status != AXF_OK || (status = shape_check(shape, dtype_bytes(facts->dtype))) != AXF_OK)
+        return status;
+    int64_t bytes = shape_size(shape) * dtype_bytes(facts->dtype);
+    if (offset < 0 || offset > INT64_MAX - bytes)
+        return fail(AXF_ERROR_ARGUMENT, "%" PRId64 " bytes at offset %" PRId64 " are not within any file",
+                    bytes, offset);
+    *file = (npy_file){.path = name,
+                       .data_start = (size_t)offset,
+                       .header = {.dtype = facts->dtype,
+                                  .fortran_order = facts->fortran_order,
+                                  .rank = facts->rank,
+                                  .element_bytes = axf_dtype_size(facts->dtype),
+                                  .data_bytes = (size_t)bytes}};
+    memcpy(file->header.shape, facts->shape, sizeof facts->shape);
+    struct stat kind;
+    if (fstat(descriptor, &kind) == 0 && !S_ISREG(kind.st_mode))
+        return fail(AXF_ERROR_IO, "'%s' is no regular file", name);
+    file->descriptor = descriptor_duplicate(descriptor);
+    return file->descriptor < 0 ? unreadable(file, errno) : AXF_OK;
 }
 
 void npy_file_close(npy_file *file) {
-    close(file->descriptor);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
     free(file->drained);
 }
 
@@ -148,27 +162,16 @@ static axf_status drain_to_memory(npy_file *file) {
 }
 
 static axf_status drain_to_scratch(npy_file *file) {
-    unsigned char *buffer = malloc(BUFFER_BYTES);
-    if (!buffer)
-        return npy_no_memory(file, BUFFER_BYTES);
-    int scratch = scratch_file();
-    int error = scratch < 0 ? errno : 0;
-    axf_status status = AXF_OK;
     size_t total = file->header.data_bytes;
-    for (size_t done = 0; done < total && status == AXF_OK && error == 0; done += BUFFER_BYTES) {
-        size_t bytes = total - done < BUFFER_BYTES ? total - done : BUFFER_BYTES;
-        status = read_exactly(file, buffer, done, bytes);
-        error = status == AXF_OK ? descriptor_write(scratch, buffer, bytes, AT_POSITION) : 0;
-    }
-    free(buffer);
-    if (scratch >= 0) {
-        close(file->descriptor);
-        file->descriptor = scratch;
-    }
-    if (error == 0)
-        return status;
-    return fail(AXF_ERROR_IO, "the %zu bytes of '%s' fit neither in memory nor in '%s' (TMPDIR): %s", total,
-                file->path, scratch_folder(), strerror(error));
+    spool copy = descriptor_spool(file->descriptor, total);
+    close(file->descriptor);
+    file->descriptor = copy.descriptor;
+    if (copy.write_error != 0)
+        return fail(AXF_ERROR_IO, "the %zu bytes of '%s' fit neither in memory nor in '%s' (TMPDIR): %s",
+                    total, file->path, scratch_folder(), strerror(copy.write_error));
+    if (copy.read_error != 0)
+        return copy.read_error == ENOMEM ? npy_no_memory(file, total) : unreadable(file, copy.read_error);
+    return copy.count < total ? cut_short(file, copy.count) : AXF_OK;
 }
 
 axf_status npy_file_take(npy_file *file, unsigned copies) {

@@ -4,6 +4,8 @@
 
 #include "interop/npy_header.h"
 
+#include <axfold/axfold.h>
+
 typedef struct npy_file {
     const char *path;
     int descriptor;
@@ -19,6 +21,10 @@ typedef struct npy_file {
 axf_status npy_file_open(npy_file *file, const char *path);
 axf_status npy_file_open_standard_input(npy_file *file);
 void npy_file_close(npy_file *file);
+
+/* As those, for elements at `offset` of an open regular file, which `facts` describes in place of a header. */
+axf_status npy_file_open_raw(npy_file *file, const char *name, int descriptor, int64_t offset,
+                             const axf_npy_facts *facts);
 
 /* Moves a stream or a shared position just past the array, and no further. A stream's data goes to memory if so
  * many `copies` of it fit there, and else to a scratch file; either way it is no stream afterwards. */

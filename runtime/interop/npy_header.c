@@ -1,7 +1,7 @@
 /* A header is the magic string, a version, a length, and a Python dictionary with three keys. */
 #include "interop/npy_header.h"
 
-#include "interop/other_formats.h"
+#include "files/other_formats.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -291,9 +291,9 @@ static axf_status measure_data(npy_header *header) {
 /* ---- The whole header ---------------------------------------------------------------------------------- */
 
 static axf_status refuse_other_format(span file, npy_header *header) {
-    const char *problem = problem_of_contents(file.at, span_length(file));
-    if (problem)
-        return refuse(header, AXF_ERROR_FORMAT, "%s", problem);
+    const other_format *other = format_of_contents(file.at, span_length(file));
+    if (other)
+        return refuse(header, AXF_ERROR_FORMAT, "is %s%s", other->what, other->way_to_npy);
     span rest = file;
     take(&rest, "\xef\xbb\xbf"); /* the byte order mark that spreadsheets write */
     while (rest.at < rest.end && *rest.at >= '\t' && *rest.at <= '~' && (*rest.at <= '\r' || *rest.at >= ' '))

@@ -81,13 +81,19 @@ axf_tensor *axf_load_npy_part(axf_device *device, const char *path, axf_ints sta
     return load(__func__, device, path, &start, shape, false);
 }
 
+static axf_status check_size(const axf_npy_facts *facts) {
+    if (facts && facts->size >= sizeof *facts)
+        return AXF_OK;
+    fail(AXF_ERROR_ARGUMENT, "the size of an axf_npy_facts is given as %u; set it to sizeof(axf_npy_facts)",
+         facts ? facts->size : 0);
+    return AXF_ERROR_ARGUMENT;
+}
+
 static axf_status open_described(npy_file *file, const char *path, bool is_standard_input,
                                  axf_npy_facts *facts) {
-    if (!facts || facts->size < sizeof *facts)
-        return fail(AXF_ERROR_ARGUMENT,
-                    "the size of an axf_npy_facts is given as %u; set it to sizeof(axf_npy_facts)",
-                    facts ? facts->size : 0);
-    axf_status status = is_standard_input ? npy_file_open_standard_input(file) : npy_file_open(file, path);
+    axf_status status = check_size(facts);
+    if (status == AXF_OK)
+        status = is_standard_input ? npy_file_open_standard_input(file) : npy_file_open(file, path);
     if (status != AXF_OK)
         return status;
     const npy_header *header = &file->header;
@@ -104,23 +110,49 @@ axf_status axf_describe_npy(const char *path, axf_npy_facts *facts) {
     return fail_in(__func__, status);
 }
 
+static axf_npy_reader *new_reader(const char *path, bool map) {
+    size_t path_bytes = strlen(path) + 1;
+    axf_npy_reader *fresh = calloc(1, sizeof *fresh + path_bytes);
+    if (fresh) {
+        fresh->maps = map;
+        memcpy(fresh->path, path, path_bytes);
+    }
+    return fresh;
+}
+
 axf_status axf_npy_open(const char *path, int map, axf_npy_facts *facts, axf_npy_reader **reader) {
     if (!reader)
         return fail(AXF_ERROR_ARGUMENT, "axf_npy_open: the place for the reader is NULL");
-    size_t path_bytes = path ? strlen(path) + 1 : 0;
-    axf_npy_reader *fresh = calloc(1, sizeof *fresh + path_bytes);
+    axf_npy_reader *fresh = new_reader(path ? path : "", map);
     *reader = NULL;
     if (!fresh)
         return fail(AXF_ERROR_MEMORY, "axf_npy_open: out of memory");
-    fresh->maps = map;
-    axf_status status = open_described(&fresh->file, path ? memcpy(fresh->path, path, path_bytes) : NULL,
-                                       path && strcmp(path, "-") == 0, facts);
+    axf_status status =
+        open_described(&fresh->file, path ? fresh->path : NULL, path && strcmp(path, "-") == 0, facts);
     if (status != AXF_OK)
         free(fresh);
     else if ((status = npy_file_take(&fresh->file, COPIES_FOR_PARTS)) != AXF_OK)
         axf_npy_close(fresh);
     else
         *reader = fresh;
+    return fail_in(__func__, status);
+}
+
+axf_status axf_npy_open_raw(int descriptor, int64_t offset, const char *name, int map,
+                            const axf_npy_facts *facts, axf_npy_reader **reader) {
+    if (!reader)
+        return fail(AXF_ERROR_ARGUMENT, "axf_npy_open_raw: the place for the reader is NULL");
+    axf_npy_reader *fresh = new_reader(name ? name : "the file", map);
+    *reader = NULL;
+    if (!fresh)
+        return fail(AXF_ERROR_MEMORY, "axf_npy_open_raw: out of memory");
+    axf_status status = check_size(facts);
+    if (status == AXF_OK)
+        status = npy_file_open_raw(&fresh->file, fresh->path, descriptor, offset, facts);
+    if (status == AXF_OK)
+        *reader = fresh;
+    else
+        free(fresh);
     return fail_in(__func__, status);
 }
 

@@ -1,12 +1,12 @@
 /* Tensors into .npy files or text, whole or a part at a time. */
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "interop/chunks.h"
+#include "files/chunks.h"
+#include "files/descriptors.h"
+#include "files/output_file.h"
 #include "interop/decimal.h"
-#include "interop/descriptors.h"
 #include "interop/npy_box.h"
 #include "interop/npy_header.h"
-#include "interop/output_file.h"
 #include "interop/print.h"
 
 #include <errno.h>

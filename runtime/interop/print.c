@@ -2,7 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "interop/chunks.h"
+#include "files/chunks.h"
 #include "interop/decimal.h"
 
 #include <errno.h>

@@ -23,6 +23,7 @@ endforeach()
 # It calls what the library does not export. Its plugins are found by their paths.
 axfold_add_c_test(test_several_results several_results.c allocator.c $<TARGET_OBJECTS:axfold>
                   support/compare.c support/harness.c support/literal.c)
+target_link_libraries(test_several_results PRIVATE axfold_files)
 target_include_directories(test_several_results PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 target_compile_definitions(test_several_results
                            PRIVATE AXFOLD_TEST_PLUGINS="$<TARGET_FILE:cpu_ref>:$<TARGET_FILE:ref_apart>")

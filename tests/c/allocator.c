@@ -41,9 +41,10 @@ static origin origin_of(void *caller) {
     static const struct {
         const char *file;
         origin origin;
-    } files[] = {{"/libaxfold.so", OURS}, {"/cpu_ref.so", OURS},           {"/cpu_omp.so", OURS},
-                 {"/ref_apart.so", OURS}, {"/test_several_results", OURS}, {"/libc.so", C_LIBRARY},
-                 {"/ld-linux", LOADER}};
+    } files[] = {{"/libaxfold.so", OURS}, {"/libaxfold_formats.so", OURS},
+                 {"/cpu_ref.so", OURS},   {"/cpu_omp.so", OURS},
+                 {"/ref_apart.so", OURS}, {"/test_several_results", OURS},
+                 {"/libc.so", C_LIBRARY}, {"/ld-linux", LOADER}};
     static struct {
         void *caller;
         origin origin;

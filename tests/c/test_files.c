@@ -209,6 +209,24 @@ TEST(a_box_of_a_file_has_its_elements) {
     FAILS(axf_describe_npy(x.path, &facts), AXF_ERROR_IO, x.path);
 }
 
+TEST(elements_with_no_header_are_read_at_their_offset) {
+    FILE *stream = tmpfile();
+    CHECK(fwrite("x\1\0\2\0\3\0\4\0", 1, 9, stream) == 9 && fflush(stream) == 0);
+    axf_npy_facts facts = {sizeof facts, AXF_INT16, .fortran_order = 1, .rank = 2, .shape = {2, 2}};
+    axf_npy_reader *reader = NULL, *late = NULL;
+    FAILS(axf_npy_open_raw(fileno(stream), -1, "raw", 1, &facts, &reader), AXF_ERROR_ARGUMENT, "offset -1");
+    FAILS(axf_npy_open_raw(-1, 0, "raw", 1, &facts, &reader), AXF_ERROR_IO, "'raw'");
+    OK(axf_npy_open_raw(fileno(stream), 1, "raw", 1, &facts, &reader));
+    OK(axf_npy_open_raw(fileno(stream), 2, "raw", 1, &facts, &late));
+    fclose(stream);
+    HOLDS(axf_npy_read(reader, device, AXF_INTS(0, 0), AXF_SHAPE(2, 2)), "int16 [[1, 3], [2, 4]]");
+    FAILS(axf_npy_read(late, device, AXF_INTS(0, 0), AXF_SHAPE(2, 2)), AXF_ERROR_FORMAT, "7 of its 8 bytes");
+    axf_npy_close(reader);
+    axf_npy_close(late);
+    facts.rank = AXF_MAX_RANK + 1;
+    FAILS(axf_npy_open_raw(0, 0, NULL, 0, &facts, &reader), AXF_ERROR_SHAPE, "33");
+}
+
 TEST(a_file_is_replaced_only_by_a_commit_of_every_element) {
     file x = saved("7");
     axf_npy_writer *writer = NULL;

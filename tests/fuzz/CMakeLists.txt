@@ -9,7 +9,7 @@ add_library(fuzzed_runtime STATIC ${sources})
 target_include_directories(fuzzed_runtime PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 target_compile_definitions(fuzzed_runtime PRIVATE $<TARGET_PROPERTY:axfold,COMPILE_DEFINITIONS>)
 target_compile_options(fuzzed_runtime PUBLIC -fsanitize=fuzzer-no-link)
-target_link_libraries(fuzzed_runtime PUBLIC axfold::headers m Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(fuzzed_runtime PUBLIC axfold_files m Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(subject npy partial)
   add_executable(fuzz_${subject} fuzz_${subject}.c)

@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ["AXFOLD_BUILD_DIR"])
-CALLERS = {"libaxfold.so": os.environ["AXFOLD_CALLERS"].split(":"), "libaxfold_mpi.so": ["mpi_ranks"]}
+CALLERS = {
+    "libaxfold.so": os.environ["AXFOLD_CALLERS"].split(":"),
+    "libaxfold_formats.so": ["test_safetensors"],
+    "libaxfold_mpi.so": ["mpi_ranks"],
+}
 
 
 def symbols(kind, *files):
@@ -24,7 +28,7 @@ def uncalled(library, programs):
 @pytest.mark.parametrize("name", CALLERS)
 def test_each_exported_function_is_called(name):
     library = BUILD / "lib" / name
-    if name == "libaxfold_mpi.so" and not library.exists():
+    if name != "libaxfold.so" and not library.exists():
         pytest.skip(f"{name} was not built")
     assert sorted(uncalled(library, [BUILD / "tests" / program for program in CALLERS[name]])) == []
 

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SUFFIXES = {".c", ".h", ".inc", ".cpp", ".hpp", ".cu", ".cuh"}
-ON_THE_API = ["cli", "conformance", "examples", "mpi", "python", "support"]
+ON_THE_API = ["cli", "conformance", "examples", "formats", "mpi", "python", "support"]
 
 # Each layer may include itself and those before it. The tape's narrow header is a layer of its own.
 LAYERS = [
@@ -39,10 +39,10 @@ def may_include(source, header):
         return other in [own, "runtime/autodiff/", *LAYERS]
     if own == "runtime/layers/":
         return other in [own, "runtime/composed/", "runtime/autodiff/", *LAYERS]
+    if other == "support/" and own in ("runtime/interop/", "cli/", "conformance/", "formats/"):
+        return True
     if own in ON_THE_OPERATIONS:
         return other in [own, *LAYERS]
-    if other == "support/" and own in ("cli/", "conformance/"):
-        return True
     # axfold-mpi is the command line on several ranks.
     return other in (own, "api/") or (own, other) == ("mpi/", "cli/")
 

@@ -1,6 +1,6 @@
-#include "interop/chunks.h"
+#include "files/chunks.h"
 
-#include "core/error.h"
+#include "files/failure.h"
 
 #include <stdlib.h>
 
@@ -48,7 +48,7 @@ axf_status read_in_chunks(const char *caller, const axf_tensor *tensor, axf_dtyp
     size_t bytes = (size_t)job.capacity * axf_dtype_size(dtype);
     job.buffer = malloc(bytes);
     if (!job.buffer)
-        return fail(AXF_ERROR_MEMORY, "%s: out of memory for a buffer of %zu bytes", caller, bytes);
+        return FAILURE(AXF_ERROR_MEMORY, "%s: out of memory for a buffer of %zu bytes", caller, bytes);
     axf_status status = read_part(&job, tensor);
     free(job.buffer);
     return status;

@@ -1,27 +1,30 @@
-#include "interop/other_formats.h"
+#include "files/other_formats.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define READ_WITH(reader)                                                                                    \
+    ", and axfold reads .npy files: read an array with " reader ", and write it with numpy.save"
 #define CONVERT(what, reader)                                                                                \
-    "is " what ", and axfold reads .npy files: read an array with " reader ", and write it with numpy.save"
-#define UNPACK(what, command) "is compressed by " what ": if it holds a .npy file, unpack it with " command
+    { what, READ_WITH(reader) }
+#define UNPACK(what, command)                                                                                \
+    { "compressed by " what, ": if it holds a .npy file, unpack it with " command }
 #define AT(place, magic) place, magic, sizeof(magic) - 1
 
-const char zarr_problem[] = CONVERT("a Zarr store", "zarr or xarray");
+const char zarr_problem[] = "is a Zarr store" READ_WITH("zarr or xarray");
 
 static const struct {
     size_t place;
     const char *magic;
     size_t length;
-    const char *problem;
+    other_format format;
 } signatures[] = {
     {AT(0, "PK\3\4"),
-     "is a zip archive: if it is a .npz, unzip it and name one of the .npy files inside; if it is "
-     "from torch.save, write a tensor with numpy.save"},
-    {AT(0, "PK\5\6"), "is a zip archive (.npz) with nothing in it"},
+     {"a zip archive", ": if it is a .npz, unzip it and name one of the .npy files inside; if it is "
+                       "from torch.save, write a tensor with numpy.save"}},
+    {AT(0, "PK\5\6"), {"a zip archive (.npz) with nothing in it", ""}},
     {AT(0, "CDF\1"), CONVERT("a netCDF file", "netCDF4 or xarray")},
     {AT(0, "CDF\2"), CONVERT("a netCDF file", "netCDF4 or xarray")},
     {AT(0, "CDF\5"), CONVERT("a netCDF file", "netCDF4 or xarray")},
@@ -37,7 +40,7 @@ static const struct {
     {AT(0, "MM\0*"), CONVERT("a TIFF image", "tifffile")},
     {AT(0, "\x89PNG"), CONVERT("a PNG image", "Pillow")},
     {AT(0, "\xff\xd8\xff"), CONVERT("a JPEG image", "Pillow")},
-    {AT(4, "\0\0\0\0{"), CONVERT("a safetensors file", "safetensors.numpy")},
+    {AT(4, "\0\0\0\0{"), {"a safetensors file", ", not .npy: read it with axf_safetensors_open"}},
     {AT(0, "\x80\2"), CONVERT("a Python pickle", "pickle or torch.load")},
     {AT(0, "\x80\3"), CONVERT("a Python pickle", "pickle")},
     {AT(0, "\x80\4"), CONVERT("a Python pickle", "pickle")},
@@ -47,14 +50,14 @@ static const struct {
     {AT(0, "\3757zXZ"), UNPACK("xz", "xz -dc")},
     {AT(0, "\x28\xb5\x2f\xfd"), UNPACK("zstd", "zstd -dc")},
     {AT(0, "\4\"M\x18"), UNPACK("lz4", "lz4 -dc")},
-    {AT(0, "version http"), "is a Git LFS pointer: fetch the file itself with git lfs pull"},
+    {AT(0, "version http"), {"a Git LFS pointer: fetch the file itself with git lfs pull", ""}},
 };
 
-const char *problem_of_contents(const unsigned char *bytes, size_t length) {
+const other_format *format_of_contents(const unsigned char *bytes, size_t length) {
     for (size_t at = 0; at < COUNT_OF(signatures); at++)
         if (signatures[at].place + signatures[at].length <= length &&
             memcmp(bytes + signatures[at].place, signatures[at].magic, signatures[at].length) == 0)
-            return signatures[at].problem;
+            return &signatures[at].format;
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 /* A file that takes the place of an older one only once it is whole. */
-#ifndef AXFOLD_INTEROP_OUTPUT_FILE_H
-#define AXFOLD_INTEROP_OUTPUT_FILE_H
+#ifndef SUPPORT_FILES_OUTPUT_FILE_H
+#define SUPPORT_FILES_OUTPUT_FILE_H
 
 #include <limits.h>
 #include <stdbool.h>

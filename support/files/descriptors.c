@@ -1,4 +1,4 @@
-#include "interop/descriptors.h"
+#include "files/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool may_try_again(int descriptor, short event) {
@@ -63,6 +64,30 @@ int descriptor_named(const char *path) {
     return -1;
 }
 
+int descriptor_duplicate(int descriptor) {
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+/* A socket cannot be opened again by name, and a FIFO would wait for a writer that may have finished. */
+static bool is_open_stream(int descriptor) {
+    struct stat facts;
+    if (descriptor < 0 || fstat(descriptor, &facts) != 0 ||
+        !(S_ISFIFO(facts.st_mode) || S_ISSOCK(facts.st_mode)))
+        return false;
+    int flags = fcntl(descriptor, F_GETFL);
+    return !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY;
+}
+
+int descriptor_open(const char *path) {
+    int descriptor = descriptor_named(path);
+    if (is_open_stream(descriptor))
+        return descriptor_duplicate(descriptor);
+    do
+        descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    while (descriptor < 0 && errno == EINTR);
+    return descriptor;
+}
+
 const char *scratch_folder(void) {
     const char *folder = secure_getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
@@ -78,4 +103,22 @@ int scratch_file(void) {
     if (descriptor >= 0)
         unlink(path);
     return descriptor;
+}
+
+spool descriptor_spool(int stream, size_t length) {
+    enum { BUFFER_BYTES = 1 << 20 };
+    void *buffer = malloc(BUFFER_BYTES);
+    if (!buffer)
+        return (spool){.descriptor = -1, .read_error = ENOMEM};
+    spool copy = {.descriptor = scratch_file()};
+    copy.write_error = copy.descriptor < 0 ? errno : 0;
+    for (size_t more = BUFFER_BYTES; more == BUFFER_BYTES && !copy.read_error && !copy.write_error;
+         copy.count += more) {
+        size_t left = length - copy.count;
+        copy.read_error =
+            descriptor_read(stream, buffer, left < BUFFER_BYTES ? left : BUFFER_BYTES, AT_POSITION, &more);
+        copy.write_error = descriptor_write(copy.descriptor, buffer, more, AT_POSITION);
+    }
+    free(buffer);
+    return copy;
 }

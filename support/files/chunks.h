@@ -1,6 +1,6 @@
 /* Reads a tensor of any size, layout and device in bounded memory. */
-#ifndef AXFOLD_INTEROP_CHUNKS_H
-#define AXFOLD_INTEROP_CHUNKS_H
+#ifndef SUPPORT_FILES_CHUNKS_H
+#define SUPPORT_FILES_CHUNKS_H
 
 #include <axfold/axfold.h>
 

@@ -1,6 +1,6 @@
-#include "interop/output_file.h"
+#include "files/output_file.h"
 
-#include "interop/descriptors.h"
+#include "files/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,7 +113,7 @@ static int open_directly(output_file *file, int flags) {
 
 /* The duplicate shares the descriptor's position, so what others write there next comes after ours. */
 static int open_duplicate(output_file *file) {
-    file->descriptor = fcntl(descriptor_named(file->path), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    file->descriptor = descriptor_duplicate(descriptor_named(file->path));
     return file->descriptor < 0 ? errno : 0;
 }
 

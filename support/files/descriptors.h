@@ -1,7 +1,7 @@
 /* Whole reads and writes on descriptors of any kind: they go on after a short count or a signal, and wait where the
  * descriptor does not block. */
-#ifndef AXFOLD_INTEROP_DESCRIPTORS_H
-#define AXFOLD_INTEROP_DESCRIPTORS_H
+#ifndef SUPPORT_FILES_DESCRIPTORS_H
+#define SUPPORT_FILES_DESCRIPTORS_H
 
 #include <stddef.h>
 #include <sys/types.h>
@@ -17,8 +17,22 @@ int descriptor_write(int descriptor, const void *bytes, size_t length, off_t pla
  * file again, and fails for a socket. */
 int descriptor_named(const char *path);
 
+/* These give a new descriptor, or -1 with errno set. The second is for reading: a regular file from its start, and
+ * a pipe or socket that is named by its descriptor from where it stands. */
+int descriptor_duplicate(int descriptor);
+int descriptor_open(const char *path);
+
 /* A file with no name in scratch_folder(), open for reading and writing; or -1, with errno set. */
 int scratch_file(void);
 const char *scratch_folder(void);
+
+typedef struct spool {
+    int descriptor; /* of a scratch file, which the caller closes even after an error; or -1 */
+    size_t count;
+    int read_error, write_error;
+} spool;
+
+/* Copies a stream's next `length` bytes, or all that it has left, to a scratch file. */
+spool descriptor_spool(int stream, size_t length);
 
 #endif

@@ -1,0 +1,22 @@
+option(AXFOLD_FORMATS "Build libaxfold_formats if Jansson is found" ON)
+if(NOT AXFOLD_FORMATS)
+  axfold_left_out(safetensors "AXFOLD_FORMATS is off")
+  return()
+endif()
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
+  axfold_left_out(safetensors "Jansson was not found (libjansson-dev)")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(axfold_formats SHARED ${sources})
+add_library(axfold::formats ALIAS axfold_formats)
+set_target_properties(axfold_formats PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                                EXPORT_NAME formats INSTALL_RPATH $ORIGIN)
+target_include_directories(axfold_formats SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+target_link_libraries(axfold_formats PUBLIC axfold PRIVATE axfold_escaping axfold_files ${JANSSON_LIBRARY})
+
+install(TARGETS axfold_formats EXPORT axfold-formats-targets)
+install(EXPORT axfold-formats-targets NAMESPACE axfold:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/axfold)

@@ -1,0 +1,20 @@
+/* Formats that are taken for ours by mistake, so that a message can name them. */
+#ifndef SUPPORT_FILES_OTHER_FORMATS_H
+#define SUPPORT_FILES_OTHER_FORMATS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct other_format {
+    const char *what;       /* words that follow "is" */
+    const char *way_to_npy; /* words that follow those */
+} other_format;
+
+/* Of a file that starts so, or NULL. */
+const other_format *format_of_contents(const unsigned char *bytes, size_t length);
+
+/* `folder` is a descriptor. */
+bool is_zarr_store(int folder);
+extern const char zarr_problem[];
+
+#endif
