@@ -9,16 +9,16 @@
     CALL(linear, "linear", IS(LAYER), TAKES_OUT, PROMOTED, RULE(linear_gradient), \
          "x times the transposed weight, plus the bias, in fused order.", \
          (TENSOR, x), (TENSOR, weight), (TENSOR, bias, "none")) \
-    CALL(layer_norm, "layer_norm", IS(LAYER), TAKES_AXES | TAKES_OUT, PROMOTED, RULE(layer_norm_gradient), \
+    CALL(layer_norm, "layer_norm", IS(LAYER), TAKES_AXES | TAKES_OUT, PROMOTED, RULE(normalizing_gradient), \
          "Each group at mean 0 and variance 1, then times the weight, plus the bias.", \
          (TENSOR, x), (TENSOR, weight, "none"), (TENSOR, bias, "none"), (NUMBER, eps, "1e-5")) \
-    CALL(rms_norm, "rms_norm", IS(LAYER), TAKES_AXES | TAKES_OUT, PROMOTED, RULE(rms_norm_gradient), \
+    CALL(rms_norm, "rms_norm", IS(LAYER), TAKES_AXES | TAKES_OUT, PROMOTED, RULE(normalizing_gradient), \
          "Each group over its root mean square, then times the weight.", \
          (TENSOR, x), (TENSOR, weight, "none"), (NUMBER, eps, "1e-6")) \
-    CALL(group_norm, "group_norm", IS(LAYER), TAKES_OUT, PROMOTED, RULE(group_norm_gradient), \
+    CALL(group_norm, "group_norm", IS(LAYER), TAKES_OUT, PROMOTED, RULE(normalizing_gradient), \
          "A layer norm of each run of channels in each example.", \
          (TENSOR, x), (INTEGER, groups), (TENSOR, weight, "none"), (TENSOR, bias, "none"), (NUMBER, eps, "1e-5")) \
-    CALL(batch_norm, "batch_norm", IS(LAYER), TAKES_OUT, PROMOTED, RULE(batch_norm_gradient), \
+    CALL(batch_norm, "batch_norm", IS(LAYER), TAKES_OUT, PROMOTED, RULE(normalizing_gradient), \
          "Normalises each channel by the given mean and variance, or by those of the batch.", \
          (TENSOR, x), (TENSOR, mean, "none"), (TENSOR, var, "none"), (TENSOR, weight, "none"), \
          (TENSOR, bias, "none"), (NUMBER, eps, "1e-5")) \

@@ -1,5 +1,6 @@
 """Strategies that draw arrays and views, and the comparisons that the tests share."""
 
+import axfold as af
 import ml_dtypes
 import numpy as np
 from hypothesis import strategies as st
@@ -63,6 +64,23 @@ def axes(x):
 
 def masks(x):
     return views([np.dtype(bool)], broadcastable(x.shape))
+
+
+def relaid(array, random):
+    """The same values in other memory: permuted, and some axes stepped or reversed."""
+    order, steps = random.permutation(array.ndim), random.choice([1, 1, -1, 2], array.ndim)
+    whole = np.empty([array.shape[axis] * abs(steps[axis]) for axis in order], array.dtype)
+    view = whole.transpose(np.argsort(order))[(*(slice(None, None, step) for step in steps), ...)]
+    view[...] = array
+    return view
+
+
+def with_gradients(function, arrays, gradient, device=None):
+    """The result of function(**arrays), and then the gradient of each array, all as NumPy's."""
+    leaves = {name: af.tensor(each, device, requires_grad=True) for name, each in arrays.items()}
+    result = function(**leaves)
+    result.backward(af.tensor(gradient, result.device))
+    return [each.detach().numpy() for each in (result, *(leaf.grad for leaf in leaves.values()))]
 
 
 def assert_same_bits(got, want):

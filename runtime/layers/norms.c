@@ -1,0 +1,111 @@
+/* The arguments of the four norms. */
+#include "layers/normalizing.h"
+
+#include <inttypes.h>
+
+enum { BATCH_AXIS = 1 << 0, CHANNEL_AXIS = 1 << 1 };
+
+static bool begin_norm(call *self, const operation *row, norm *given, const axf_options *options) {
+    call_begin_row(self, row, options);
+    if (!call_tensor(self, given->x))
+        return false;
+    given->shape = given->x->shape;
+    const axf_tensor *others[] = {given->weight, given->bias, given->mean, given->var};
+    for (size_t at = 0; at < sizeof others / sizeof(const axf_tensor *); at++)
+        if (others[at])
+            call_tensor(self, others[at]);
+    return call_ok(self);
+}
+
+static void check_along(call *self, const char *role, const axf_tensor *tensor, axf_ints x, axis_set axes) {
+    if (!tensor)
+        return;
+    dimensions shape;
+    shape_reduce(&shape, x, ~axes, false);
+    if (!shape_equal(tensor->shape, list_of(&shape)))
+        call_refuse(self, AXF_ERROR_SHAPE, "the %s has shape %s, where x of shape %s needs %s", role,
+                    shape_text(tensor->shape).text, shape_text(x).text, shape_text(list_of(&shape)).text);
+}
+
+static bool check_channels(call *self, const norm *given, axis_set channels) {
+    check_along(self, "weight", given->weight, given->x->shape, channels);
+    check_along(self, "bias", given->bias, given->x->shape, channels);
+    check_along(self, "mean", given->mean, given->x->shape, channels);
+    check_along(self, "var", given->var, given->x->shape, channels);
+    return call_ok(self);
+}
+
+static axf_tensor *over_axes(const operation *row, norm given, const axf_options *options) {
+    call self;
+    if (!begin_norm(&self, row, &given, options))
+        return call_end(&self);
+    const axf_tensor *model = given.weight ? given.weight : given.bias;
+    const int64_t rank = given.shape.count, count = model ? model->shape.count : 1;
+    if (self.options.axes.items)
+        call_check(&self, axes_resolve(self.options.axes, given.shape, &given.group));
+    else
+        given.group = every_axis(rank) & ~every_axis(rank > count ? rank - count : 0);
+    given.channels = given.group;
+    check_channels(&self, &given, given.channels);
+    return norm_run(&self, &given);
+}
+
+axf_tensor *axf_layer_norm(const axf_tensor *x, const axf_tensor *weight, const axf_tensor *bias, double eps,
+                           const axf_options *options) {
+    return over_axes(ROW_OF(layer_norm), (norm){x, weight, bias, .eps = eps, .is_centred = true}, options);
+}
+
+axf_tensor *axf_rms_norm(const axf_tensor *x, const axf_tensor *weight, double eps,
+                         const axf_options *options) {
+    return over_axes(ROW_OF(rms_norm), (norm){x, weight, .eps = eps}, options);
+}
+
+static bool begin_on_images(call *self, const operation *row, norm *given, const axf_options *options) {
+    if (!begin_norm(self, row, given, options))
+        return false;
+    if (given->shape.count < 2)
+        return call_refuse(self, AXF_ERROR_SHAPE, "x has shape %s, not (batch, channels, ..)",
+                           shape_text(given->shape).text);
+    given->spatial = every_axis(given->shape.count) & ~(axis_set)(BATCH_AXIS | CHANNEL_AXIS);
+    return check_channels(self, given, CHANNEL_AXIS);
+}
+
+/* Its axes are (batch, groups, channels of a group, spatial axes..). */
+axf_tensor *axf_group_norm(const axf_tensor *x, int64_t groups, const axf_tensor *weight,
+                           const axf_tensor *bias, double eps, const axf_options *options) {
+    call self;
+    norm given = {x, .weight = weight, .bias = bias, .eps = eps, .is_centred = true};
+    if (!begin_on_images(&self, ROW_OF(group_norm), &given, options))
+        return call_end(&self);
+    const int64_t channels = x->shape.items[1];
+    if (groups < 1 || channels % groups != 0) {
+        call_refuse(&self, AXF_ERROR_SHAPE,
+                    "the %" PRId64 " channels of shape %s do not make %" PRId64 " equal groups", channels,
+                    shape_text(x->shape).text, groups);
+        return call_end(&self);
+    }
+    dimensions shape = {x->shape.count + 1, {x->shape.items[0], channels ? groups : 1, channels / groups}};
+    for (int64_t axis = 2; axis < x->shape.count; axis++)
+        shape.items[axis + 1] = x->shape.items[axis];
+    const axf_ints split = {shape.items + 1, 2};
+    given.weight = weight ? call_take(&self, axf_reshape(weight, split)) : NULL;
+    given.bias = bias ? call_take(&self, axf_reshape(bias, split)) : NULL;
+    given.shape = list_of(&shape);
+    given.channels = CHANNEL_AXIS | CHANNEL_AXIS << 1;
+    given.spatial <<= 1;
+    given.group = CHANNEL_AXIS << 1 | given.spatial;
+    return norm_run(&self, &given);
+}
+
+axf_tensor *axf_batch_norm(const axf_tensor *x, const axf_tensor *mean, const axf_tensor *var,
+                           const axf_tensor *weight, const axf_tensor *bias, double eps,
+                           const axf_options *options) {
+    call self;
+    norm given = {x, weight, bias, mean, var, eps, .channels = CHANNEL_AXIS, .is_centred = true};
+    if (begin_on_images(&self, ROW_OF(batch_norm), &given, options) && !mean != !var)
+        call_refuse(&self, AXF_ERROR_ARGUMENT, "it has a %s and no %s: give both, or neither",
+                    mean ? "mean" : "var", mean ? "var" : "mean");
+    given.group = BATCH_AXIS | given.spatial;
+    given.spatial = given.spatial ? given.spatial : BATCH_AXIS;
+    return norm_run(&self, &given);
+}
