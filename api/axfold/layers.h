@@ -86,7 +86,7 @@ enum {
     AXF_RESAMPLE_AREA = 4 /* adaptive average pooling */
 };
 
-/* Interpolates one to three spatial axes to the lengths in `size`, as PyTorch's interpolate does. `align_corners` and
+/* Interpolates the spatial axes to the lengths in `size`, as PyTorch's interpolate does. `align_corners` and
  * `antialias` are for linear and cubic. `scale_factor` is NULL, an axf_scalar, or a tensor with a number for each axis: it
  * stands for the ratio of the lengths, and gives the new ones, rounded down, where `size` is absent. */
 AXF_API axf_tensor *axf_resample(const axf_tensor *x, axf_ints size, axf_resampling method, int align_corners,
