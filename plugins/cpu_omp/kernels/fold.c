@@ -22,6 +22,7 @@ enum {
     STREAM_LEVELS = 10,
     SEARCH_PIECE_BYTES = 8192,
     SEARCH_PIECES = 128,
+    SEARCHED_VECTORS = 4,
     /* One bit for each of its words fits in a uint64_t. */
     SPAN_BYTES = 256
 };

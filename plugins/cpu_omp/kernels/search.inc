@@ -177,8 +177,60 @@ INLINE void TYPED(search_band)(const struct search *search, bool is_plain, int64
     TYPED(store)(numbers, number);
 }
 
+/* The winners' numbers of some whole columns, in registers. Several vectors go side by side, as each waits on itself. */
+INLINE void TYPED(number_winners)(const struct search *search, int vectors, int64_t column, int64_t ahead) {
+    const struct combining how = {COMBINE_MIN, search->flip};
+    const char *row = search->plane.data + column * (int64_t)sizeof(WORK);
+    VECTOR best[SEARCHED_VECTORS], number[SEARCHED_VECTORS];
+    MASK row_number = {0};
+    UNROLLED
+    for (int k = 0; k < vectors; k++) {
+        best[k] = TYPED(take)(how, row + k * VECTOR_BYTES);
+        number[k] = (VECTOR)row_number;
+    }
+    for (int64_t i = 1; i < search->rows; i++) {
+        if (ahead)
+            prefetch_range(row, ahead, vectors * VECTOR_BYTES);
+        row += search->plane.pitch;
+        row_number += 1;
+        UNROLLED
+        for (int k = 0; k < vectors; k++) {
+            const VECTOR value = TYPED(take)(how, row + k * VECTOR_BYTES);
+            const MASK wins = TYPED(takes_over)(value, best[k], false);
+            best[k] = TYPED(blend)(wins, value, best[k]);
+            number[k] = TYPED(blend)(wins, (VECTOR)row_number, number[k]);
+        }
+    }
+    if (ahead)
+        prefetch_range(row, ahead, vectors * VECTOR_BYTES);
+    typedef int64_t wide __attribute__((vector_size(LANES * sizeof(int64_t))));
+    UNROLLED
+    for (int k = 0; k < vectors; k++) {
+        const wide numbers = __builtin_convertvector((MASK)number[k], wide) + search->first_number;
+        memcpy(search->numbers + column + k * LANES, &numbers, sizeof numbers);
+    }
+}
+
+/* For few rows. The last vector overlaps the one before it. */
+static void TYPED(search_short_columns)(const struct search *call) {
+    const struct search search = *call;
+    const int64_t ahead = search.is_cached ? 0 : tuning.prefetch_bytes / BAND_ROWS;
+    int64_t column = 0;
+    for (; column + SEARCHED_VECTORS * LANES <= search.columns; column += SEARCHED_VECTORS * LANES)
+        TYPED(number_winners)(&search, SEARCHED_VECTORS, column, ahead);
+    for (; column < search.columns; column += LANES)
+        TYPED(number_winners)
+        (&search, 1, column + LANES <= search.columns ? column : search.columns - LANES, 0);
+}
+
 static void TYPED(search_columns)(const struct search *call) {
     const struct search search = *call;
+    const bool is_plain = !search.takes_last && !search.presence.data;
+    if (search.numbers && is_plain && search.columns >= LANES &&
+        (search.is_cached || search.rows <= BAND_ROWS)) {
+        TYPED(search_short_columns)(call);
+        return;
+    }
     const int64_t bytes = search.columns * (int64_t)sizeof(WORK);
     char *numbers = search.room + padded_bytes(bytes, 1);
     /* With no element left out, the first row wins unless another beats the worst value. */
@@ -188,7 +240,6 @@ static void TYPED(search_columns)(const struct search *call) {
     }
     const int64_t ahead =
         search.is_cached || rows_are_streams(bytes) ? 0 : rows_ahead(bytes, search.plane.pitch, BAND_ROWS);
-    const bool is_plain = !search.takes_last && !search.presence.data;
     for (int64_t first = 0; first < search.rows; first += BAND_ROWS) {
         int64_t rows = search.rows - first < BAND_ROWS ? search.rows - first : BAND_ROWS, at = 0;
         for (; is_plain && rows == BAND_ROWS && at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES)

@@ -16,6 +16,23 @@ void finish_pairs(struct reducer *reducer, const struct tile *tile, const char *
     finish_each(reducer, tile, nodes, finish_pair);
 }
 
+/* Where `out` is a row of int64, the search writes numbers there, and they need no finish. */
+static int64_t *numbers_in_out(const struct reducer *reducer) {
+    const axf_task *task = reducer->task;
+    struct plane row;
+    const bool is_direct =
+        task->out->dtype == AXF_INT64 &&
+        view_tile(task->shape, task->out, &(struct tile){ONE_ELEMENT, reducer->plan->layout.outputs}, &row);
+    return is_direct ? (int64_t *)(void *)row.data : NULL;
+}
+
+static int64_t *place_for_numbers(const struct reducer *reducer, const struct tile *tile, char *nodes) {
+    if (reducer->plan->node_type != AXF_INT64)
+        return NULL;
+    int64_t *out = numbers_in_out(reducer);
+    return out ? out + outputs_of(reducer, tile).start : (int64_t *)(void *)nodes;
+}
+
 static void search(struct reducer *reducer, const struct leaves *leaves, struct plane presence, char *nodes) {
     const axf_task *task = reducer->task;
     const struct search search = {.flip = reducer->plan->combining.flip,
@@ -27,8 +44,7 @@ static void search(struct reducer *reducer, const struct leaves *leaves, struct 
                                   .columns = leaves->tile->columns.count,
                                   .first_number = task->index_base + group_of(reducer, leaves->tile).start,
                                   .result = (axf_pair *)(void *)nodes,
-                                  .numbers =
-                                      reducer->plan->node_type == AXF_INT64 ? (int64_t *)(void *)nodes : NULL,
+                                  .numbers = place_for_numbers(reducer, leaves->tile, nodes),
                                   .room = leaves->room};
     (reducer->plan->layout.across ? fold_kernels_of(task)->search_columns
                                   : fold_kernels_of(task)->search_rows)(&search);
@@ -89,7 +105,8 @@ static void finish_winners(struct reducer *reducer, const struct tile *tile, con
 const struct node_kind winner_nodes = {search_term, search_plane, join_pairs, finish_winners};
 
 static void finish_numbers(struct reducer *reducer, const struct tile *tile, const char *nodes) {
-    finish_values(reducer, tile, dense_source(AXF_INT64, nodes, tile->columns.count));
+    if (!numbers_in_out(reducer))
+        finish_values(reducer, tile, dense_source(AXF_INT64, nodes, tile->columns.count));
 }
 
 const struct node_kind index_nodes = {search_term, search_plane, NULL, finish_numbers};
