@@ -39,6 +39,7 @@ static const struct path {
 
     {"small", REDUCE, is_small_and_plain, reduce_small},
     {"integers", REDUCE, has_narrow_integer_rows, reduce_integers},
+    {"halving", REDUCE, has_short_transposed_lines, reduce_by_halving},
     {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
     {"short_runs", REDUCE, has_runs_within_a_vector, reduce_short_runs},
     {"listed", REDUCE, has_uneven_rows, reduce_listed},

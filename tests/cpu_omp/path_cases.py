@@ -88,7 +88,7 @@ def fused_sums():
 
 def single_steps():
     for dtype in (*FLOATS, "uint8", "int16", "int32", "int64"):
-        for shape in ("1", "15", "100", "1031", "3,1031", "50021", "3,17001"):
+        for shape in ("1", "15", "100", "1031", "3,1031", "50021", "3,17001", "41,37", "3,301,131"):
             last = shape.count(",")
             for op in ("add", "mul", "max"):
                 for a in ("immediate", f"{dtype}:pad=1", f"{dtype}:zero={last}"):
@@ -357,6 +357,19 @@ def packed_operands():
             yield f"accumulate op=add shape={shape} out={dtype}:order={order} x={dtype}:pad=1"
         for zero in ("0", "1", "2", "0,1", "1,2"):
             yield f"broadcast shape=40,300,3 x={dtype} step=add a={dtype}:zero={zero}"
+
+
+def short_transposed_lines():
+    for dtype in FLOATS:
+        for length in (2, 3, 5, 12, 16, 21, 48, 227, 255):
+            yield f"reduce fold=sum shape=2,{150_000 // length},{length} group=2 x={dtype}:order=0,2,1"
+        for lines, length in ((17, 1023), (100, 276), (125, 1024), (33, 77)):
+            yield f"reduce fold=sum shape=3,{lines},{length} group=2 x={dtype}:order=2,0,1"
+        for shape in ("1,140,119,13", "1,140,119,14", "1,140,118,13"):
+            yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2"
+        yield f"reduce fold=sum shape=2,2001,3,7 group=3 x={dtype}:order=3,0,2,1:data=zeros"
+        yield f"reduce fold=sum shape=2,9001,21 group=2 x={dtype}:order=0,2,1 step=sub a={dtype}:zero=1,2 mask=bool"
+        yield f"reduce fold=sum shape=1,3001,9 group=2 x=float16:order=0,2,1:data=holes work={dtype} skip_nan"
 
 
 def transposed_groups():

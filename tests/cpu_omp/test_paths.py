@@ -18,6 +18,7 @@ FAMILIES = {
     cases.whole_rows: {"direct"},
     cases.narrow_lanes: {"direct"},
     cases.packed_operands: {"packed"},
+    cases.short_transposed_lines: {"halving"},
     cases.small_calls: {"small"},
     cases.narrow_integers: {"integers"},
     cases.integers_in_their_own_width: {"integers"},

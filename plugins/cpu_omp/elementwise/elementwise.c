@@ -74,13 +74,6 @@ static void end_program(const struct writing *job, struct program *program, stru
 
 /* ---- Direct -------------------------------------------------------------------------------------------- */
 
-/* The last two dimensions. */
-static struct tile first_plane(const axf_task *task) {
-    const int32_t last = task->rank - 1;
-    return (struct tile){whole_range(task->shape, last > 0 ? last - 1 : 0, last),
-                         whole_range(task->shape, last, last + 1)};
-}
-
 bool lies_along_rows(const struct layout *layout) {
     const axf_task *task = layout->task;
     const struct tile plane = first_plane(task);
@@ -105,12 +98,7 @@ static void write_large_tiles(const void *shared, int64_t begin, int64_t end, vo
     const struct writing *job = shared;
     const axf_task *task = job->term.task;
     for (int64_t item = begin; item < end; item++) {
-        struct tile tile = job->tiling.whole;
-        if (job->tiling.count > 1)
-            tile = tile_number(&job->tiling, item % job->tiling.count);
-        tile.rows.first_dimension = 0;
-        if (task->rank > 2)
-            tile.rows.start += item / job->tiling.count * job->tiling.whole.rows.count;
+        const struct tile tile = tile_of_planes(&job->tiling, item);
         struct program program;
         struct source out;
         view_term(&job->term, &tile, &program);

@@ -1,5 +1,5 @@
 /* One step on rows of one dtype that stay in the cache, as most calls of a small model are. The interpreter would take
- * longer to set up than a short row does, and is a quarter slower on a long one. */
+ * longer to set up than a short row does, and is a quarter to a half slower on many. */
 #include "elementwise/elementwise.h"
 #include "elementwise/lanes.h"
 #include "system/cpu.h"
@@ -7,8 +7,11 @@
 #include "term/tile.h"
 
 enum {
-    SHORTEST_ROW_BYTES = 1024, /* of several */
-    /* Threads share pieces of rows, of this many elements. */
+    /* Of several rows. Elements under a word have no masked loads, so the end of their row is slow. */
+    SHORTEST_ROW_BYTES = 128,
+    SHORTEST_NARROW_ROW_BYTES = 1024,
+    SMALLEST_PLANE_BYTES = 2048, /* of several */
+    /* Threads share tiles of this many elements. */
     PIECE = 16384,
     /* The interpreter has several long formulas in flight at once, and so catches up sooner. */
     MOST_BYTES_OF_A_FUNCTION = 2048
@@ -38,48 +41,67 @@ bool is_one_cached_step(const struct layout *layout) {
     const struct operands step = find_operands(task);
     const axf_operand *out = task->out, *a = step.a;
     const int32_t last = task->rank - 1;
-    if (last > 1 || !step.op || out->strides[last] != 1 || !is_tensor_like(step.v, out) ||
-        step.v->strides[last] != 1 ||
+    if (!step.op || out->strides[last] != 1 || !is_tensor_like(step.v, out) || step.v->strides[last] != 1 ||
         !(a->kind == AXF_OPERAND_IMMEDIATE || (is_tensor_like(a, out) && (uint64_t)a->strides[last] <= 1)))
         return false;
     const int64_t count = layout->outputs.count, bytes = axf_element_bytes(out->dtype);
-    return fits_the_cache(count, 2 * bytes) &&
-           (last == 0 || task->shape[last] * bytes >= SHORTEST_ROW_BYTES) &&
+    const int64_t row_bytes = task->shape[last] * bytes;
+    return (tuning.follows_operands ? !outgrows_the_cache(count, bytes) : fits_the_cache(count, 2 * bytes)) &&
+           (last == 0 || row_bytes >= (bytes < 4 ? SHORTEST_NARROW_ROW_BYTES : SHORTEST_ROW_BYTES)) &&
+           (last <= 1 || task->shape[last - 1] * row_bytes >= SMALLEST_PLANE_BYTES) &&
            (count * bytes <= MOST_BYTES_OF_A_FUNCTION || !axf_step_is(step.op, AXF_LONG_FORMULA)) &&
            has_one_step_loop(step.op, out->dtype) &&
            (out->dtype == task->work_type || has_lanes_of_its_dtype(task));
 }
 
-static inline char *address_at(const axf_task *task, const axf_operand *tensor, int64_t row, int64_t column) {
-    return address_in(tensor, row * tensor->strides[0] + column * tensor->strides[task->rank - 1]);
+/* The kernel's rows are some of the last dimension but one. */
+static inline struct plane plane_in(const axf_task *task, const axf_operand *operand,
+                                    const struct tile *tile) {
+    if (operand->kind == AXF_OPERAND_IMMEDIATE)
+        return (struct plane){(const char *)&operand->value, 0};
+    const int32_t last = task->rank - 1;
+    return (struct plane){address_in(operand, place_range(task->shape, operand->strides, tile->rows).offset +
+                                                  tile->columns.start * operand->strides[last]),
+                          last > 0 ? operand->strides[last - 1] * axf_element_bytes(operand->dtype) : 0};
 }
 
-static inline void write_piece(const axf_task *task, int64_t row, int64_t column, int64_t count) {
+static inline void write_tile(const axf_task *task, const struct tile *tile) {
     const struct operands step = find_operands(task);
-    const bool is_immediate = step.a->kind == AXF_OPERAND_IMMEDIATE;
-    cpu.kernels->run_one_step(&(struct one_step){
-        step.op, task->out->dtype, count, address_at(task, step.v, row, column),
-        is_immediate ? (const char *)&step.a->value : address_at(task, step.a, row, column),
-        is_immediate || step.a->strides[task->rank - 1] == 0, address_at(task, task->out, row, column)});
+    const struct plane out = plane_in(task, task->out, tile);
+    cpu.kernels->run_one_step(
+        &(struct one_step){step.op, task->out->dtype, tile->rows.count, tile->columns.count,
+                           plane_in(task, step.v, tile), plane_in(task, step.a, tile),
+                           step.a->kind == AXF_OPERAND_IMMEDIATE || step.a->strides[task->rank - 1] == 0,
+                           (char *)out.data, out.pitch});
 }
 
-static void write_pieces(const void *shared, int64_t begin, int64_t end, void *scratch) {
+struct stepping {
+    const axf_task *task;
+    struct tiling tiling;
+};
+
+static void write_tiles(const void *shared, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
-    const axf_task *task = shared;
-    const int64_t columns = task->shape[task->rank - 1], across = parts_in(columns, PIECE);
-    for (int64_t item = begin; item < end; item++)
-        write_piece(task, item / across, item % across * PIECE, min(PIECE, columns - item % across * PIECE));
+    const struct stepping *job = shared;
+    for (int64_t item = begin; item < end; item++) {
+        const struct tile tile = tile_of_planes(&job->tiling, item);
+        write_tile(job->task, &tile);
+    }
 }
 
 axf_status write_one_step(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
-    const int64_t rows = task->rank > 1 ? task->shape[0] : 1, columns = task->shape[task->rank - 1];
-    const int threads = layout->outputs.count <= PIECE
-                            ? 1
-                            : threads_for(layout->outputs.count, 3 * axf_element_bytes(task->out->dtype));
+    const struct tile plane = first_plane(task);
+    const int64_t count = layout->outputs.count;
+    const int threads = count <= PIECE ? 1 : threads_for(count, 3 * axf_element_bytes(task->out->dtype));
+    if (threads == 1 && task->rank <= 2) {
+        write_tile(task, &plane);
+        return AXF_OK;
+    }
+    const struct stepping job = {task, cover_with_tiles(plane, PIECE, PIECE)};
+    const int64_t items = count / tile_size(&plane) * job.tiling.count;
     if (threads > 1)
-        return parallel_for(context, threads, rows * parts_in(columns, PIECE), 0, write_pieces, task);
-    for (int64_t row = 0; row < rows; row++)
-        write_piece(task, row, 0, columns);
+        return parallel_for(context, threads, items, 0, write_tiles, &job);
+    write_tiles(&job, 0, items, NULL);
     return AXF_OK;
 }

@@ -186,7 +186,7 @@ struct fold_kernels {
     void (*search_columns)(const struct search *search);
 };
 
-/* ---- staggered.c: sums of columns whose subtrees start at different rows ------------------------------- */
+/* ---- staggered.c, halving.c: sums of lines that lie across memory -------------------------------------- */
 
 enum { SUBTREE_LEVELS = 7, SUBTREE = 1 << SUBTREE_LEVELS };
 
@@ -208,6 +208,17 @@ struct staggered {
     int64_t ahead; /* so many rows on are prefetched, and have offsets too */
     char *state;   /* of padded rows */
     int64_t state_pitch;
+};
+
+/* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
+ * length become half as long, and others half as many, with zeros for a last one that is missing. */
+struct halving {
+    struct plane plane;
+    int64_t length, lines;
+    const int64_t *offsets; /* if not NULL, the bytes to each row, in place of the plane's pitch */
+    bool is_cached;
+    char *result;
+    int64_t pitch;
 };
 
 /* ---- program.c: any term, in registers ----------------------------------------------------------------- */
@@ -309,14 +320,15 @@ struct program {
     struct step steps[MAX_PROGRAM_STEPS];
 };
 
-/* One step on one row, for when a program would take longer to set up than the row does. All is in the lanes' dtype. */
+/* One step on a plane, with none of a program's work to set up or for each block. All is in the lanes' dtype. */
 struct one_step {
     axf_op op; /* one that has_one_step_loop */
     axf_dtype type;
-    int64_t count;
-    const char *x, *a;
-    bool a_is_one_element;
+    int64_t rows, columns;
+    struct plane x, a;
+    bool a_is_one_element; /* in each row */
     char *result;
+    int64_t pitch;
 };
 
 static inline bool has_one_step_loop(axf_op op, axf_dtype type) {
@@ -454,6 +466,7 @@ struct kernels {
     void (*run_one_step)(const struct one_step *step);
     void (*add_fused[2])(const struct fused_sums *sums);
     void (*add_staggered[2])(const struct staggered *call);
+    void (*halve_lines[2])(const struct halving *call);
     void (*multiply[2])(const struct product *product);
     add_plane_exactly *add_exactly;
     draw_values *draw;
@@ -473,6 +486,8 @@ void IN_THIS_SET(add_fused_f32)(const struct fused_sums *sums);
 void IN_THIS_SET(add_fused_f64)(const struct fused_sums *sums);
 void IN_THIS_SET(add_staggered_f32)(const struct staggered *call);
 void IN_THIS_SET(add_staggered_f64)(const struct staggered *call);
+void IN_THIS_SET(halve_lines_f32)(const struct halving *call);
+void IN_THIS_SET(halve_lines_f64)(const struct halving *call);
 void IN_THIS_SET(multiply_f32)(const struct product *product);
 void IN_THIS_SET(multiply_f64)(const struct product *product);
 add_plane_exactly IN_THIS_SET(add_exactly);

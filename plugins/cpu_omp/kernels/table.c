@@ -19,6 +19,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .run_one_step = IN_THIS_SET(run_one_step),
     .add_fused = {FOR_FLOATS(add_fused)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
+    .halve_lines = {FOR_FLOATS(halve_lines)},
     .multiply = {FOR_FLOATS(multiply)},
     .add_exactly = IN_THIS_SET(add_exactly),
     .draw = IN_THIS_SET(draw),

@@ -10,6 +10,9 @@ axf_status reduce_small(const axf_context *context, const struct layout *layout)
 bool has_narrow_integer_rows(const struct layout *layout);
 axf_status reduce_integers(const axf_context *context, const struct layout *layout);
 
+bool has_short_transposed_lines(const struct layout *layout);
+axf_status reduce_by_halving(const axf_context *context, const struct layout *layout);
+
 bool has_transposed_groups(const struct layout *layout);
 axf_status reduce_transposed(const axf_context *context, const struct layout *layout);
 

@@ -1,11 +1,13 @@
-/* Sums of floats whose groups run across memory, as that of a whole transposed matrix does. Call the elements of the
- * dimensions after the fastest one a line. A first pass goes down many lines side by side, in the order of memory, and
- * gives the subtrees of SUBTREE elements; a second pass adds those.
+/* Sums of floats whose groups run across memory in long lines, as that of a whole transposed matrix does. A first pass
+ * goes down many lines side by side, in the order of memory, and gives the subtrees of SUBTREE elements; a second pass
+ * adds those.
  *
  *     line 0   line 1   line 2         Subtrees start at a different row in each line, and the last one of a line
  *       a        b        d            goes on in the next. So rows past the end are the first ones again, one
  *       a        c        d            column on.
  *       b        c        e */
+#include "reduce/transposed.h"
+
 #include "reduce/in_place.h"
 #include "reduce/plan.h"
 #include "reduce/reduce.h"
@@ -14,8 +16,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Shorter lines are transposed in L1. */
-    SHORTEST_LINE = 2 * SUBTREE,
     FEWEST_INTERLEAVED = 4,
     STRIP_BYTES = 4096,
     /* Lines with fewer neighbours than this are packed together. */
@@ -38,9 +38,12 @@ struct crossing {
     char *nodes;
 };
 
-/* The dimension of the group that is fastest in memory, or 0 if that is its last or none of its own. */
-static int32_t find_fastest(const struct layout *layout) {
+int32_t dimension_across_lines(const struct layout *layout) {
     const axf_task *task = layout->task;
+    if (task->group_rank < 2 || task->fold != AXF_FOLD_SUM || !folds_values(task) ||
+        !axf_is_float(task->work_type) || task->x->kind != AXF_OPERAND_TENSOR ||
+        layout->group.count != whole_range(task->shape, layout->group.first_dimension, task->rank).count)
+        return 0;
     const int32_t first = layout->group.first_dimension, last = task->rank - 1;
     int32_t fastest = last;
     for (int32_t dimension = last - 1; dimension >= first - 1; dimension--) {
@@ -53,18 +56,16 @@ static int32_t find_fastest(const struct layout *layout) {
 
 bool has_transposed_groups(const struct layout *layout) {
     const axf_task *task = layout->task;
-    if (task->group_rank < 2 || task->fold != AXF_FOLD_SUM || !folds_values(task) ||
-        !axf_is_float(task->work_type) || task->x->kind != AXF_OPERAND_TENSOR ||
-        layout->group.count != whole_range(task->shape, layout->group.first_dimension, task->rank).count)
+    const int32_t fastest = dimension_across_lines(layout);
+    if (!fastest)
         return false;
-    const int32_t fastest = find_fastest(layout);
     /* With very few lines side by side, it is better to go across the outputs that lie between them. */
     if (layout->across && task->shape[fastest] * layout->element_bytes < MAX_VECTOR_BYTES / 2)
         return false;
     /* Two or three lines with no gaps would fill few lanes here, and packing splits them at the speed of memory. */
     if (task->shape[fastest] < FEWEST_INTERLEAVED && task->x->strides[task->rank - 1] == task->shape[fastest])
         return false;
-    return fastest && whole_range(task->shape, fastest + 1, task->rank).count >= SHORTEST_LINE;
+    return whole_range(task->shape, fastest + 1, task->rank).count >= SHORTEST_STAGGERED_LINE;
 }
 
 /* Some lines of one group, and the state of their sums. */
@@ -215,7 +216,7 @@ static void cut_into_strips(struct crossing *job, int64_t neighbours, int thread
 
 axf_status reduce_transposed(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
-    const int32_t fastest = find_fastest(layout);
+    const int32_t fastest = dimension_across_lines(layout);
     struct crossing job = {layout, term_of(task), whole_range(task->shape, 0, fastest + 1),
                            whole_range(task->shape, fastest + 1, task->rank)};
     job.lines_in_group = layout->group.count / job.line.count;

@@ -62,6 +62,22 @@ struct tiling {
 struct tiling cover_with_tiles(struct tile whole, int64_t columns, int64_t capacity);
 struct tile tile_number(const struct tiling *tiling, int64_t number);
 
+/* The last two dimensions of a task. */
+static inline struct tile first_plane(const axf_task *task) {
+    const int32_t last = task->rank - 1;
+    return (struct tile){whole_range(task->shape, last > 0 ? last - 1 : 0, last),
+                         whole_range(task->shape, last, last + 1)};
+}
+
+/* For a tiling of that plane, whose numbers go on through the planes after it. */
+static inline struct tile tile_of_planes(const struct tiling *tiling, int64_t number) {
+    struct tile tile = tiling->count > 1 ? tile_number(tiling, number % tiling->count) : tiling->whole;
+    if (tile.rows.first_dimension > 0)
+        tile.rows.start += number / tiling->count * tiling->whole.rows.count;
+    tile.rows.first_dimension = 0;
+    return tile;
+}
+
 /* Whether a tensor holds a tile of any size in evenly spaced rows, each of neighbours or of one element. */
 bool view_source(const int64_t *shape, const axf_operand *tensor, const struct tile *tile,
                  struct source *view);
