@@ -476,6 +476,38 @@ AXF_API axf_tensor *axf_exp(const axf_tensor *x, const axf_options *options);
 AXF_API axf_tensor *axf_log(const axf_tensor *x, const axf_options *options);
 AXF_API axf_tensor *axf_log1p(const axf_tensor *x, const axf_options *options);
 AXF_API axf_tensor *axf_tanh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_expm1(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_log2(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_log10(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_sin(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_cos(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_tan(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_asin(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_acos(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_atan(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_sinh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_cosh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_asinh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_acosh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_atanh(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_erf(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_erfc(const axf_tensor *x, const axf_options *options);
+
+/* The angle of the point (x, y), from -π to π. Integers give float64. */
+AXF_API axf_tensor *axf_atan2(const axf_tensor *y, const axf_tensor *x, const axf_options *options);
+
+/* a·b + c, rounded once to the working type. */
+AXF_API axf_tensor *axf_fma(const axf_tensor *a, const axf_tensor *b, const axf_tensor *c,
+                            const axf_options *options);
+
+/* Activations: docs/math.md has their formulas. axf_relu keeps an integer dtype, and the others give floats as axf_exp
+ * does. axf_gelu_tanh is the approximation of GPT-2. */
+AXF_API axf_tensor *axf_relu(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_sigmoid(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_silu(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_softplus(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_gelu(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_gelu_tanh(const axf_tensor *x, const axf_options *options);
 
 /* To a whole number of the same dtype. axf_round takes ties to even. */
 AXF_API axf_tensor *axf_floor(const axf_tensor *x, const axf_options *options);

@@ -22,7 +22,7 @@ AXF_BEGIN_C
 
 /* The revision of the formulas in math.h. A step or random operand whose formula is newer than a plugin's
  * revision counts as unsupported by it. */
-#define AXF_FORMULA_REVISION 1
+#define AXF_FORMULA_REVISION 2
 
 #define AXF_MAX_TASK_RANK (AXF_MAX_RANK + 2)
 #define AXF_MAX_TASK_STEPS 16

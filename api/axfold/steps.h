@@ -190,7 +190,91 @@ enum {
         FLAT, FLAT) \
     ROW(X, AXF_TRUNC, 49, "trunc", 0, AXF_LINEAR, 1, 0, "v without its fraction", \
         AXF_LIBM(trunc)(v), v, \
-        FLAT)
+        FLAT) \
+    ROW(X, AXF_FMA, 50, "fma", 2, 0, 1, 0, "v * a + b, rounded once", \
+        AXF_LIBM(fma)(v, a, b), v * a + b, \
+        MUL(g, a), MUL(g, v), g) \
+    ROW(X, AXF_RELU, 51, "relu", 0, 0, 1, 0, "+0 if v <= 0, else v", \
+        AXF_KIT(select)(v <= 0, 0, v), axf_is_below(is_signed, v, 0) ? 0 : v, \
+        OF(AXF_SELECT, OF(AXF_LE, v, N(0)), N(0), g)) \
+    ROW(X, AXF_EXPM1, 52, "expm1", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "e to the power v, less 1", \
+        AXF_KIT(expm1)(v), v, \
+        MUL(OF(AXF_EXP, v), g)) \
+    ROW(X, AXF_LOG2, 53, "log2", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the logarithm of v to base 2", \
+        AXF_KIT(log2)(v), v, \
+        DIV(MUL(g, N(M_LOG2E)), v)) \
+    ROW(X, AXF_LOG10, 54, "log10", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the logarithm of v to base 10", \
+        AXF_KIT(log10)(v), v, \
+        DIV(MUL(g, N(M_LOG10E)), v)) \
+    ROW(X, AXF_SIN, 55, "sin", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "sin v", \
+        AXF_KIT(sin)(v), v, \
+        MUL(OF(AXF_COS, v), g)) \
+    ROW(X, AXF_COS, 56, "cos", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "cos v", \
+        AXF_KIT(cos)(v), v, \
+        NEG(MUL(OF(AXF_SIN, v), g))) \
+    ROW(X, AXF_TAN, 57, "tan", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "tan v", \
+        AXF_KIT(tan)(v), v, \
+        MUL(OF(AXF_FMA, y, y, N(1)), g)) \
+    ROW(X, AXF_ASIN, 58, "asin", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "asin v", \
+        AXF_KIT(asin)(v), v, \
+        DIV(g, OF(AXF_SQRT, OF(AXF_FMA, NEG(v), v, N(1))))) \
+    ROW(X, AXF_ACOS, 59, "acos", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "acos v", \
+        AXF_KIT(acos)(v), v, \
+        NEG(DIV(g, OF(AXF_SQRT, OF(AXF_FMA, NEG(v), v, N(1)))))) \
+    ROW(X, AXF_ATAN, 60, "atan", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "atan v", \
+        AXF_KIT(atan)(v), v, \
+        DIV(g, OF(AXF_FMA, v, v, N(1)))) \
+    ROW(X, AXF_ATAN2, 61, "atan2", 1, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the angle of the point (a, v)", \
+        AXF_KIT(atan2)(v, a), v, \
+        atan2_derivative(e, v, a, g), NEG(atan2_derivative(e, a, v, g))) \
+    ROW(X, AXF_SINH, 62, "sinh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "sinh v", \
+        AXF_KIT(sinh)(v), v, \
+        MUL(OF(AXF_COSH, v), g)) \
+    ROW(X, AXF_COSH, 63, "cosh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "cosh v", \
+        AXF_KIT(cosh)(v), v, \
+        MUL(OF(AXF_SINH, v), g)) \
+    ROW(X, AXF_ASINH, 64, "asinh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "asinh v", \
+        AXF_KIT(asinh)(v), v, \
+        DIV(g, OF(AXF_SQRT, OF(AXF_FMA, v, v, N(1))))) \
+    ROW(X, AXF_ACOSH, 65, "acosh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "acosh v", \
+        AXF_KIT(acosh)(v), v, \
+        DIV(g, OF(AXF_SQRT, OF(AXF_FMA, v, v, N(-1))))) \
+    ROW(X, AXF_ATANH, 66, "atanh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "atanh v", \
+        AXF_KIT(atanh)(v), v, \
+        DIV(g, OF(AXF_FMA, NEG(v), v, N(1)))) \
+    ROW(X, AXF_ERF, 67, "erf", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "erf v", \
+        AXF_KIT(erf)(v), v, \
+        MUL(MUL(OF(AXF_EXP, MUL(NEG(v), v)), N(M_2_SQRTPI)), g)) \
+    ROW(X, AXF_ERFC, 68, "erfc", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "1 - erf v", \
+        AXF_KIT(erfc)(v), v, \
+        MUL(MUL(OF(AXF_EXP, MUL(NEG(v), v)), N(-M_2_SQRTPI)), g)) \
+    ROW(X, AXF_SIGMOID, 69, "sigmoid", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "1 / (1 + exp(-v))", \
+        AXF_KIT(sigmoid)(v), v, \
+        MUL(sigmoid_slope(e, v), g)) \
+    ROW(X, AXF_SILU, 70, "silu", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "v * sigmoid v", \
+        AXF_KIT(silu)(v), v, \
+        MUL(MUL(OF(AXF_FMA, SUB(N(1), OF(AXF_SIGMOID, v)), v, N(1)), OF(AXF_SIGMOID, v)), g)) \
+    ROW(X, AXF_SOFTPLUS, 71, "softplus", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "ln(1 + exp v)", \
+        AXF_KIT(softplus)(v), v, \
+        MUL(OF(AXF_SIGMOID, v), g)) \
+    ROW(X, AXF_GELU, 72, "gelu", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "v * erfc(-v / sqrt 2) / 2", \
+        AXF_KIT(gelu)(v), v, \
+        MUL(OF(AXF_GELU_SLOPE, v), g)) \
+    ROW(X, AXF_GELU_TANH, 73, "gelu_tanh", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the form of gelu that uses tanh", \
+        AXF_KIT(gelu_tanh)(v), v, \
+        MUL(OF(AXF_GELU_TANH_SLOPE, v), g)) \
+    ROW(X, AXF_GELU_SLOPE, 74, "gelu_slope", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the derivative of gelu at v", \
+        AXF_KIT(gelu_slope)(v), v, \
+        MUL(gelu_curvature(e, v), g)) \
+    ROW(X, AXF_GELU_TANH_SLOPE, 75, "gelu_tanh_slope", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "the derivative of gelu_tanh at v", \
+        AXF_KIT(gelu_tanh_slope)(v), v, \
+        MUL(gelu_tanh_curvature(e, v), g))
 /* clang-format on */
 
 /* The same steps in fewer columns: X(constant, number, name, operands, floats only, revision of the formulas) */

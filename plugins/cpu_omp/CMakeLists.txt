@@ -29,7 +29,7 @@ set_source_files_properties(matmul/openblas.c PROPERTIES COMPILE_DEFINITIONS "OP
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.c)
 
 # Left alone, gcc works out the exp of one vector after another, and each waits on its own long chain of steps.
-set_source_files_properties(kernels/program.c kernels/random.c kernels/scan.c PROPERTIES
+set_source_files_properties(kernels/formulas.c kernels/program.c kernels/random.c kernels/scan.c PROPERTIES
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 # It must not move the loads of a fold, though: the CPU reads ahead best when they come in the order of memory.

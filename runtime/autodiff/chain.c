@@ -1,5 +1,7 @@
 #include "autodiff/chain.h"
 
+#include <math.h>
+
 enum { BY_V, BY_A, BY_B };
 
 /* What a step's derivatives are written in. */
@@ -11,6 +13,32 @@ static value powi_derivative(expression *e, value v, value a, value g) {
     const source *exponent = &e->vertices[a].leaf;
     const double whole = axf_to_f64(exponent->type, exponent->value);
     return whole == 0 ? FLAT : MUL(MUL(OF(AXF_POWI, v, N(whole - 1)), a), g);
+}
+
+/* g·other / (own² + other²), with no square that could overflow, and 0 at the origin. */
+static value atan2_derivative(expression *e, value own, value other, value g) {
+    return KEEP(DIV(g, OF(AXF_FMA, DIV(own, other), own, other)), OF(AXF_LOGICAL_OR, own, other));
+}
+
+/* s·(1 - s) is even, and on the negative side nothing cancels. */
+static value sigmoid_slope(expression *e, value v) {
+    const value s = OF(AXF_SIGMOID, NEG(OF(AXF_ABS, v)));
+    return MUL(SUB(N(1), s), s);
+}
+
+/* The second derivative of gelu: φ(v)·(2 - v²). */
+static value gelu_curvature(expression *e, value v) {
+    const value square = OF(AXF_SQUARE, v);
+    return MUL(MUL(OF(AXF_EXP, MUL(square, N(-0.5))), SUB(N(2), square)), N(M_2_SQRTPI * M_SQRT1_2 / 2));
+}
+
+/* That of v·sigmoid(u), with u = linear·v + cubic·v³: sigmoid'(u)·(2u' + v·u'' - v·u'²·tanh(u / 2)). */
+static value gelu_tanh_curvature(expression *e, value v) {
+    const double linear = M_2_SQRTPI * M_SQRT2, cubic = 0.044715 * linear;
+    const value square = OF(AXF_SQUARE, v), u = MUL(OF(AXF_FMA, square, N(cubic), N(linear)), v);
+    const value bend = MUL(MUL(OF(AXF_SQUARE, OF(AXF_FMA, square, N(3 * cubic), N(linear))), v),
+                           OF(AXF_TANH, MUL(u, N(0.5))));
+    return MUL(SUB(OF(AXF_FMA, square, N(12 * cubic), N(2 * linear)), bend), sigmoid_slope(e, u));
 }
 
 /* From the table of steps. */

@@ -9,8 +9,8 @@
 typedef int16_t value;
 enum { FLAT = 0 };
 
-/* A step and its operands, with all its derivatives, make fewer than 30. */
-enum { MOST_VALUES = 32 * AXF_MAX_TASK_STEPS };
+/* A step and its operands, with all its derivatives, make fewer than 40. */
+enum { MOST_VALUES = 40 * AXF_MAX_TASK_STEPS };
 
 typedef struct vertex {
     axf_op op;       /* 0 for a leaf */

@@ -94,6 +94,14 @@ axf_tensor *axf_powi(const axf_tensor *x, int64_t exponent, const axf_options *o
     return power;
 }
 
+axf_tensor *axf_fma(const axf_tensor *a, const axf_tensor *b, const axf_tensor *c,
+                    const axf_options *options) {
+    mapping self;
+    if (!begin_step(&self, ROW_OF(fma), a, (axf_step){.a = b, .b = c}, options))
+        return call_end(&self.call);
+    return finish_mapping(&self, term_dtype(&self.work, NO_SOURCE));
+}
+
 axf_tensor *axf_where(const axf_tensor *condition, const axf_tensor *a, const axf_tensor *b,
                       const axf_options *options) {
     mapping self;

@@ -77,6 +77,8 @@
     CALL(powi, "powi", MAPS(AXF_POWI), TAKES_RESULT, PROMOTED, RULE(map_gradient), \
          "A whole power by repeated squaring: faster than pow, and less accurate.", \
          (OPERAND, x), (INTEGER, exponent)) \
+    CALL(fma, "fma", MAPS(AXF_FMA), TAKES_RESULT, PROMOTED, RULE(map_gradient), \
+         "x1 * x2 + x3, rounded once.", (OPERAND, x1), (OPERAND, x2), (OPERAND, x3)) \
     BINARY(minimum, "minimum", AXF_MIN, TAKES_RESULT | TAKES_TIES, PROMOTED, \
          "The lower of each pair. NaN propagates.") \
     BINARY(maximum, "maximum", AXF_MAX, TAKES_RESULT | TAKES_TIES, PROMOTED, \
@@ -95,6 +97,35 @@
     UNARY(log, "log", AXF_LOG, TAKES_RESULT, NARROWEST_FLOAT, "The natural logarithm of each element.") \
     UNARY(log1p, "log1p", AXF_LOG1P, TAKES_RESULT, NARROWEST_FLOAT, "log(1 + x), accurate near zero.") \
     UNARY(tanh, "tanh", AXF_TANH, TAKES_RESULT, NARROWEST_FLOAT, "The hyperbolic tangent of each element.") \
+    UNARY(expm1, "expm1", AXF_EXPM1, TAKES_RESULT, NARROWEST_FLOAT, "exp(x) - 1, accurate near zero.") \
+    UNARY(log2, "log2", AXF_LOG2, TAKES_RESULT, NARROWEST_FLOAT, "The logarithm to base 2 of each element.") \
+    UNARY(log10, "log10", AXF_LOG10, TAKES_RESULT, NARROWEST_FLOAT, "The logarithm to base 10 of each element.") \
+    UNARY(sin, "sin", AXF_SIN, TAKES_RESULT, NARROWEST_FLOAT, "The sine of each angle, in radians.") \
+    UNARY(cos, "cos", AXF_COS, TAKES_RESULT, NARROWEST_FLOAT, "The cosine of each angle, in radians.") \
+    UNARY(tan, "tan", AXF_TAN, TAKES_RESULT, NARROWEST_FLOAT, "The tangent of each angle, in radians.") \
+    UNARY(asin, "asin", AXF_ASIN, TAKES_RESULT, NARROWEST_FLOAT, "The inverse sine, from -pi/2 to pi/2.") \
+    UNARY(acos, "acos", AXF_ACOS, TAKES_RESULT, NARROWEST_FLOAT, "The inverse cosine, from 0 to pi.") \
+    UNARY(atan, "atan", AXF_ATAN, TAKES_RESULT, NARROWEST_FLOAT, "The inverse tangent, from -pi/2 to pi/2.") \
+    BINARY(atan2, "atan2", AXF_ATAN2, TAKES_RESULT, FLOAT, "The angle of the point (x2, x1), from -pi to pi.") \
+    UNARY(sinh, "sinh", AXF_SINH, TAKES_RESULT, NARROWEST_FLOAT, "The hyperbolic sine of each element.") \
+    UNARY(cosh, "cosh", AXF_COSH, TAKES_RESULT, NARROWEST_FLOAT, "The hyperbolic cosine of each element.") \
+    UNARY(asinh, "asinh", AXF_ASINH, TAKES_RESULT, NARROWEST_FLOAT, \
+         "The inverse hyperbolic sine of each element.") \
+    UNARY(acosh, "acosh", AXF_ACOSH, TAKES_RESULT, NARROWEST_FLOAT, \
+         "The inverse hyperbolic cosine of each element.") \
+    UNARY(atanh, "atanh", AXF_ATANH, TAKES_RESULT, NARROWEST_FLOAT, \
+         "The inverse hyperbolic tangent of each element.") \
+    UNARY(erf, "erf", AXF_ERF, TAKES_RESULT, NARROWEST_FLOAT, "The error function of each element.") \
+    UNARY(erfc, "erfc", AXF_ERFC, TAKES_RESULT, NARROWEST_FLOAT, "1 - erf(x), accurate where that is tiny.") \
+    UNARY(sigmoid, "sigmoid", AXF_SIGMOID, TAKES_RESULT, NARROWEST_FLOAT, "1 / (1 + exp(-x))") \
+    UNARY(silu, "silu", AXF_SILU, TAKES_RESULT, NARROWEST_FLOAT, "x * sigmoid(x)") \
+    UNARY(softplus, "softplus", AXF_SOFTPLUS, TAKES_RESULT, NARROWEST_FLOAT, \
+         "log(1 + exp(x)), with no overflow.") \
+    UNARY(gelu, "gelu", AXF_GELU, TAKES_RESULT, NARROWEST_FLOAT, \
+         "x times the normal distribution function at x.") \
+    UNARY(gelu_tanh, "gelu_tanh", AXF_GELU_TANH, TAKES_RESULT, NARROWEST_FLOAT, \
+         "The approximation of gelu by tanh, as GPT-2 has it.") \
+    UNARY(relu, "relu", AXF_RELU, TAKES_RESULT, PROMOTED, "0 where x <= 0, else x.") \
     UNARY(floor, "floor", AXF_FLOOR, TAKES_RESULT, PROMOTED, "Rounds down to a whole number.") \
     UNARY(ceil, "ceil", AXF_CEIL, TAKES_RESULT, PROMOTED, "Rounds up to a whole number.") \
     UNARY(round, "round", AXF_ROUND, TAKES_RESULT, PROMOTED, \

@@ -127,6 +127,38 @@ def test_functions_of_one_element(name, x):
     check(getattr(af, name), getattr(torch, name), abs(x) if name in ("sqrt", "log", "log1p") else x)
 
 
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [
+        (name, -12, 12)
+        for name in ["expm1", "sin", "cos", "tan", "atan", "sinh", "cosh", "asinh", "erf", "erfc"]
+    ]
+    + [(name, -12, 12) for name in ["relu", "sigmoid", "silu", "softplus", "gelu", "gelu_tanh"]]
+    + [(name, -0.999, 0.999) for name in ("asin", "acos", "atanh")]
+    + [("log2", 0.01, 50), ("log10", 0.01, 50), ("acosh", 1.001, 50)],
+)
+def test_elementary_functions_and_activations(name, low, high):
+    layers = torch.nn.functional
+    theirs = getattr(torch, name, None) or getattr(layers, name, lambda x: layers.gelu(x, approximate="tanh"))
+    check(getattr(af, name), theirs, np.linspace(low, high, 1001))
+
+
+@pytest.mark.parametrize(("step", "form"), [("gelu_slope", "none"), ("gelu_tanh_slope", "tanh")])
+def test_the_derivatives_of_gelu_have_gradients_too(step, form):
+    def theirs(x):
+        return torch.autograd.grad(torch.nn.functional.gelu(x, approximate=form).sum(), x, create_graph=True)[
+            0
+        ]
+
+    check(lambda x: af.apply(x, [step]), theirs, np.linspace(-8, 8, 1001))
+
+
+def test_atan2_and_fma():
+    a, b, c = (np.random.default_rng(1).standard_normal(shape) for shape in [(9, 40), (40,), (9, 1)])
+    check(af.atan2, torch.atan2, a, c)
+    check(af.fma, lambda a, b, c: a * b + c, a, b, c)
+
+
 @given(sides=shapes(3, 3, size=300), kind=st.integers(0, 3), data=st.data())
 def test_matmul(sides, kind, data):
     m, k, n = sides

@@ -143,6 +143,17 @@ def test_functions_of_one_element(name, x):
     )
 
 
+CIRCULAR = ["sin", "cos", "tan", "asin", "acos", "atan"]
+
+
+@pytest.mark.parametrize("name", [*CIRCULAR, *(f"{name}h" for name in CIRCULAR), "expm1", "log2", "log10"])
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "float16", "float32", "float64"])
+def test_elementary_functions(name, dtype):
+    x = (np.arange(1200) / 40 - 15 * (dtype != "uint16")).astype(dtype).reshape(30, 40).T[::-1]
+    reference = getattr(np, name)
+    assert_close(getattr(af, name)(x), reference(x.astype("float64")), reference(x).dtype, units=3)
+
+
 @given(shape=shapes(), data=st.data())
 def test_where(shape, data):
     a, b = (data.draw(views(shape=broadcastable(shape), specials=True)) for _ in range(2))

@@ -44,15 +44,23 @@ AXF_INLINE_ALWAYS float axf_exp_slope_f32(float r) {
     return fmaf(curve, r, 1);
 }
 
+/* value·2^n, with 2^n in two factors, as it may be no float itself. Only the second product rounds. */
+AXF_INLINE_ALWAYS float axf_exp_scale_f32(float value, float rounded) {
+    uint32_t both = axf_bits_f32(rounded);
+    uint32_t first = both >> 1;
+    return value * axf_from_bits_f32(first << 23) * axf_from_bits_f32((both - first) << 23);
+}
+
+/* 2^n, where that is a normal number. */
+AXF_INLINE_ALWAYS float axf_exp_power_f32(float rounded) {
+    return axf_from_bits_f32((axf_bits_f32(rounded) - 127) << 23);
+}
+
 AXF_INLINE_ALWAYS float axf_exp_f32(float x) {
     x = axf_clamp_f32(x, -170, 89);
     float rounded = axf_exp_round_f32(x);
     float r = axf_exp_rest_f32(x, rounded);
-    /* 2^n in two factors, as it may be no float itself. Only the second product rounds. */
-    uint32_t both = axf_bits_f32(rounded);
-    uint32_t half = both >> 1;
-    return fmaf(axf_exp_slope_f32(r), r, 1) * axf_from_bits_f32(half << 23) *
-           axf_from_bits_f32((both - half) << 23);
+    return axf_exp_scale_f32(fmaf(axf_exp_slope_f32(r), r, 1), rounded);
 }
 
 /* An odd polynomial below 1, and from there 1 - 2 / (e^2x + 1), with the divisor in one rounding. */
@@ -71,7 +79,7 @@ AXF_INLINE_ALWAYS float axf_tanh_f32(float x) {
 
     float rounded = axf_exp_round_f32(size + size);
     float r = axf_exp_rest_f32(size + size, rounded);
-    float scale = axf_from_bits_f32((axf_bits_f32(rounded) - 127) << 23);
+    float scale = axf_exp_power_f32(rounded);
     float large = 1 - 2 / fmaf(axf_exp_slope_f32(r), r * scale, scale + 1);
     return copysignf(axf_select_f32(size < 1, small, large), x);
 }
@@ -105,14 +113,16 @@ AXF_INLINE_ALWAYS double axf_exp_curve_f64(double r) {
     return curve;
 }
 
-/* value·2^n */
-AXF_INLINE_ALWAYS double axf_exp_scale_f64(double value, double rounded) {
-    uint64_t both = axf_bits_f64(rounded);
-    uint64_t half = both >> 1;
-    return value * axf_from_bits_f64(half << 52) * axf_from_bits_f64((both - half) << 52);
+AXF_INLINE_ALWAYS double axf_exp_slope_f64(double r) {
+    return fma(axf_exp_curve_f64(r), r, 1.0);
 }
 
-/* 2^n, where that is a normal number. */
+AXF_INLINE_ALWAYS double axf_exp_scale_f64(double value, double rounded) {
+    uint64_t both = axf_bits_f64(rounded);
+    uint64_t first = both >> 1;
+    return value * axf_from_bits_f64(first << 52) * axf_from_bits_f64((both - first) << 52);
+}
+
 AXF_INLINE_ALWAYS double axf_exp_power_f64(double rounded) {
     return axf_from_bits_f64((axf_bits_f64(rounded) - 1023) << 52);
 }
@@ -121,7 +131,7 @@ AXF_INLINE_ALWAYS double axf_exp_f64(double x) {
     x = axf_clamp_f64(x, 1000);
     double rounded = axf_exp_round_f64(x);
     double r = axf_exp_rest_f64(x, rounded);
-    return axf_exp_scale_f64(fma(fma(axf_exp_curve_f64(r), r, 1.0), r, 1.0), rounded);
+    return axf_exp_scale_f64(fma(axf_exp_slope_f64(r), r, 1.0), rounded);
 }
 
 /* As for float32, with the seam at 0.55. */
@@ -143,7 +153,7 @@ AXF_INLINE_ALWAYS double axf_tanh_f64(double x) {
     double rounded = axf_exp_round_f64(size + size);
     double r = axf_exp_rest_f64(size + size, rounded);
     double scale = axf_exp_power_f64(rounded);
-    double large = 1 - 2 / fma(fma(axf_exp_curve_f64(r), r, 1.0), r * scale, scale + 1);
+    double large = 1 - 2 / fma(axf_exp_slope_f64(r), r * scale, scale + 1);
     return copysign(axf_select_f64(size < 0.55, small, large), x);
 }
 

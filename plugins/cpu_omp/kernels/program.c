@@ -1,9 +1,8 @@
 /* Lowers a program to instructions on blocks, which program.inc then interprets in each lane type. */
 #include "convert.h"
 #include "exp.h"
+#include "formulas.h"
 #include "prefetch.h"
-
-#include <axfold/kit/step.h>
 
 /* A step's code is its own number. These follow, the first two with a dtype added. */
 enum {

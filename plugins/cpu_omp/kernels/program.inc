@@ -74,43 +74,24 @@ __attribute__((noinline)) static void TYPED(store_slowly)(axf_dtype dtype, axf_d
                   TYPED(axf_value)(block[i]));
 }
 
-INLINE WORK TYPED(scalar_step)(axf_op op, bool is_signed, WORK v, WORK a, WORK b) {
 #if WORK_IS_FLOAT
-    (void)is_signed;
-    return TYPED(axf_step)(op, v, a, b);
+INLINE void TYPED(long_step)(axf_op op, bool is_signed, WORK *v, const WORK *a, const WORK *b) {
+    (void)is_signed, (void)b;
+    IN_THIS_SET(TYPED(long_formulas))[op](v, a);
+}
 #else
-    return (WORK)axf_step_of_integers(op, is_signed, (uint64_t)v, (uint64_t)a, (uint64_t)b);
-#endif
-}
-
-/* Two vectors at a time, as each waits on its own long chain of instructions. */
-INLINE void TYPED(step_in_memory)(axf_op op, bool is_signed, WORK *restrict v, const WORK *restrict a,
-                                  const WORK *restrict b) {
-#pragma omp simd
-    for (int i = 0; i < BLOCK / 2; i++) {
-        const int k = i + BLOCK / 2;
-        const WORK first = TYPED(scalar_step)(op, is_signed, v[i], a[i], b[i]);
-        v[k] = TYPED(scalar_step)(op, is_signed, v[k], a[k], b[k]);
-        v[i] = first;
-    }
-}
-
-INLINE bool TYPED(is_long_step)(axf_op op, int traits) {
-    if (WORK_IS_FLOAT)
-        return traits & AXF_LONG_FORMULA && op != AXF_EXP;
-    return !(traits & AXF_FLOATS_ONLY) && !narrow_rule_of(op);
-}
-
-__attribute__((noinline)) static void TYPED(long_step)(axf_op op, bool is_signed, WORK *v, const WORK *a,
-                                                       const WORK *b) {
+__attribute__((noinline)) static void TYPED(long_step)(axf_op op, bool is_signed, WORK *restrict v,
+                                                       const WORK *restrict a, const WORK *restrict b) {
 #define LONG_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
-        if (TYPED(is_long_step)(constant, traits) && (constant) != AXF_RPOW)                                 \
-            TYPED(step_in_memory)(constant, is_signed, v, a, b);                                             \
+        if (!((traits)&AXF_FLOATS_ONLY) && !narrow_rule_of(constant) && (constant) != AXF_RPOW)              \
+            _Pragma("omp simd") for (int i = 0; i < BLOCK; i++) v[i] = (WORK)axf_step_of_integers(           \
+                constant, is_signed, (uint64_t)v[i], (uint64_t)a[i], (uint64_t)b[i]);                        \
         break;
     switch (op) { AXF_STEP_TABLE(LONG_CASE, ) }
 #undef LONG_CASE
 }
+#endif
 
 /* ---- The first three levels of the tree ---------------------------------------------------------------- */
 
@@ -282,7 +263,7 @@ INLINE void TYPED(run_block)(const struct program *program, const struct instruc
                              int64_t column, MASK bias, char *to, int64_t step, int64_t done) {
 #define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
-        if (!TYPED(is_register_step)(constant, traits))                                                      \
+        if (IS_OUT_OF_LINE(constant, traits) || !TYPED(is_register_step)(constant, traits))                  \
             break;                                                                                           \
         TYPED(apply_step)(constant, operands, next, row, column, bias, v);                                   \
         continue;

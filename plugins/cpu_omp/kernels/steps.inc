@@ -1,4 +1,5 @@
 /* One step of a term on one vector. */
+#include "formulas.h"
 
 /* Integers wrap in unsigned lanes. */
 #if WORK_IS_FLOAT
@@ -19,6 +20,17 @@ INLINE MASK TYPED(is_at_most)(VECTOR left, VECTOR right, MASK bias) {
 #if WORK_IS_FLOAT
 #include "significands.inc"
 
+/* As axf_step, less the long formulas, which the compiler would copy to every use before it drops them. */
+INLINE WORK TYPED(short_formula)(axf_op op, WORK v, WORK a, WORK b) {
+#define SHORT_CASE(X, constant, number, name, operands, traits, minor, revision, meaning, formula, ...)      \
+    case constant: return IS_OUT_OF_LINE(constant, traits) ? v : (formula);
+    switch (op) {
+        AXF_STEP_TABLE(SHORT_CASE, ) /* NOLINT(bugprone-branch-clone) */
+    default: return v;
+    }
+#undef SHORT_CASE
+}
+
 /* The table's own formula, in a loop of one vector's length, which compilers keep in registers. */
 INLINE VECTOR TYPED(formula)(axf_op op, VECTOR v, VECTOR a, VECTOR b) {
     WORK lanes[3][LANES];
@@ -27,7 +39,7 @@ INLINE VECTOR TYPED(formula)(axf_op op, VECTOR v, VECTOR a, VECTOR b) {
     TYPED(store)(lanes[2], b);
 #pragma omp simd
     for (int i = 0; i < LANES; i++)
-        lanes[0][i] = TYPED(axf_step)(op, lanes[0][i], lanes[1][i], lanes[2][i]);
+        lanes[0][i] = TYPED(short_formula)(op, lanes[0][i], lanes[1][i], lanes[2][i]);
     return TYPED(load)(lanes[0]);
 }
 

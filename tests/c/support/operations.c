@@ -133,6 +133,11 @@ static void make_lists(lists *made, axf_ints shape) {
 }
 
 static const axf_tensor *as_row_needs(const axf_operation *row, const axf_tensor *x, bool is_first) {
+    /* Inputs are drawn around 1, where these have a pole or the end of their domain. */
+    if (row->step == AXF_ASIN || row->step == AXF_ACOS || row->step == AXF_ATANH)
+        return axf_mul(x, axf_scalar(0.5), NULL);
+    if (row->step == AXF_ACOSH)
+        return axf_add(x, axf_scalar(1), NULL);
     if (row->result != AXF_RESULT_INTEGER || axf_dtype_of(x) < AXF_FLOAT16 || !axf_device_of(x))
         return x;
     return axf_cast(axf_mul(x, axf_scalar(is_first ? 1000 : 4), NULL), AXF_INT32, NULL);

@@ -129,16 +129,21 @@ typedef struct step_kind {
     bool needs_positive;
     bool keeps_positive;
     bool may_hide_nan;
+    bool is_singular; /* for some positive values */
+    bool is_steep;
 } step_kind;
 
 /* What the step does to a few values tells where it is smooth. */
 static step_kind kind_of(axf_op op) {
     step_kind kind = {.op = op, .operands = axf_traits_of_step(op)->operands, .keeps_positive = true};
-    for (int half = 1; half <= 3; half += 2) {
+    for (int half = 1; half <= 7; half = 2 * half + 1) {
         const double v = 0.5 * half, a = axf_step_is(op, AXF_TAKES_WHOLE) ? 2 : 0.75;
         kind.keeps_positive &= axf_step_f64(op, v, a, a) > 0;
+        kind.is_singular |= isnan(axf_step_f64(op, v, a, a)) || op == AXF_TAN;
         kind.needs_positive |= !(fabs(axf_step_f64(op, 0.5 - v, a, a)) < INFINITY);
     }
+    kind.is_steep = op == AXF_EXP || op == AXF_RPOW || op == AXF_EXPM1 || op == AXF_SINH || op == AXF_COSH ||
+                    op == AXF_ERFC;
     kind.may_hide_nan = kind.operands > 1 || !isnan(axf_step_f64(op, NAN, 0.75, 0.75));
     return kind;
 }
@@ -152,11 +157,11 @@ __attribute__((constructor)) static void try_the_steps(void) {
             step_kinds[op] = kind_of(op);
 }
 
-/* Any step on floats, but seldom one that stops the gradient. */
+/* Any step on floats that is smooth for positive values, but seldom one that stops the gradient. */
 static axf_op draw_op(drawing *self) {
     for (;;) {
         const axf_op op = (axf_op)(1 + below(self, AXF_OP_END - 1));
-        if (step_kinds[op].op && (!step_is_flat(op) || one_in(self, 6)))
+        if (step_kinds[op].op && !step_kinds[op].is_singular && (!step_is_flat(op) || one_in(self, 6)))
             return op;
     }
 }
@@ -193,16 +198,15 @@ static void draw_map(drawing *self, bool has_groups) {
     bool may_be_large = false;
     for (int64_t left = below(self, MOST_STEPS); left > 0; left--) {
         const step_kind *kind = &step_kinds[draw_op(self)];
-        bool is_steep = kind->op == AXF_EXP || kind->op == AXF_RPOW;
         if ((kind->needs_positive && !positive) || (kind->may_hide_nan && self->options.skip_nan) ||
-            (is_steep && may_be_large))
+            (kind->is_steep && may_be_large))
             continue;
         self->steps[count] = draw_step(self, kind, has_groups);
         if (kind->op == AXF_MUL && positive && one_in(self, 2))
             self->steps[count] =
                 (axf_step){.op = AXF_MUL, .a_from = (int32_t)AXF_AFTER(below(self, count + 1))};
         positive &= kind->keeps_positive;
-        may_be_large |= is_steep || kind->op == AXF_POWI || self->steps[count].operands == AXF_POSITION;
+        may_be_large |= kind->is_steep || kind->op == AXF_POWI || self->steps[count].operands == AXF_POSITION;
         count++;
     }
     self->options.map = (axf_map){self->steps, count, sizeof(axf_step)};

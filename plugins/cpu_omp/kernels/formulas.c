@@ -1,0 +1,5 @@
+#include "formulas.h"
+
+#define FLOATS_ONLY
+#define TEMPLATE "formulas.inc"
+#include "each_type.h"

@@ -1,0 +1,21 @@
+/* The long formulas on floats, each compiled once into a loop of its own over a block in L1. */
+#ifndef CPU_OMP_KERNELS_FORMULAS_H
+#define CPU_OMP_KERNELS_FORMULAS_H
+
+#include "vector.h"
+
+#include <axfold/kit/step.h>
+
+/* The words of the formulas in steps.h, for a template of each_type.h. */
+#define AXF_KIT(name) TYPED(axf_##name)
+#define AXF_LIBM(name) _Generic((WORK)0, float : name##f, default : (name))
+
+/* A macro, so that a `case` of another step is dropped before anything is inlined into it. exp is short and common
+ * enough to stay in the interpreter's registers. */
+#define IS_OUT_OF_LINE(op, traits) ((int)(op) != AXF_EXP && ((traits)&AXF_LONG_FORMULA) != 0)
+
+/* By step: replaces each v of a block of BAND_ROWS vectors. NULL for the other steps, and for rpow, which pow serves. */
+extern void (*const IN_THIS_SET(long_formulas_f32)[AXF_OP_END])(float *restrict v, const float *restrict a);
+extern void (*const IN_THIS_SET(long_formulas_f64)[AXF_OP_END])(double *restrict v, const double *restrict a);
+
+#endif
