@@ -1,4 +1,4 @@
-"""Convolution, pooling and resampling: PyTorch's values and gradients, the stated orders, and bits that hold."""
+"""Convolution, pooling and resampling: PyTorch's meaning, the stated orders, and bits that hold."""
 
 import random
 from collections.abc import Callable
@@ -98,7 +98,7 @@ def avg_pool(rng, is_large=False):
 
 
 def interpolate(x, method, size=None, scale_factor=None, **flags):
-    """PyTorch has cubic and antialiasing only for images, and picks the nearest alike on all paths only there."""
+    """A signal goes as an image, as PyTorch has cubic and antialiasing only for those."""
     is_signal = x.ndim == 3
     given = {"size": size} if size else {"scale_factor": scale_factor}
     given = {name: (1,) * is_signal + value for name, value in given.items()}
@@ -159,7 +159,7 @@ def backwards_with_gaps(x):
     return view
 
 
-# ---- PyTorch's meaning ----------------------------------------------------------------------------------------
+# ---- PyTorch's meaning -------------------------------------------------------------------------------------
 
 
 @pytest.mark.parametrize("draw", DRAWS)
@@ -211,7 +211,7 @@ def test_an_infinite_gradient_reaches_only_what_made_its_result():
     ]
 
 
-# ---- The stated orders ----------------------------------------------------------------------------------------
+# ---- The stated orders -------------------------------------------------------------------------------------
 
 
 def fused(rows, columns):
@@ -279,7 +279,7 @@ def test_resampling_takes_the_height_first_only_where_it_shrinks(size, first):
     )
 
 
-# ---- Bits that hold -------------------------------------------------------------------------------------------
+# ---- Bits that hold ----------------------------------------------------------------------------------------
 
 
 def drawn(draw, count=12, large=3):
