@@ -87,13 +87,14 @@ typedef struct list {
 typedef struct operand_spec {
     int64_t source;
     int64_t data;
-    list order;    /* the dimensions from the outermost in memory; empty for row-major */
-    int64_t flip;  /* a bit for each dimension that runs backwards */
-    int64_t zero;  /* a bit for each dimension with stride 0 */
-    int64_t step;  /* the innermost stride, where it is more than 1 */
-    int64_t pad;   /* unused elements after each run of each dimension */
-    int64_t shift; /* elements from an aligned address to the lowest one */
-    int64_t steps; /* of SOURCE_AFTER */
+    list order;      /* the dimensions from the outermost in memory; empty for row-major */
+    int64_t flip;    /* a bit for each dimension that runs backwards */
+    int64_t zero;    /* a bit for each dimension with stride 0 */
+    int64_t overlap; /* a bit for each dimension that takes no room, as the taps of sliding windows do */
+    int64_t step;    /* the innermost stride, where it is more than 1 */
+    int64_t pad;     /* unused elements after each run of each dimension */
+    int64_t shift;   /* elements from an aligned address to the lowest one */
+    int64_t steps;   /* of SOURCE_AFTER */
 } operand_spec;
 
 enum {

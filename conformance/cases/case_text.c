@@ -90,10 +90,11 @@ static const field case_fields[] = {
 };
 
 static const field operand_fields[] = {
-    {OF_OPERAND(data), NAMES(patterns)},    {OF_OPERAND(order), .type = LIST},
-    {OF_OPERAND(flip), .type = DIMENSIONS}, {OF_OPERAND(zero), .type = DIMENSIONS},
-    {OF_OPERAND(step), .type = COUNT},      {OF_OPERAND(pad), .type = COUNT},
-    {OF_OPERAND(shift), .type = COUNT},     {OF_OPERAND(steps), .type = COUNT},
+    {OF_OPERAND(data), NAMES(patterns)},       {OF_OPERAND(order), .type = LIST},
+    {OF_OPERAND(flip), .type = DIMENSIONS},    {OF_OPERAND(zero), .type = DIMENSIONS},
+    {OF_OPERAND(step), .type = COUNT},         {OF_OPERAND(pad), .type = COUNT},
+    {OF_OPERAND(shift), .type = COUNT},        {OF_OPERAND(steps), .type = COUNT},
+    {OF_OPERAND(overlap), .type = DIMENSIONS},
 };
 
 static const field source_field = {.key = "an operand", NAMES(sources)};

@@ -19,7 +19,7 @@ void lay_out(const operand_spec *spec, const list *shape, layout *result) {
         result->span += reach;
         empty |= length == 0;
         if (length > 1)
-            stride = stride * length + spec->pad;
+            stride = stride * (spec->overlap >> dimension & 1 ? 1 : length) + spec->pad;
     }
     if (empty)
         result->origin = result->span = 0;

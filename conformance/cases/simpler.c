@@ -68,7 +68,7 @@ static void undo_a_fork(test_case *test, int64_t way) {
 static const size_t layout_parts[] = {offsetof(operand_spec, order), offsetof(operand_spec, flip),
                                       offsetof(operand_spec, zero),  offsetof(operand_spec, step),
                                       offsetof(operand_spec, pad),   offsetof(operand_spec, shift),
-                                      offsetof(operand_spec, data)};
+                                      offsetof(operand_spec, data),  offsetof(operand_spec, overlap)};
 
 static void plain_an_operand(test_case *test, int64_t way) {
     memset((char *)&test->operands[way % OPERAND_END] + layout_parts[way / OPERAND_END], 0, sizeof(int64_t));

@@ -18,6 +18,9 @@ static bool layout_is_valid(const test_case *test, const operand_spec *operand, 
         return complain(why, "an order must list each of the %" PRId64 " dimensions once", rank);
     if ((operand->flip | operand->zero) >> rank)
         return complain(why, "flip or zero names a dimension beyond rank %" PRId64, rank);
+    if (operand->overlap && (operand->overlap >> rank || operand == &test->operands[OPERAND_OUT] ||
+                             test->kind == KIND_CALL || test->kind == KIND_GRADIENT))
+        return complain(why, "overlap is for the inputs of a task, in its %" PRId64 " dimensions", rank);
 
     if (operand->steps && operand->source != SOURCE_AFTER)
         return complain(why, "steps=%" PRId64 " is for 'after', not for %s", operand->steps,
