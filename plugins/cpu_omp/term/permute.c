@@ -15,6 +15,17 @@ static uint64_t slowness(int64_t stride) {
     return (uint64_t)llabs(stride) - 1;
 }
 
+static const axf_operand *permute_operand(struct permuted_task *permuted, int number,
+                                          const axf_operand *operand, const int32_t *order, int32_t rank) {
+    if (!has_strides(operand))
+        return operand;
+    for (int32_t dimension = 0; dimension < rank; dimension++)
+        permuted->strides[number][dimension] = operand->strides[order[dimension]];
+    permuted->operands[number] = *operand;
+    permuted->operands[number].strides = permuted->strides[number];
+    return &permuted->operands[number];
+}
+
 const axf_task *sort_dimensions(struct permuted_task *permuted, const axf_task *task, int32_t count,
                                 const int64_t *strides) {
     int32_t order[AXF_MAX_TASK_RANK];
@@ -27,14 +38,10 @@ const axf_task *sort_dimensions(struct permuted_task *permuted, const axf_task *
     }
     const axf_operand *operands[MOST_OPERANDS] = {0};
     for (int number = 0; number < operand_count(task); number++) {
-        const axf_operand *operand = operands[number] = operand_at(task, number);
-        if (!has_strides(operand))
-            continue;
-        for (int32_t dimension = 0; dimension < task->rank; dimension++)
-            permuted->strides[number][dimension] = operand->strides[order[dimension]];
-        permuted->operands[number] = *operand;
-        permuted->operands[number].strides = permuted->strides[number];
-        operands[number] = number > 1 && operand == task->x ? operands[1] : &permuted->operands[number];
+        const axf_operand *operand = operand_at(task, number);
+        operands[number] = number > 1 && operand == task->x
+                               ? operands[1]
+                               : permute_operand(permuted, number, operand, order, task->rank);
     }
     for (int32_t dimension = 0; dimension < task->rank; dimension++)
         permuted->shape[dimension] = task->shape[order[dimension]];
@@ -46,6 +53,9 @@ const axf_task *sort_dimensions(struct permuted_task *permuted, const axf_task *
     permuted->task.out = operands[0];
     permuted->task.x = operands[1];
     permuted->task.mask = operands[2];
+    const axf_operand **finishing =
+        task->order == AXF_ORDER_FUSED ? &permuted->task.bias : &permuted->task.divisor;
+    *finishing = permute_operand(permuted, OF_THE_RESULT, *finishing, order, task->rank);
     permuted->task.steps = permuted->steps;
     permuted->task.step_size = sizeof *permuted->steps;
     return &permuted->task;

@@ -8,6 +8,9 @@
 
 enum { MOST_OPERANDS = 3 + 2 * AXF_MAX_TASK_STEPS };
 
+/* A divisor or a bias. No task has both. */
+enum { OF_THE_RESULT = MOST_OPERANDS };
+
 /* `out`, x, the mask, and a and b of each step. Some are NULL. */
 static inline int operand_count(const axf_task *task) {
     return 3 + 2 * task->step_count;
@@ -29,12 +32,12 @@ axf_task copy_of_task(const axf_task *task);
 
 struct permuted_task {
     axf_task task;
-    int64_t shape[AXF_MAX_TASK_RANK], strides[MOST_OPERANDS][AXF_MAX_TASK_RANK];
-    axf_operand operands[MOST_OPERANDS];
+    int64_t shape[AXF_MAX_TASK_RANK], strides[MOST_OPERANDS + 1][AXF_MAX_TASK_RANK];
+    axf_operand operands[MOST_OPERANDS + 1];
     axf_task_step steps[AXF_MAX_TASK_STEPS];
 };
 
-/* A task with no divisor or index, with its first `count` dimensions in the order of falling `strides`. */
+/* A task with no index, with its first `count` dimensions in the order of falling `strides`. */
 const axf_task *sort_dimensions(struct permuted_task *permuted, const axf_task *task, int32_t count,
                                 const int64_t *strides);
 

@@ -95,6 +95,8 @@ void finish_values(struct reducer *reducer, const struct tile *tile, struct sour
         begin_tile(evaluator, &program, task->fold_type, tile);
         program.x = results;
     }
+    if (task->order == AXF_ORDER_FUSED && task->bias)
+        append_step(&program, AXF_ADD, bind_operand(evaluator, &program, task->bias, tile), NO_SOURCE);
     if (accumulates)
         append_join(task, &program, bind_operand(evaluator, &program, task->out, tile));
     program.is_non_temporal = !accumulates && outgrows_the_cache(reducer->plan->layout.outputs.count,
