@@ -99,6 +99,19 @@ def single_steps():
             yield f"broadcast shape=201 x={dtype}:data=special out={dtype} step={step}"
 
 
+def affine_terms():
+    """Each compiled form, whole and with steps left out, on rows that end inside a vector."""
+    forms = ("sub sub mul mul add", "sub sub mul MUL add", "sub sub mul MUL ADD", "sub sub mul add RSUB mul")
+    for dtype in FLOATS:
+        for form in (*forms, "mul", "sub add", "mul MUL", "MUL ADD", "RSUB mul"):
+            for shape, data in (("9,49", "mixed"), ("3,256", "zeros"), ("2,131", "special")):
+                steps = " ".join(
+                    f"step={op.lower()} a={dtype}:data={data}:zero={int(op.islower())}" for op in form.split()
+                )
+                yield f"broadcast shape={shape} x={dtype}:data={data}:pad=1 {steps}"
+                yield f"broadcast shape={shape} out={dtype}:data={data} x=out {steps}"
+
+
 def whole_rows():
     for dtype in FLOATS:
         for shape in ("3,1031", "5,128"):

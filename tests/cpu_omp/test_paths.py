@@ -16,6 +16,7 @@ MANUAL = Path(__file__).parents[2] / "docs/cpu.md"
 FAMILIES = {
     cases.single_steps: {"one_step"},
     cases.whole_rows: {"direct"},
+    cases.affine_terms: {"direct"},
     cases.narrow_lanes: {"direct"},
     cases.packed_operands: {"packed"},
     cases.short_transposed_lines: {"halving"},

@@ -457,6 +457,8 @@ struct scan_kernels {
 
 /* ---- table.c: all the kernels of one instruction set --------------------------------------------------- */
 
+struct affine; /* see affine.h */
+
 struct kernels {
     const struct pack_kernels *pack, *unpack;
     const struct fold_kernels *fold[TYPE_COUNT];
@@ -464,6 +466,7 @@ struct kernels {
     const struct integer_kernels *integers;
     void (*run_program)(const struct program *program);
     void (*run_one_step)(const struct one_step *step);
+    void (*run_affine[2])(const struct affine *call);
     void (*add_fused[2])(const struct fused_sums *sums);
     void (*add_staggered[2])(const struct staggered *call);
     void (*halve_lines[2])(const struct halving *call);

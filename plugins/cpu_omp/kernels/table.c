@@ -1,3 +1,4 @@
+#include "affine.h"
 #include "vector.h"
 
 #define FOR_FLOATS(name) IN_THIS_SET(name##_f32), IN_THIS_SET(name##_f64)
@@ -17,6 +18,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .integers = &IN_THIS_SET(integer_kernels),
     .run_program = IN_THIS_SET(run_program),
     .run_one_step = IN_THIS_SET(run_one_step),
+    .run_affine = {FOR_FLOATS(run_affine)},
     .add_fused = {FOR_FLOATS(add_fused)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
     .halve_lines = {FOR_FLOATS(halve_lines)},

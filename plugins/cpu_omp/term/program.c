@@ -1,5 +1,7 @@
 #include "term/program.h"
 
+#include "term/affine.h"
+
 /* A block of float32 lanes may come from elements of twice their size. */
 enum { LARGEST_BLOCK_BYTES = 2 * BAND_ROWS * MAX_VECTOR_BYTES };
 
@@ -57,6 +59,8 @@ void run_program(struct program *program, struct source result) {
         program->columns *= program->rows;
         program->rows = 1;
     }
+    if (run_if_affine(program))
+        return;
     /* The blocks that go along a short row would overlap too much. */
     const int64_t columns = program->columns;
     program->down =
