@@ -111,6 +111,21 @@ static void run_pass(pass *self) {
     }
 }
 
+static const axf_tensor *first_gradient(call *self, const node *maker, const axf_tensor *result,
+                                        source given) {
+    const axf_dtype type = axf_working_type(result->dtype);
+    if (maker->name && !maker->operation && maker->record.may_borrow && given.tensor &&
+        given.tensor->dtype == type && tensor_is_row_major(given.tensor)) {
+        axf_tensor *borrowed = call_take(self, tensor_alias(given.tensor));
+        if (call_ok(self))
+            borrowed->read_only = true;
+        return borrowed;
+    }
+    job work;
+    job_begin(&work, self->device, result->shape, type, given);
+    return call_compute(self, &work, type).tensor;
+}
+
 static axf_status backward_from(pass *self, const axf_tensor *result, source gradient) {
     call *own = &self->call;
     node *maker = node_acquire(result);
@@ -121,10 +136,8 @@ static axf_status backward_from(pass *self, const axf_tensor *result, source gra
         call_refuse(own, AXF_ERROR_GRADIENT, "the result of %s was changed in place", maker->name);
     if (!call_ok(own) || !maker)
         return call_end_status(own);
-    job work;
-    job_begin(&work, own->device, result->shape, axf_working_type(result->dtype), gradient);
     self->waiting = NULL;
-    pass_reach(self, maker, (axf_tensor *)call_compute(own, &work, work.work_type).tensor);
+    pass_reach(self, maker, (axf_tensor *)first_gradient(own, maker, result, gradient));
     run_pass(self);
     return call_end_status(own);
 }

@@ -1,5 +1,5 @@
 /* A backward pass, as the gradient rules see it. A rule runs once for its node, when the gradients of all the results
- * are complete. It may overwrite them, its temporaries end with it, and failures stick as in a call. */
+ * are complete. It may overwrite those that are not read-only, its temporaries end with it, and failures stick as in a call. */
 #ifndef AXFOLD_AUTODIFF_PASS_H
 #define AXFOLD_AUTODIFF_PASS_H
 

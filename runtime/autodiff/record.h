@@ -16,6 +16,7 @@ void move_gradient(struct pass *self);
  * and working type, and any term. */
 typedef struct record {
     rule rule;
+    bool may_borrow; /* the rule takes a gradient that is read-only, so the caller's own needs no copy */
     axf_ties ties;
     double ord;
     source weights, value, shift, centre; /* rules.c says what each rule there takes them for */

@@ -11,7 +11,7 @@ typedef struct norm {
     const axf_tensor *weight, *bias; /* each along the channels, or NULL */
     const axf_tensor *mean, *var;    /* for each group, or NULL for the group's own */
     double eps;
-    axf_ints shape; /* x's, or that with an axis split in two */
+    axf_ints shape; /* x's, or one that x and `out` can be viewed in */
     axis_set group;
     axis_set channels;
     axis_set spatial; /* a part of the group, off the channels, that the gradient sums first; or none */

@@ -35,6 +35,26 @@ static bool check_channels(call *self, const norm *given, axis_set channels) {
     return call_ok(self);
 }
 
+static bool has_view(const axf_tensor *tensor, axf_ints shape) {
+    int64_t strides[AXF_MAX_RANK];
+    return !tensor || (shape_size(tensor->shape) == shape_size(shape) &&
+                       strides_reshape(strides, shape, tensor->shape, tensor->strides));
+}
+
+/* The axes before the group become one where the strides allow, as rows are cut into slabs best. */
+static void merge_rows(const call *self, norm *given, dimensions *merged) {
+    const axf_ints shape = given->shape;
+    const int leading = given->group ? __builtin_ctzll(given->group) : 0;
+    if (leading < 2 || given->group != (every_axis(shape.count) & ~every_axis(leading)))
+        return;
+    dimensions_set(merged, (axf_ints){shape.items + leading - 1, shape.count - leading + 1});
+    merged->items[0] = shape_size((axf_ints){shape.items, leading});
+    if (has_view(given->x, list_of(merged)) && has_view(self->options.out, list_of(merged))) {
+        given->shape = list_of(merged);
+        given->group >>= leading - 1;
+    }
+}
+
 static axf_tensor *over_axes(const operation *row, norm given, const axf_options *options) {
     call self;
     if (!begin_norm(&self, row, &given, options))
@@ -45,8 +65,10 @@ static axf_tensor *over_axes(const operation *row, norm given, const axf_options
         call_check(&self, axes_resolve(self.options.axes, given.shape, &given.group));
     else
         given.group = every_axis(rank) & ~every_axis(rank > count ? rank - count : 0);
+    dimensions merged;
+    if (check_channels(&self, &given, given.group))
+        merge_rows(&self, &given, &merged);
     given.channels = given.group;
-    check_channels(&self, &given, given.channels);
     return norm_run(&self, &given);
 }
 

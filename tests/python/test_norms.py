@@ -88,6 +88,16 @@ def test_slabs_change_no_bit(kind, shape):
         assert_same_bits(got, expected)
 
 
+@pytest.mark.parametrize("shape", [(7, 197, 96), (128, 768), (129, 768)], ids=str)
+def test_blocks_of_rows_give_the_parameters_the_tree_of_all_rows(shape):
+    x, gradient = (np.random.default_rng(seed).standard_normal(shape, np.float32) for seed in (1, 2))
+    arrays = {"x": x, "weight": x.reshape(-1, shape[-1])[0], "bias": x.reshape(-1, shape[-1])[1]}
+    in_blocks, whole = (with_gradients(af.layer_norm, arrays, gradient, host) for host in HOSTS[::-1])
+    for got, expected in zip(in_blocks, whole, strict=True):
+        assert_same_bits(got, expected)
+    assert_same_bits(in_blocks[-1], af.sum(gradient, tuple(range(x.ndim - 1))))
+
+
 @pytest.mark.parametrize("kind", ["layer", "rms", "group", "frozen batch"])
 def test_an_example_and_its_gradient_do_not_depend_on_the_batch(kind):
     for seed in range(10):
@@ -97,6 +107,16 @@ def test_an_example_and_its_gradient_do_not_depend_on_the_batch(kind):
         alone = with_gradients(ours, arrays | {"x": arrays["x"][1:2]}, gradient[1:2])
         for got, expected in zip(alone[:2], together[:2], strict=True):
             assert_same_bits(got, expected[1:2])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_callers_gradient_is_only_read_and_gives_the_bits_of_one_from_the_tape(kind):
+    ours, _, arrays = drawn(kind, 3, np.float32, (70, 10, 130))
+    gradient = seed_for(arrays["x"])
+    last, inner = (with_gradients(f, arrays, gradient) for f in (ours, lambda **a: ours(**a).copy()))
+    assert_same_bits(gradient, seed_for(arrays["x"]))
+    for got, expected in zip(last, inner, strict=True):
+        assert_same_bits(got, expected)
 
 
 def test_the_formulas_of_the_manual_give_the_bits():
