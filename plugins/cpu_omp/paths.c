@@ -8,7 +8,6 @@
 #include "scatter/scatter.h"
 
 #include <axfold/kit/check.h>
-#include <axfold/kit/walk.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +18,9 @@ enum {
     REDUCE = 1 << AXF_KERNEL_REDUCE | MATMUL,
     SCAN = 1 << AXF_KERNEL_SCAN,
     SCATTER = 1 << AXF_KERNEL_SCATTER,
-    GATHER = 1 << AXF_KERNEL_GATHER
+    GATHER = 1 << AXF_KERNEL_GATHER,
+    FUSED_ORDER =
+        1 /* a reduce or matmul in that order is a kind of its own, with the bit that no kernel has */
 };
 
 /* A task takes the first path that suits it and does not answer "unsupported". The last path of each kernel has no
@@ -35,7 +36,10 @@ static const struct path {
     {"packed", ELEMENTWISE, NULL, write_packed},
 
     {"blas", MATMUL, is_in_any_order, multiply_by_blas},
-    {"panels", MATMUL, reuses_both_factors, multiply_panels},
+    {"tiny_matrices", REDUCE | FUSED_ORDER, has_tiny_matrices, multiply_tiny_matrices},
+    {"few_rows", REDUCE | FUSED_ORDER, has_few_rows, multiply_few_rows},
+    {"fused_panels", FUSED_ORDER, NULL, multiply_fused_panels},
+    {"panels", REDUCE, reuses_both_factors, multiply_panels},
 
     {"small", REDUCE, is_small_and_plain, reduce_small},
     {"integers", REDUCE, has_narrow_integer_rows, reduce_integers},
@@ -66,15 +70,11 @@ axf_status run_task(const axf_context *context, const axf_task *task) {
     /* Every switch below relies on this. */
     if (!axf_task_is_known(context, task))
         return AXF_UNSUPPORTED;
-    if (task->order == AXF_ORDER_FUSED) {
-        axf_reduce_fused(task);
-        return AXF_OK;
-    }
     const struct layout layout = layout_of(task);
+    const int kind = task->order == AXF_ORDER_FUSED ? FUSED_ORDER : 1 << task->kernel;
     axf_status status = AXF_UNSUPPORTED;
     for (const struct path *path = paths; path < paths + PATH_COUNT && status == AXF_UNSUPPORTED; path++) {
-        if (!(path->kernels >> task->kernel & 1) ||
-            (path->suits && (is_forbidden[path - paths] || !path->suits(&layout))))
+        if (!(path->kernels & kind) || (path->suits && (is_forbidden[path - paths] || !path->suits(&layout))))
             continue;
         status = path->run(context, &layout);
         if (status == AXF_OK)
@@ -84,7 +84,7 @@ axf_status run_task(const axf_context *context, const axf_task *task) {
 }
 
 static axf_status refuse_name(const axf_host *host, const char *name, size_t length) {
-    char names[256];
+    char names[512];
     size_t used = 0;
     for (int i = 0; i < PATH_COUNT && used < sizeof names; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, " %s", paths[i].name);
@@ -114,6 +114,7 @@ axf_status read_path_variable(const axf_host *host) {
         wanted_kernels |= forbids ? 0 : paths[i].kernels;
     }
     for (int i = 0; i < PATH_COUNT; i++)
-        is_forbidden[i] |= !is_wanted[i] && (paths[i].kernels & ~wanted_kernels) == 0;
+        is_forbidden[i] |= !is_wanted[i] && paths[i].kernels & wanted_kernels &&
+                           (paths[i].kernels & ~(wanted_kernels | FUSED_ORDER)) == 0;
     return AXF_OK;
 }

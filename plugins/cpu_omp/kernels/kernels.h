@@ -416,19 +416,6 @@ struct integer_kernels {
 typedef void add_plane_exactly(axf_dtype type, struct plane plane, int64_t rows, int64_t columns, bool down,
                                void *sums);
 
-/* ---- matmul.c: matmul of floats ---------------------------------------------------------------------- */
-
-/* result = a·b. `depth` is a multiple of BAND_ROWS, up to MAX_DEPTH. The rows of b and of the result are filled up
- * to a multiple of PANEL_BYTES. */
-enum { PANEL_BYTES = 2 * MAX_VECTOR_BYTES, MAX_DEPTH = 1024 };
-
-struct product {
-    struct plane a, b;
-    int64_t rows, columns, depth;
-    char *result;
-    int64_t pitch;
-};
-
 /* ---- scan.c: prefixes of the tree ---------------------------------------------------------------------- */
 
 /* Goes on with scans that have `done` elements behind them. For each set bit b of `done`, a subtree of 2^b
@@ -470,7 +457,7 @@ struct kernels {
     void (*add_fused[2])(const struct fused_sums *sums);
     void (*add_staggered[2])(const struct staggered *call);
     void (*halve_lines[2])(const struct halving *call);
-    void (*multiply[2])(const struct product *product);
+    const struct matmul_kernels *matmul[2]; /* see matmul.h */
     add_plane_exactly *add_exactly;
     draw_values *draw;
     keep_addressed *keep;
@@ -491,8 +478,6 @@ void IN_THIS_SET(add_staggered_f32)(const struct staggered *call);
 void IN_THIS_SET(add_staggered_f64)(const struct staggered *call);
 void IN_THIS_SET(halve_lines_f32)(const struct halving *call);
 void IN_THIS_SET(halve_lines_f64)(const struct halving *call);
-void IN_THIS_SET(multiply_f32)(const struct product *product);
-void IN_THIS_SET(multiply_f64)(const struct product *product);
 add_plane_exactly IN_THIS_SET(add_exactly);
 draw_values IN_THIS_SET(draw);
 keep_addressed IN_THIS_SET(keep);

@@ -1,4 +1,33 @@
-#include "vector.h"
+#include "matmul.h"
+
+#include "multiply_add.h"
+#include "prefetch.h"
+
+#include <stdlib.h>
+
+/* The sums of a tile, or the rows of a band, fill three quarters or a half of the registers. A multiply-add that is no
+ * instruction needs them itself. */
+#if VECTOR_BYTES == 64 || defined(USES_NEON)
+enum { TILE_ROWS = 6, TILE_VECTORS = 4, BAND_VECTORS = 2 };
+#elif defined(USES_AVX2)
+enum { TILE_ROWS = 6, TILE_VECTORS = 2, BAND_VECTORS = 1 };
+#else
+enum { TILE_ROWS = 2, TILE_VECTORS = 2, BAND_VECTORS = 1 };
+#endif
+
+static_assert(MAX_DEPTH / AXF_CHAIN_LENGTH < 1 << CHAIN_LEVELS,
+              "each bit of a count of leaves needs a level");
+
+#define OUT_OF_LINE static __attribute__((noinline))
+
+INLINE int64_t lesser(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+/* The sums of subtrees wait on a stack. This many of them join leaf `number`. */
+INLINE int carries_of(int64_t number, bool is_last) {
+    return is_last ? __builtin_popcountll((uint64_t)number) : __builtin_ctzll(~(uint64_t)number);
+}
 
 #define FLOATS_ONLY
 #define TEMPLATE "matmul.inc"

@@ -8,6 +8,7 @@
 extern const struct pack_kernels IN_THIS_SET(pack_kernels), IN_THIS_SET(unpack_kernels);
 extern const struct integer_kernels IN_THIS_SET(integer_kernels);
 extern const struct fold_kernels FOR_FLOATS(fold_kernels), IN_THIS_SET(fold_kernels_i64);
+extern const struct matmul_kernels FOR_FLOATS(matmul_kernels);
 extern const struct scan_kernels FOR_FLOATS(scan_kernels), IN_THIS_SET(scan_kernels_i64);
 
 const struct kernels IN_THIS_SET(kernels) = {
@@ -22,7 +23,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .add_fused = {FOR_FLOATS(add_fused)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
     .halve_lines = {FOR_FLOATS(halve_lines)},
-    .multiply = {FOR_FLOATS(multiply)},
+    .matmul = {&IN_THIS_SET(matmul_kernels_f32), &IN_THIS_SET(matmul_kernels_f64)},
     .add_exactly = IN_THIS_SET(add_exactly),
     .draw = IN_THIS_SET(draw),
     .keep = IN_THIS_SET(keep),

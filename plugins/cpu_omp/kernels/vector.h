@@ -415,7 +415,15 @@ INLINE uint32_t top_bits(vector_i32 words) {
 #endif
 }
 
-/* The same for the words of the floats that are equal. */
+INLINE word_set words_where(vector_i32 condition) {
+#if defined(USES_AVX2)
+    return condition;
+#else
+    return top_bits(condition);
+#endif
+}
+
+/* As top_bits, for the words of the floats that are equal. */
 INLINE uint32_t equal_bits_f32(vector_f32 a, vector_f32 b) {
 #if defined(USES_AVX512)
     return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
