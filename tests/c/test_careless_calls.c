@@ -1,5 +1,6 @@
 /* Calls whose dtypes, shapes and options are drawn with no care for whether they fit. Each is refused with its name
  * and writes nothing, or it gives the reference's bits, and so does its gradient. */
+#include "support/layer_call.h"
 #include "support/operations.h"
 #include "support/rows.h"
 
@@ -31,16 +32,16 @@ static axf_dtype any_dtype(attempt *self) {
     return one_in(self, 2) ? AXF_FLOAT16 + below(self, 4) : 1 + below(self, AXF_FLOAT64);
 }
 
-/* Mostly of the attempt's shape, with a few axes dropped or made 1. */
-static axf_tensor *any_tensor(attempt *self, axf_dtype dtype, int32_t steadiness) {
+/* Mostly of the wanted shape, with a few axes dropped or made 1. */
+static axf_tensor *tensor_like(attempt *self, axf_ints wanted, axf_dtype dtype, int32_t steadiness) {
     static const double values[] = {0, 1, 1, 0, 2, 1, -1, -0.0, 0.5, 3, 200, -1e30, 1e-40, INFINITY, NAN};
-    int64_t shape[3];
+    int64_t shape[MOST_LAYER_RANK];
     int64_t rank = 0;
     int64_t size = 1;
-    for (int64_t axis = 0; axis < self->rank; axis++)
+    for (int64_t axis = 0; axis < wanted.count; axis++)
         if (!one_in(self, steadiness))
-            size *= shape[rank++] = one_in(self, steadiness) ? 1 : self->shape[axis];
-    double data[64];
+            size *= shape[rank++] = one_in(self, steadiness) ? 1 : wanted.items[axis];
+    double data[1024];
     int32_t variety = one_in(self, 2) ? 5 : (int32_t)COUNT_OF(values);
     for (int64_t at = 0; at < size; at++)
         data[at] = values[below(self, variety)];
@@ -48,6 +49,10 @@ static axf_tensor *any_tensor(attempt *self, axf_dtype dtype, int32_t steadiness
         axf_cast(axf_from_data(self->device, AXF_FLOAT64, (axf_ints){shape, rank}, data), dtype, NULL);
     made = one_in(self, 3) ? axf_flip(made, (axf_ints){0}) : made;
     return dtype >= AXF_FLOAT16 && one_in(self, 2) ? axf_copy(axf_trace(made), NULL) : made;
+}
+
+static axf_tensor *any_tensor(attempt *self, axf_dtype dtype, int32_t steadiness) {
+    return tensor_like(self, (axf_ints){self->shape, self->rank}, dtype, steadiness);
 }
 
 static axf_tensor *any_operand(attempt *self) {
@@ -91,6 +96,43 @@ static void draw_options(attempt *self, axf_options *options, const operation *c
     options->accumulate = options->out && GIVEN(called->traits & WITH_ACCUMULATE);
 }
 
+/* Its first input becomes the attempt's x. Now and then an axis is empty, or too long. */
+static axf_tensor *input_of_layer(void *context, axf_ints wanted) {
+    attempt *self = context;
+    int64_t shape[MOST_LAYER_RANK];
+    for (int64_t axis = 0; axis < wanted.count; axis++)
+        shape[axis] = one_in(self, 40) ? 0 : wanted.items[axis] + one_in(self, 40);
+    const axf_dtype dtype = one_in(self, 8) ? any_dtype(self) : AXF_FLOAT16 + below(self, 4);
+    axf_tensor *made = tensor_like(self, (axf_ints){shape, wanted.count}, dtype, 40);
+    return self->x ? made : (self->x = dtype >= AXF_FLOAT16 ? axf_trace(made) : made);
+}
+
+/* Arguments that would fit, of which a few are then spoiled. */
+static axf_tensor *call_layer(attempt *self, const operation *called, axf_options *options) {
+    static const int64_t numbers[] = {-1, 0, 1, 2, 5, INT64_MAX, INT64_MIN};
+    layer_call layer = {called->row, ~self->state, self->device, 3, input_of_layer, self};
+    self->x = NULL;
+    layer_call_draw(&layer);
+    for (int32_t at = 0; at < layer.row->input_count; at++) {
+        axf_argument *each = &layer.arguments[at];
+        const int64_t number = numbers[below(self, COUNT_OF(numbers))];
+        switch (one_in(self, 12) ? layer.row->inputs[at].kind : 0) {
+        case AXF_INPUT_TENSOR:
+        case AXF_INPUT_OPERAND: each->tensor = one_in(self, 2) ? any_operand(self) : NULL; break;
+        case AXF_INPUT_INTEGER: each->integer = number; break;
+        case AXF_INPUT_NUMBER: each->number = number == 5 ? NAN : (double)number; break;
+        case AXF_INPUT_FLAG:
+        case AXF_INPUT_CHOICE: each->choice = (int32_t)number; break;
+        case AXF_INPUT_SIZES:
+            layer.sizes[at][0] = number;
+            each->ints.count = one_in(self, 2) ? below(self, MOST_LAYER_RANK + 2) - 1 : each->ints.count;
+            break;
+        }
+    }
+    options->axes = one_in(self, 4) ? options->axes : layer.axes;
+    return layer.row->run(layer.arguments, options);
+}
+
 static axf_tensor *call_carelessly(attempt *self, const operation *called) {
     int64_t axes[] = {below(self, 3) - 1, 2};
     axf_step steps[2];
@@ -107,6 +149,7 @@ static axf_tensor *call_carelessly(attempt *self, const operation *called) {
     switch (called->family) {
     case SCATTER:
     case GATHER: return operation_run(called, (operands){{self->x}, other, 3}, &options);
+    case LAYER: return call_layer(self, called, &options);
     case BROADCAST: return axf_broadcast(other, axf_shape_of(self->x), &options);
     case ACCUMULATE:
         return axf_accumulate(self->out, called->op, one_in(self, 2) ? other : self->x, &options);

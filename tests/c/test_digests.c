@@ -3,6 +3,8 @@
 #include "support/operations.h"
 #include "support/rows.h"
 
+#include <axfold/layers.h>
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -101,7 +103,107 @@ static void check_with_gradient(const char *name, computation *compute, const op
 
 TEST(operations_and_their_gradients) {
     for (const operation *called = operations; called < operations + operation_count; called++)
-        check_with_gradient(called->name, result_of, called);
+        if (called->family != LAYER)
+            check_with_gradient(called->name, result_of, called);
+}
+
+/* ---- Layers: each in two ways, with sums that are longer than a chain ---- */
+
+static struct {
+    axf_dtype dtype;
+    int count;
+    axf_tensor *leaves[5];
+} inputs;
+
+/* The input with this number. The arguments of a call are made in any order. */
+static axf_tensor *leaf(int number, axf_ints shape) {
+    inputs.count = number < inputs.count ? inputs.count : number + 1;
+    return inputs.leaves[number] = axf_trace(fixed(inputs.dtype, shape, 10 + (uint64_t)number, -1, 2.5));
+}
+
+#define LEAF(number, ...) leaf(number, AXF_SHAPE(__VA_ARGS__))
+#define IMAGES LEAF(0, 2, 16, 7, 9)
+#define SIGNALS LEAF(0, 3, 4, 50)
+
+static axf_tensor *norm_result(const char *name, bool is_other) {
+    if (strcmp(name, "layer_norm") == 0)
+        return is_other
+                   ? axf_layer_norm(IMAGES, LEAF(1, 16), NULL, 0.1, AXF_WITH(AXES(1)))
+                   : axf_layer_norm(LEAF(0, ROWS, COLUMNS), LEAF(1, COLUMNS), LEAF(2, COLUMNS), 1e-5, NULL);
+    if (strcmp(name, "rms_norm") == 0)
+        return axf_rms_norm(SIGNALS, is_other ? NULL : LEAF(1, 4, 50), 1e-6, NULL);
+    if (strcmp(name, "group_norm") == 0)
+        return axf_group_norm(is_other ? LEAF(0, 5, 16) : IMAGES, 4, LEAF(1, 16), LEAF(2, 16), 1e-5, NULL);
+    return axf_batch_norm(IMAGES, is_other ? LEAF(3, 16) : NULL, is_other ? axf_abs(LEAF(4, 16), NULL) : NULL,
+                          LEAF(1, 16), LEAF(2, 16), 1e-5, NULL);
+}
+
+static axf_tensor *window_result(const char *name, bool is_other) {
+    const axf_ints two = AXF_INTS(2), three = AXF_INTS(3), one = AXF_INTS(1);
+    if (strcmp(name, "conv") == 0)
+        return is_other
+                   ? axf_conv(SIGNALS, LEAF(1, 6, 2, 5), NULL, two, AXF_INTS(4, 0), three, 2, NULL)
+                   : axf_conv(IMAGES, LEAF(1, 15, 16, 3, 3), LEAF(2, 15), AXF_USUAL, one, AXF_USUAL, 1, NULL);
+    if (strcmp(name, "conv_transpose") == 0)
+        return is_other ? axf_conv_transpose(SIGNALS, LEAF(1, 4, 3, 5), NULL, two, one, one, three, 2, NULL)
+                        : axf_conv_transpose(IMAGES, LEAF(1, 16, 3, 3, 3), LEAF(2, 3), AXF_USUAL, one,
+                                             AXF_USUAL, AXF_USUAL, 1, NULL);
+    const axf_tensor *x = is_other ? SIGNALS : IMAGES;
+    if (strcmp(name, "avg_pool") == 0)
+        return axf_avg_pool(x, three, two, one, is_other, !is_other, NULL);
+    if (strcmp(name, "max_pool") == 0)
+        return axf_max_pool(x, three, two, one, is_other ? two : one, is_other, NULL);
+    if (strcmp(name, "argmax_pool") == 0)
+        return axf_argmax_pool(x, three, two, one, is_other ? two : one, is_other, NULL);
+    axf_tensor *each[AXF_RESAMPLE_AREA + 1];
+    for (axf_resampling method = 0; method <= AXF_RESAMPLE_AREA; method++) {
+        const bool interpolates = method == AXF_RESAMPLE_LINEAR || method == AXF_RESAMPLE_CUBIC;
+        each[method] = axf_resample(x, is_other ? AXF_INTS(21) : AXF_INTS(10, 4), method,
+                                    interpolates && !is_other, interpolates && is_other, NULL, NULL);
+    }
+    return axf_stack((axf_tensors){(const axf_tensor *const *)each, COUNT_OF(each)}, NULL);
+}
+
+static axf_tensor *layer_result(const char *name, bool is_other) {
+    if (strcmp(name, "linear") == 0)
+        return axf_linear(LEAF(0, is_other ? 130 : 3, 300), LEAF(1, 5, 300), is_other ? NULL : LEAF(2, 5),
+                          NULL);
+    if (strcmp(name, "attention") == 0)
+        return axf_attention(LEAF(0, 4, 5, 12), LEAF(1, 2, COLUMNS, 12), LEAF(2, 2, COLUMNS, 7),
+                             is_other ? LEAF(3, 5, COLUMNS)
+                                      : axf_less(fixed(AXF_FLOAT32, AXF_SHAPE(COLUMNS), 3, 0, 4), S(3), NULL),
+                             !is_other, is_other ? S(0.3) : NULL, NULL);
+    if (strcmp(name, "cross_entropy") == 0)
+        return axf_cross_entropy(LEAF(0, ROWS, COLUMNS),
+                                 is_other ? axf_abs(LEAF(2, ROWS, COLUMNS), NULL)
+                                          : fixed(AXF_INT32, AXF_SHAPE(ROWS), 3, 0, SEGMENTS),
+                                 axf_abs(LEAF(1, COLUMNS), NULL), 2, is_other ? 0.1 : 0,
+                                 is_other ? AXF_LOSS_NONE : AXF_LOSS_MEAN, NULL);
+    return strstr(name, "_norm") ? norm_result(name, is_other) : window_result(name, is_other);
+}
+
+static void check_layer(const char *name) {
+    uint64_t of_results = EMPTY_DIGEST;
+    uint64_t of_gradients = EMPTY_DIGEST;
+    axf_scope *scope = axf_scope_begin();
+    for (inputs.dtype = AXF_FLOAT16; inputs.dtype <= AXF_FLOAT64; inputs.dtype++)
+        for (int way = 0; way < 2; way++) {
+            inputs.count = 0;
+            axf_tensor *result = layer_result(name, way);
+            digest(&of_results, result);
+            if (axf_is_traced(result) &&
+                OK(axf_backward_from(result, fixed(inputs.dtype, axf_shape_of(result), 4, -1, 2))))
+                for (int number = 0; number < inputs.count; number++)
+                    digest(&of_gradients, axf_grad(inputs.leaves[number]));
+        }
+    axf_scope_end(scope);
+    check_line(name, of_results, of_gradients);
+}
+
+TEST(layers_and_their_gradients) {
+    for (const operation *called = operations; called < operations + operation_count; called++)
+        if (called->family == LAYER)
+            check_layer(called->name);
 }
 
 /* (x + 1) · sigmoid(x + 1) · x, by itself and in a sum. */

@@ -1,4 +1,5 @@
 /* Each row of the table of operations tells the truth about its function. */
+#include "support/layer_call.h"
 #include "support/rows.h"
 
 #include <axfold/kit/traits.h>
@@ -15,9 +16,21 @@ static void keep_first(void *accumulator, const void *element, void *context) {
     (void)accumulator, (void)element, (void)context;
 }
 
+static axf_tensor *filled_from(void *x, axf_ints shape) {
+    return axf_broadcast_to(axf_max(x, NULL), shape);
+}
+
+static axf_tensor *run_layer(const axf_operation *row, axf_tensor *x, const axf_options *options) {
+    layer_call layer = {row, 1, device, 3, filled_from, x};
+    layer_call_draw(&layer);
+    return row->run(layer.arguments, options ? options : AXF_WITH(.axes = layer.axes));
+}
+
 /* Runs a row on tensors of shape (2, 2), or for a scan, (2). The first is `x`. */
 static axf_tensor *run(const axf_operation *row, axf_tensor *x, const axf_options *options) {
     static const int64_t square[] = {2, 2}, axes[] = {1, 0}, widths[] = {0, 0, 0, 0};
+    if (row->family == AXF_FAMILY_LAYER)
+        return run_layer(row, x, options);
     const bool has_one_axis = row->family == AXF_FAMILY_SCAN || strcmp(row->name, "fold") == 0;
     const axf_tensor *twice[] = {x, x};
     axf_argument given[8] = {{0}};
@@ -72,7 +85,10 @@ TEST_ONCE(a_result_has_the_dtype_that_its_row_says) {
         CHECK(is_integer == axf_step_is(row->step, AXF_INTEGERS_ONLY));
         for (size_t at = is_integer; at < COUNT_OF(cases); at++) {
             axf_tensor *result = run(row, T(cases[at].input), NULL);
-            CHECK(OK(result) && axf_dtype_of(result) == cases[at].by_rule[rule - 1]);
+            if (row->family == AXF_FAMILY_LAYER && at > 0)
+                FAILS(axf_status_of(result), AXF_ERROR_DTYPE, "int");
+            else
+                CHECK(OK(result) && axf_dtype_of(result) == cases[at].by_rule[rule - 1]);
         }
     }
 }

@@ -68,6 +68,7 @@ static family family_of(const axf_operation *row) {
     case AXF_FAMILY_INDEXING: return SCATTER;
     case AXF_FAMILY_PRODUCT: return MATMUL;
     case AXF_FAMILY_ELEMENTWISE: return ELEMENTWISE;
+    case AXF_FAMILY_LAYER: return LAYER;
     default: return OTHER;
     }
 }
@@ -87,7 +88,7 @@ static int traits_of(const axf_operation *row, const struct variant *own) {
 static void add(const axf_operation *row, const struct variant *own) {
     const int tensors = inputs_of_kind(row, AXF_INPUT_TENSOR) + inputs_of_kind(row, AXF_INPUT_OPERAND) +
                         3 * inputs_of_kind(row, AXF_INPUT_TENSORS);
-    if (operation_count == MOST_OPERATIONS || tensors > MOST_TENSORS)
+    if (operation_count == MOST_OPERATIONS || (tensors > MOST_TENSORS && own->family != LAYER))
         abort();
     operations[operation_count++] =
         (operation){own->name, row, own->family, traits_of(row, own), tensors, own->op, own->ord};

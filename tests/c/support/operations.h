@@ -16,6 +16,7 @@ typedef enum family {
     MATMUL,
     ELEMENTWISE,
     OTHER, /* with no options, on tensors of one shape of rank 2 or more */
+    LAYER, /* only through layer_call.h */
     BROADCAST,
     ACCUMULATE
 } family;

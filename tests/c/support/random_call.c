@@ -1,6 +1,7 @@
 #include "support/random_call.h"
 
 #include "support/harness.h"
+#include "support/layer_call.h"
 
 #include <axfold/kit/step.h>
 #include <axfold/kit/traits.h>
@@ -321,6 +322,30 @@ static axf_tensor *call_other(drawing *self) {
     return operation_run(called, given, &self->options);
 }
 
+static axf_tensor *input_of_layer(void *self, axf_ints shape) {
+    list lengths = {0};
+    for (int64_t axis = 0; axis < shape.count; axis++)
+        append(&lengths, shape.items[axis]);
+    return input(self, lengths);
+}
+
+/* A layer has up to three long axes, and does more for each element than the others do. */
+static axf_tensor *call_layer(drawing *self) {
+    const random_call *call = self->call;
+    int64_t longest = 2;
+    while (longest < 20 && longest * longest * longest < call->most_elements)
+        longest++;
+    layer_call layer = {call->operation->row, ~self->state, call->device, longest, input_of_layer, self};
+    layer_call_draw(&layer);
+    self->options.axes = layer.axes;
+    axf_tensor *result = layer.row->run(layer.arguments, &self->options);
+    if (axf_status_of(result) != AXF_OK || !one_in(self, 3))
+        return result;
+    self->options.out =
+        axf_flip(axf_zeros(call->device, axf_dtype_of(result), axf_shape_of(result)), (axf_ints){0});
+    return layer.row->run(layer.arguments, &self->options);
+}
+
 static axf_tensor *call_repeating(drawing *self) {
     draw_shape(self, 0);
     draw_axes(self, false);
@@ -335,11 +360,17 @@ static axf_tensor *call_repeating(drawing *self) {
 
 axf_tensor *random_call_run(const random_call *call) {
     static axf_tensor *(*const of_family[])(drawing *) = {
-        [REDUCTION] = call_on_groups,     [NORMALISATION] = call_on_groups,
-        [SCAN] = call_on_groups,          [SCATTER] = call_with_indices,
-        [GATHER] = call_with_indices,     [MATMUL] = call_matmul,
-        [ELEMENTWISE] = call_elementwise, [BROADCAST] = call_repeating,
-        [ACCUMULATE] = call_repeating,    [OTHER] = call_other,
+        [REDUCTION] = call_on_groups,
+        [NORMALISATION] = call_on_groups,
+        [SCAN] = call_on_groups,
+        [SCATTER] = call_with_indices,
+        [GATHER] = call_with_indices,
+        [MATMUL] = call_matmul,
+        [ELEMENTWISE] = call_elementwise,
+        [BROADCAST] = call_repeating,
+        [ACCUMULATE] = call_repeating,
+        [OTHER] = call_other,
+        [LAYER] = call_layer,
     };
     drawing self = {.call = call,
                     .state = operation_seed(call->operation, call->seed),
