@@ -36,14 +36,16 @@ static bool parse_value(option_id option, char *text, command_request *request, 
 /* ---- Words --------------------------------------------------------------------------------------------- */
 
 static const operation *find_command(const char *word, usage_error *error) {
-    const char *names[2 + 2 * MOST_OPERATIONS] = {devices_command.name};
+    const char *names[2 + 2 * MOST_OPERATIONS] = {devices_command.name, list_command.name};
     int count = 2;
     for (const operation *row = operations(); row->name; row++) {
         names[count++] = row->name;
         names[count++] = row->alias;
     }
     int place = find_name(word, names, count, "operation", error);
-    return place < 0 ? NULL : place == 0 ? &devices_command : &operations()[place / 2 - 1];
+    if (place < 0)
+        return NULL;
+    return place == 0 ? &devices_command : place == 1 ? &list_command : &operations()[place / 2 - 1];
 }
 
 static bool is_some_option(const char *word) {
@@ -125,9 +127,9 @@ static bool is_option(const char *word, const command_request *request) {
 /* A list takes all such words, and gathers them over those that have been parsed. */
 static bool parse_positional(char *word, command_request *request, usage_error *error) {
     const axf_input *input = next_positional(request);
-    if (!input)
+    if (!input && (request->kind != REQUEST_LIST || request->list_length > 0))
         return wrong_usage(error, "unexpected argument '%s'", word);
-    if (input->kind != AXF_INPUT_TENSORS)
+    if (input && input->kind != AXF_INPUT_TENSORS)
         return parse_parameter(input, word, &request->inputs[input - request->command->row->inputs], error);
     request->list[request->list_length++] = word;
     return true;
@@ -178,7 +180,9 @@ bool parse_arguments(int count, char **words, command_request *request, usage_er
     if (!request->command)
         return wrong_usage(error, "name the operation first, before '%s'", words[0]);
 
-    request->kind = request->command == &devices_command ? REQUEST_DEVICES : REQUEST_OPERATION;
+    request->kind = request->command == &devices_command ? REQUEST_DEVICES
+                    : request->command == &list_command  ? REQUEST_LIST
+                                                         : REQUEST_OPERATION;
     bool options_ended = false;
     for (int at = 1; at < count; at++) {
         if (!options_ended && strcmp(words[at], "--") == 0)
@@ -188,5 +192,7 @@ bool parse_arguments(int count, char **words, command_request *request, usage_er
                      : !parse_positional(words[at], request, error))
             return false;
     }
+    if (request->kind == REQUEST_LIST && request->list_length == 0)
+        return wrong_usage(error, "name a safetensors file");
     return complete_inputs(request, error);
 }

@@ -5,13 +5,19 @@
 #include "operations.h"
 #include "parameters.h"
 
-typedef enum request_kind { REQUEST_HELP, REQUEST_VERSION, REQUEST_DEVICES, REQUEST_OPERATION } request_kind;
+typedef enum request_kind {
+    REQUEST_HELP,
+    REQUEST_VERSION,
+    REQUEST_DEVICES,
+    REQUEST_LIST,
+    REQUEST_OPERATION
+} request_kind;
 
 typedef struct command_request {
     request_kind kind;
     const operation *command;      /* NULL where none was named */
     parameter inputs[MOST_INPUTS]; /* as the operation's row lists them */
-    char **list;                   /* the files of an input that is a list of arrays */
+    char **list;                   /* the files of an input that is a list of arrays, or that of `list` */
     int list_length;
     const char *given[OPTION_COUNT]; /* NULL if absent; for a file or a device, its name */
 

@@ -1,5 +1,9 @@
 #include "files.h"
 
+#include "contents.h"
+#include "files/failure.h"
+#include "report.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,8 +33,49 @@ bool is_standard_stream(const char *path) {
     return path && strcmp(path, "-") == 0;
 }
 
+/* The container that is open already for another tensor of that file, or NULL. */
+static axf_safetensors *shared_container(const input_files *files, const command_request *request,
+                                         const char *path) {
+    size_t length = strlen(path);
+    for (int number = 0; number < files->count; number++) {
+        const char *word = files->each[number].owns_container ? file_name(request, number) : NULL;
+        if (word && strncmp(word, path, length) == 0 && (word[length] == '/' || word[length] == '\0'))
+            return files->each[number].container;
+    }
+    return NULL;
+}
+
+static axf_status open_tensor(input_file *file, axf_safetensors *shared, const array_name *name,
+                              axf_device *device) {
+    file->owns_container = !shared;
+    file->container = shared ? shared : axf_safetensors_map(device, name->path);
+    const axf_safetensors_entry *entry = NULL;
+    axf_status status = choose_tensor(file->container, name, &entry);
+    if (status != AXF_OK)
+        return status;
+    file->tensor = entry->name;
+    file->facts.dtype = entry->dtype;
+    file->facts.rank = (int32_t)entry->shape.count;
+    memcpy(file->facts.shape, entry->shape.items, (size_t)entry->shape.count * sizeof *entry->shape.items);
+    return AXF_OK;
+}
+
 /* The command never changes a file in place, so it may map them. */
-axf_status open_files(input_files *files, const command_request *request) {
+static axf_status open_file(input_files *files, int number, const command_request *request,
+                            axf_device *device) {
+    input_file *file = &files->each[number];
+    const char *word = file_name(request, number);
+    array_name name = split_name(word);
+    if (is_safetensors(&name))
+        return open_tensor(file, shared_container(files, request, name.path), &name, device);
+    axf_status status = axf_npy_open(word, true, &file->facts, &file->reader);
+    const char *ending = strstr(word, ".safetensors");
+    if (status == AXF_ERROR_IO && ending && strpbrk(ending, ":#[@"))
+        return FAILURE(status, "%s (a tensor is named as FILE/TENSOR)", last_failure());
+    return status;
+}
+
+axf_status open_files(input_files *files, const command_request *request, axf_device *device) {
     *files = (input_files){.each = calloc((size_t)count_files(request), sizeof *files->each)};
     if (!files->each)
         return axf_status_of(axf_error(AXF_ERROR_MEMORY, "out of memory"));
@@ -38,26 +83,38 @@ axf_status open_files(input_files *files, const command_request *request) {
     axf_status status = AXF_OK;
     for (int turn = 0; turn < files->count && status == AXF_OK; turn++) {
         int number = (FILE_INPUT + turn) % files->count;
-        const char *name = file_name(request, number);
-        input_file *file = &files->each[number];
-        file->facts.size = sizeof file->facts;
-        if (name)
-            status = axf_npy_open(name, true, &file->facts, &file->reader);
+        files->each[number].facts.size = sizeof(axf_npy_facts);
+        if (file_name(request, number))
+            status = open_file(files, number, request, device);
     }
     return status;
 }
 
 void close_files(input_files *files) {
-    for (int number = 0; number < files->count; number++)
+    for (int number = 0; number < files->count; number++) {
         axf_npy_close(files->each[number].reader);
+        if (files->each[number].owns_container)
+            axf_safetensors_close(files->each[number].container);
+    }
     free(files->each);
+}
+
+axf_tensor *read_file(const input_file *file, axf_device *device, const int64_t *start,
+                      const int64_t *shape) {
+    axf_ints corner = {start, file->facts.rank}, lengths = {shape, file->facts.rank};
+    return file->reader ? axf_npy_read(file->reader, device, corner, lengths)
+                        : axf_safetensors_get_part(file->container, file->tensor, corner, lengths);
+}
+
+static bool find_file(const char *word, struct stat *facts) {
+    return (is_standard_stream(word) ? fstat(STDIN_FILENO, facts) : stat(split_name(word).path, facts)) == 0;
 }
 
 bool inputs_are_files(const command_request *request) {
     for (int number = 0; number < count_files(request); number++) {
         const char *name = file_name(request, number);
         struct stat facts;
-        if (name && (is_standard_stream(name) || (stat(name, &facts) == 0 && !S_ISREG(facts.st_mode))))
+        if (name && (is_standard_stream(name) || (find_file(name, &facts) && !S_ISREG(facts.st_mode))))
             return false;
     }
     return true;
@@ -67,8 +124,8 @@ static bool is_an_input(const command_request *request, const struct stat *outpu
     for (int number = 0; number < count_files(request) && S_ISREG(output->st_mode); number++) {
         const char *name = file_name(request, number);
         struct stat input;
-        if (name && (is_standard_stream(name) ? fstat(STDIN_FILENO, &input) : stat(name, &input)) == 0 &&
-            input.st_dev == output->st_dev && input.st_ino == output->st_ino)
+        if (name && find_file(name, &input) && input.st_dev == output->st_dev &&
+            input.st_ino == output->st_ino)
             return true;
     }
     return false;

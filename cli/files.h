@@ -5,6 +5,8 @@
 
 #include "arguments.h"
 
+#include <axfold/safetensors.h>
+
 /* They are opened from FILE_INPUT on and then from the start, which is the order of their arrays where several are
  * standard input. */
 enum {
@@ -17,7 +19,10 @@ enum {
 };
 
 typedef struct input_file {
-    axf_npy_reader *reader; /* NULL where the request names none */
+    axf_npy_reader *reader;     /* of a .npy file */
+    axf_safetensors *container; /* or else of a tensor; several tensors may share it */
+    const char *tensor;         /* its name there */
+    bool owns_container;
     axf_npy_facts facts;
     axf_tensor *whole; /* NULL unless its boxes are copied from this */
 } input_file;
@@ -33,8 +38,11 @@ const char *file_name(const command_request *request, int number);
 bool is_standard_stream(const char *path);
 
 /* Close them after a failure too. */
-axf_status open_files(input_files *files, const command_request *request);
+axf_status open_files(input_files *files, const command_request *request, axf_device *device);
 void close_files(input_files *files);
+
+/* `device` is the one that the files were opened for. */
+axf_tensor *read_file(const input_file *file, axf_device *device, const int64_t *start, const int64_t *shape);
 
 /* Whether every file that the request reads is a regular one, which several processes can open. */
 bool inputs_are_files(const command_request *request);

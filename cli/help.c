@@ -1,5 +1,6 @@
 #include "help.h"
 
+#include "contents.h"
 #include "devices.h"
 #include "report.h"
 
@@ -18,7 +19,7 @@ static void print_operations(void) {
 }
 
 static void print_usage(const operation *command) {
-    printf("Usage: %s %s", program_name(), command->name);
+    printf("Usage: %s %s%s", program_name(), command->name, command == &list_command ? " FILE" : "");
     bool takes_numbers = false;
     for (int32_t at = 0; command->row && at < command->row->input_count; at++) {
         const axf_input *input = &command->row->inputs[at];
@@ -30,7 +31,8 @@ static void print_usage(const operation *command) {
     }
     printf(" [OPTION]...\n\n%s\n", command->summary);
     if (command->row)
-        printf("An array is a .npy file%s.\n", takes_numbers ? ", or a number" : "");
+        printf("An array is a .npy file or FILE.safetensors/TENSOR%s.\n",
+               takes_numbers ? ", or a number" : "");
 }
 
 static void print_named_inputs(const axf_operation *row) {
@@ -77,10 +79,12 @@ static void print_help(const operation *command) {
         print_usage(command);
     } else {
         printf("Usage: %s OP FILE.npy... [OPTION]...\n"
+               "       %s OP FILE.safetensors/TENSOR... [OPTION]...\n"
+               "       %s list FILE.safetensors [--json]\n"
                "       %s devices [--json]\n"
                "       %s --help | --version\n\n"
                "Reduces, scans, maps and joins NumPy arrays, with the same bits on every device.\n",
-               program_name(), program_name(), program_name());
+               program_name(), program_name(), program_name(), program_name(), program_name());
         print_operations();
     }
     print_options(command);
@@ -88,7 +92,7 @@ static void print_help(const operation *command) {
         print_steps();
     if (!command || takes_option(command, OPTION_MAP))
         print_operands();
-    if (command != &devices_command)
+    if (!command || command->row)
         puts("\nA file named - is standard input, or with -o standard output.\n"
              "The exit status is 0, 1 for a failure, or 2 for wrong usage.");
 }
@@ -96,6 +100,8 @@ static void print_help(const operation *command) {
 int answer_question(const command_request *request) {
     if (request->kind == REQUEST_DEVICES)
         return list_devices(request->given[OPTION_JSON] != NULL);
+    if (request->kind == REQUEST_LIST)
+        return list_contents(request->list[0], request->given[OPTION_JSON] != NULL);
     if (request->kind == REQUEST_VERSION)
         printf("%s %s\n", program_name(), axf_version());
     else

@@ -6,15 +6,13 @@ typedef enum lineup { WITH_INPUT, WITH_GROUPS, AS_RESULT } lineup;
 
 static axf_tensor *read_whole(const input_file *file, axf_device *device) {
     static const int64_t origin[AXF_MAX_RANK];
-    return axf_npy_read(file->reader, device, (axf_ints){origin, file->facts.rank},
-                        (axf_ints){file->facts.shape, file->facts.rank});
+    return read_file(file, device, origin, file->facts.shape);
 }
 
 static axf_tensor *read_box(const input_file *file, axf_device *device, const box *part) {
     int32_t rank = file->facts.rank;
     if (!file->whole)
-        return axf_npy_read(file->reader, device, (axf_ints){part->start, rank},
-                            (axf_ints){part->length, rank});
+        return read_file(file, device, part->start, part->length);
     axf_tensor *view = file->whole;
     for (int32_t axis = 0; axis < rank; axis++)
         view = axf_slice(view, axis, part->start[axis], part->start[axis] + part->length[axis], 1);
@@ -24,7 +22,7 @@ static axf_tensor *read_box(const input_file *file, axf_device *device, const bo
 /* One that can be neither mapped nor copied is read by boxes after all. */
 void hold_far_flung_files(input_files *files, const tiling *cut, axf_device *device) {
     for (input_file *file = files->each; file < files->each + files->count; file++)
-        if (file->reader && tiling_is_far_flung(cut, &file->facts)) {
+        if ((file->reader || file->container) && tiling_is_far_flung(cut, &file->facts)) {
             axf_tensor *whole = read_whole(file, device);
             file->whole = axf_status_of(whole) == AXF_OK ? whole : NULL;
         }

@@ -14,6 +14,10 @@ const operation devices_command = {.name = "devices",
                                        "Lists every device, and the reason for each plugin that offers none.",
                                    .options = WITH(JSON)};
 
+const operation list_command = {.name = "list",
+                                .summary = "Lists the tensors and the metadata of a safetensors file.",
+                                .options = WITH(JSON)};
+
 static bool is_offered(const axf_operation *row) {
     for (int32_t at = 0; at < row->input_count; at++)
         if (!parameter_form(&row->inputs[at]) || (at > 0 && row->inputs[at].kind == AXF_INPUT_TENSORS))

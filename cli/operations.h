@@ -53,7 +53,7 @@ typedef struct operation {
     const char *alias; /* or NULL */
     const char *summary;
     unsigned options;         /* a bit for each option_id that it takes */
-    const axf_operation *row; /* NULL for `devices` */
+    const axf_operation *row; /* NULL for `devices` and `list` */
     axf_reduction reduction;  /* 0 where there are no partial results */
     axf_sweep_kind sweep;     /* 0 where there is none */
 } operation;
@@ -63,8 +63,8 @@ enum { MOST_OPERATIONS = 511 };
 /* Each operation that takes an array first, and whose other inputs can be typed too. Then a row with no name. */
 const operation *operations(void);
 
-/* A command with options, like the operations, but with no input. */
-extern const operation devices_command;
+/* Commands with options, like the operations, but with no row. */
+extern const operation devices_command, list_command;
 
 static inline bool takes_option(const operation *command, option_id option) {
     return command->options >> option & 1;

@@ -213,7 +213,7 @@ axf_status run_in_pieces(const command_request *request, axf_device *device, con
     if (members->member == 0)
         warn_of_slow_default(request, device);
     input_files files;
-    axf_status status = open_files(&files, request);
+    axf_status status = open_files(&files, request, device);
     if (status == AXF_OK && members->member == 0)
         status = outlet_check(request);
     if ((status = members->agree(status)) == AXF_OK)

@@ -63,7 +63,7 @@ static bool is_better_in_pieces(tiling *cut, const reading *from) {
 static axf_status run_on(axf_device *device, const command_request *request) {
     input_files files;
     reading from = {.request = request, .files = &files, .device = device};
-    axf_status status = open_files(&files, request);
+    axf_status status = open_files(&files, request, device);
     tiling cut = {0};
     if (status == AXF_OK && is_better_in_pieces(&cut, &from)) {
         from.cut = &cut;

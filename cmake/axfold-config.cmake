@@ -2,6 +2,12 @@
 include("${CMAKE_CURRENT_LIST_DIR}/axfold-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AxfoldPlugin.cmake")
 
+# COMPONENTS formats adds axfold::formats, where the install has it.
+if("formats" IN_LIST axfold_FIND_COMPONENTS AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/axfold-formats-targets.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/axfold-formats-targets.cmake")
+  set(axfold_formats_FOUND TRUE)
+endif()
+
 # COMPONENTS mpi adds axfold::mpi, where the install has it.
 if("mpi" IN_LIST axfold_FIND_COMPONENTS AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/axfold-mpi-targets.cmake")
   include(CMakeFindDependencyMacro)

@@ -28,7 +28,7 @@ static axf_status cut_short(const axf_safetensors *file, int64_t present, const 
 
 /* What a file is whose start is no length of a header, or NULL. */
 static const char *kind_of(const unsigned char *start, size_t count) {
-    if (count > LENGTH_BYTES && start[LENGTH_BYTES - 1] == 0 && start[LENGTH_BYTES] == '{')
+    if (starts_as_safetensors(start, count))
         return NULL;
     if (start[0] == '{')
         return "JSON text: if it is the index of a sharded model, open the files that it names";

@@ -41,7 +41,11 @@ static bool all_have_words(int count, char **words) {
 static axf_status plan(tiling *cut, const command_request *request, axf_device *device) {
     if (!inputs_are_files(request))
         return axf_status_of(axf_error(AXF_ERROR_IO, "every rank reads the files, so none can be a pipe"));
-    axf_status status = axf_describe_npy(file_name(request, FILE_INPUT), &cut->file);
+    input_files files;
+    axf_status status = open_files(&files, request, device);
+    if (status == AXF_OK)
+        cut->file = files.each[FILE_INPUT].facts;
+    close_files(&files);
     if (status != AXF_OK)
         return status;
     axf_options options = {.size = sizeof options};

@@ -51,6 +51,9 @@ from ._devices import set_num_threads as set_num_threads
 from ._devices import synchronize as synchronize
 from ._devices import trim as trim
 from ._partial import Partial as Partial
+from ._safetensors import Safetensors as Safetensors
+from ._safetensors import load_safetensors as load_safetensors
+from ._safetensors import save_safetensors as save_safetensors
 from ._scans import cumulative_prod as cumulative_prod
 from ._scans import cumulative_sum as cumulative_sum
 from ._steps import After as After

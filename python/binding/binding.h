@@ -99,6 +99,7 @@ PyObject *array_or_scalar(PyObject *array);
 bool handle_init(PyObject *module);
 bool is_handle(PyObject *object);
 axf_tensor *tensor_of(PyObject *object);
+PyObject *tuple_of(axf_ints list);
 
 /* Takes `tensor` over as an axfold.Tensor, or raises its error. */
 PyObject *handle_new(axf_tensor *tensor);
@@ -143,6 +144,10 @@ bool watches_note_write(const axf_tensor *written);
 /* ---- thread_count.c ---- */
 
 bool thread_count_init(PyObject *module);
+
+/* ---- safetensors.c ---- */
+
+bool safetensors_init(PyObject *module);
 
 /* ---- partial.c ---- */
 

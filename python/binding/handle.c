@@ -52,7 +52,7 @@ static void deallocate(PyObject *self) {
     Py_DECREF((PyObject *)type);
 }
 
-static PyObject *tuple_of(axf_ints list) {
+PyObject *tuple_of(axf_ints list) {
     PyObject *tuple = PyTuple_New(list.count);
     for (int64_t i = 0; tuple && i < list.count; i++) {
         PyObject *item = PyLong_FromLongLong(list.items[i]);

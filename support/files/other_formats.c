@@ -40,7 +40,6 @@ static const struct {
     {AT(0, "MM\0*"), CONVERT("a TIFF image", "tifffile")},
     {AT(0, "\x89PNG"), CONVERT("a PNG image", "Pillow")},
     {AT(0, "\xff\xd8\xff"), CONVERT("a JPEG image", "Pillow")},
-    {AT(4, "\0\0\0\0{"), {"a safetensors file", ", not .npy: read it with axf_safetensors_open"}},
     {AT(0, "\x80\2"), CONVERT("a Python pickle", "pickle or torch.load")},
     {AT(0, "\x80\3"), CONVERT("a Python pickle", "pickle")},
     {AT(0, "\x80\4"), CONVERT("a Python pickle", "pickle")},
@@ -53,7 +52,17 @@ static const struct {
     {AT(0, "version http"), {"a Git LFS pointer: fetch the file itself with git lfs pull", ""}},
 };
 
+/* The upper half of its header's length, and then JSON. The lower half could be taken for any signature. */
+bool starts_as_safetensors(const unsigned char *bytes, size_t length) {
+    return length > 8 && memcmp(bytes + 4, "\0\0\0\0{", 5) == 0;
+}
+
 const other_format *format_of_contents(const unsigned char *bytes, size_t length) {
+    static const other_format safetensors = {
+        "a safetensors file",
+        ", not .npy: use axf_safetensors_open, or in the command name a tensor as FILE/TENSOR"};
+    if (starts_as_safetensors(bytes, length))
+        return &safetensors;
     for (size_t at = 0; at < COUNT_OF(signatures); at++)
         if (signatures[at].place + signatures[at].length <= length &&
             memcmp(bytes + signatures[at].place, signatures[at].magic, signatures[at].length) == 0)

@@ -13,6 +13,8 @@ typedef struct other_format {
 /* Of a file that starts so, or NULL. */
 const other_format *format_of_contents(const unsigned char *bytes, size_t length);
 
+bool starts_as_safetensors(const unsigned char *bytes, size_t length);
+
 /* `folder` is a descriptor. */
 bool is_zarr_store(int folder);
 extern const char zarr_problem[];

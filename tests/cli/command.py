@@ -1,6 +1,7 @@
 """Runs the axfold command of the build under test."""
 
 import io
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -26,6 +27,18 @@ def npy_bytes(array, version=None):
     stream = io.BytesIO()
     np.lib.format.write_array(stream, array, version)
     return stream.getvalue()
+
+
+def safetensors_bytes(arrays, metadata=None, padding=0):
+    """Of float32 arrays. The data starts `padding` bytes past a multiple of 8."""
+    header, data = {"__metadata__": metadata}, b""
+    for name, array in arrays.items():
+        offsets = [len(data), len(data) + array.nbytes]
+        header[name] = {"dtype": "F32", "shape": array.shape, "data_offsets": offsets}
+        data += array.tobytes()
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8 + padding)
+    return len(text).to_bytes(8, "little") + text + data
 
 
 def run(*arguments, variables=None, stdout=subprocess.PIPE, **options):

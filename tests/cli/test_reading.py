@@ -131,7 +131,6 @@ BAD_FILES = {
     "if it is CSV": "\ufefflat,lon\r\n1,2\r\n".encode(),
     "a netCDF file": b"CDF\x01" + bytes(28),
     "a netCDF-4 or HDF5 file": b"\x89HDF\r\n\x1a\n" + bytes(40),
-    "a safetensors file": (8).to_bytes(8, "little") + b"{}      ",
     "a Python pickle": pickle.dumps(SAMPLE),
     "gzip -dc": gzip.compress(npy_bytes(SAMPLE)),
     "bzip2 -dc": bz2.compress(npy_bytes(SAMPLE)),

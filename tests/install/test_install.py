@@ -85,9 +85,9 @@ def test_a_program_builds_with_find_package(prefix, tmp_path):
     assert run_bare(tmp_path / "program") == PROGRAM_OUTPUT
 
 
-def build_with_pkg_config(libraries, source, program):
+def build_with_pkg_config(libraries, source, program, module="axfold"):
     environment = os.environ | {"PKG_CONFIG_PATH": str(libraries / "pkgconfig")}
-    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "axfold", env=environment))
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", module, env=environment))
     run("cc", "-std=c11", *STRICT, source, "-o", program, *flags, f"-Wl,-rpath,{libraries}")
     return program
 
@@ -188,11 +188,33 @@ def test_a_program_builds_with_the_mpi_component(prefix, tmp_path):
     assert "not found" not in run_bare("/usr/bin/ldd", prefix / "bin/axfold-mpi")
 
 
+def test_the_manuals_program_builds_with_the_formats_component(prefix, libraries, tmp_path):
+    if not (libraries / "libaxfold_formats.so").exists():
+        pytest.skip("Jansson is absent")
+    [listing] = re.findall(r"```c\n(.*?)```", (SOURCE / "docs/files.md").read_text(), re.DOTALL)
+    (tmp_path / "files.c").write_text(f"#include <axfold/safetensors.h>\nint main(void) {{\n{listing}}}\n")
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.22)
+        project(files C)
+        find_package(axfold 1 REQUIRED COMPONENTS formats)
+        add_executable(files files.c)
+        target_link_libraries(files axfold::formats)
+    """)
+    run(CMAKE, "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(CMAKE, "--build", tmp_path / "build")
+    other = build_with_pkg_config(libraries, tmp_path / "files.c", tmp_path / "files", "axfold-formats")
+    for program in (tmp_path / "build/files", other):
+        assert run(program, env={}, cwd=tmp_path).splitlines() == re.findall(r"// (.*)", listing)
+
+
 def test_the_library_exports_what_its_headers_declare(prefix, libraries):
     headers = "".join(path.read_text() for path in (prefix / "include/axfold").glob("*.h"))
     declared = set(re.findall(r"^AXF_API [^;(]*?(axf_\w+)\(", headers, re.MULTILINE))
     of_mpi = {name for name in declared if name.startswith("axf_mpi_")}
-    assert exported_by(libraries / "libaxfold.so") == declared - of_mpi - {"axf_plugin_entry"}
+    of_formats = {name for name in declared if "safetensors" in name}
+    assert exported_by(libraries / "libaxfold.so") == declared - of_mpi - of_formats - {"axf_plugin_entry"}
+    for library in libraries.glob("libaxfold_formats.so"):
+        assert exported_by(library) == of_formats
     for library in libraries.glob("libaxfold_mpi.so"):
         assert exported_by(library) == of_mpi
 

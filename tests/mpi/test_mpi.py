@@ -60,6 +60,15 @@ def test_a_sum_has_the_bits_of_one_process(ranks, axes):
     assert_as_alone(ranks, "sum", "x.npy", *axes)
 
 
+@pytest.mark.skipif(
+    not (BUILD / "lib/libaxfold_formats.so").exists(), reason="libaxfold_formats was not built"
+)
+def test_ranks_share_a_tensor_of_a_safetensors_file():
+    header = b'{"w":{"dtype":"F64","shape":[50,3],"data_offsets":[0,1200]}}'
+    Path("m.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + np.arange(150.0).tobytes())
+    assert_as_alone(2, "std", "m.safetensors/w", "--axis", "0")
+
+
 @pytest.mark.parametrize(
     ("ranks", "shape", "words"),
     [
