@@ -96,7 +96,7 @@ def test_install(make, checkout, offline, tmp_path):
     package = next(programs.parent.glob("lib/*/site-packages/axfold"))
     assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
     for library in package.glob("lib/libaxfold_formats.so"):
-        assert "libjansson" not in run("readelf", "--dynamic", library)
+        assert f"{library.parent}/libjansson" in run("ldd", library)
         script = "import axfold; axfold.save_safetensors('x.safetensors', {'x': [1, 2]})"
         run(programs / "python", "-c", script, env={}, cwd=tmp_path)
         assert run(programs / "axfold", "sum", tmp_path / "x.safetensors", env={}) == "3\n"
