@@ -10,7 +10,9 @@
 enum {
     /* Where each element of x meets no more weights than this, x is the cost, and goes in slabs. */
     FEW_FILTERS = 16,
-    CHANNELS_IN_A_VECTOR = 16
+    CHANNELS_IN_A_VECTOR = 16,
+    /* Vectors along such rows would be half empty. */
+    LONGEST_SHORT_ROW = 8
 };
 
 typedef struct convolution {
@@ -42,7 +44,11 @@ static box in_channels(box slab, int64_t each) {
 
 /* Chooses how x is read, and copies the weight if a slab's kernels could not read it where it lies. */
 static void choose_format(call *self, convolution *work, const image *x, bool in_slabs) {
-    work->format.is_channels_last = image_is_channels_last(x) && (!in_slabs || is_depthwise(work));
+    const bool has_short_rows =
+        x->shape[WIDTH] <= LONGEST_SHORT_ROW && x->shape[CHANNELS] >= CHANNELS_IN_A_VECTOR;
+    work->format.is_channels_last = in_slabs
+                                        ? is_depthwise(work) && (image_is_channels_last(x) || has_short_rows)
+                                        : image_is_channels_last(x);
     if (!in_slabs || (work->weight.base->dtype == work->format.dtype && !work->format.is_channels_last))
         return;
     /* Its first axis is the one along which vectors go. */
@@ -132,12 +138,9 @@ static void spread(call *self, convolution work) {
     if (!call_ok(self))
         return;
     const sliding *geometry = &work.geometry;
-    const int64_t phases = min_of(geometry->stride[HEIGHT], geometry->taps[HEIGHT]) *
-                           min_of(geometry->stride[WIDTH], geometry->taps[WIDTH]);
-    const bool in_slabs = inputs_of(&work) <= FEW_FILTERS / phases;
+    const bool in_slabs = inputs_of(&work) <= FEW_FILTERS / sliding_phases(geometry);
     choose_format(self, &work, &work.places, in_slabs);
-    sliding_spread(self,
-                   &(spreading){geometry, work.pixels, work.places, work.weight, work.bias, work.format},
+    sliding_spread(self, (spreading){geometry, work.pixels, work.places, work.weight, work.bias, work.format},
                    in_slabs);
 }
 

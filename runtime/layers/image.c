@@ -285,7 +285,8 @@ void loop_nest_begin(call *self, loop_nest *nest, axf_dtype work_type, int32_t f
               nest_view(self, nest, nest->x, offsetof(loop, x)));
     if (nest->factor && nest->factor->base)
         job_step1(work, AXF_MUL, nest_view(self, nest, nest->factor, offsetof(loop, factor)));
-    job_reduce(work, fold);
+    if (fold)
+        job_reduce(work, fold);
     work->group = every_axis(nest->count) & ~every_axis(nest->count - nest->grouped);
     work->out = nest_view(self, nest, nest->out, offsetof(loop, out));
 }

@@ -91,10 +91,10 @@ typedef struct loop_nest {
     job work;
 } loop_nest;
 
-/* Sets `work`, whose order is tree. */
+/* Sets `work`, whose order is tree. With a fold of 0 it is a broadcast. */
 void loop_nest_begin(call *self, loop_nest *nest, axf_dtype work_type, int32_t fold);
 
-/* A bias, divisor or mask, which has the strides `extra`. */
+/* Another operand, such as a bias, which has the strides `extra`. */
 source loop_nest_extra(call *self, const loop_nest *nest, const image *extra);
 
 static inline int64_t min_of(int64_t a, int64_t b) {

@@ -312,6 +312,6 @@ void avg_pool_gradient(pass *self) {
               image_source(own, &work.x));
     job_step1(&share, AXF_DIV, divisors.base ? image_source(own, &divisors) : whole_window(&geometry));
     call_run_into(own, share.x, &share);
-    sliding_spread(own, &work, true);
+    sliding_spread(own, work, true);
     pass_give_tensor(self, &x, found);
 }

@@ -22,43 +22,48 @@ static image table_part(const image *table, const box *slab, int axis) {
     return part;
 }
 
-/* Writes each tap of the slab to an image like `to`, `apart` from the last. */
+/* Writes each tap of the slab to an image like `to`, `apart` from the last. One that is not used is 0. */
 static void gather_taps(call *self, const product *work, const box *slab, const image *to, int64_t apart) {
     const int axis = work->axis;
     box read = *slab;
     read.start[axis] = 0;
+    read.length[axis] = work->x.shape[axis];
     const image x = image_part(&work->x, &read), indices = table_part(&work->matrix.indices, slab, axis);
     loop loops[1 + IMAGE_RANK] = {{work->matrix.taps, apart, .extra = indices.strides[HEIGHT]}};
     for (int own = 0; own < IMAGE_RANK; own++)
-        loops[1 + own] = (loop){slab->length[own], to->strides[own], x.strides[own],
-                                .extra = own == axis ? indices.strides[WIDTH] : 0};
-    loop_nest nest = {loops, 1 + IMAGE_RANK, 0, to};
-    read.length[axis] = work->x.shape[axis];
-    const image whole = image_part(&work->x, &read);
-    nest.x = &x;
-    loop_nest_begin(self, &nest, axf_working_type(x.base->dtype), AXF_FOLD_SUM);
-    job_elementwise(&nest.work);
-    nest.work.kernel = AXF_KERNEL_GATHER;
-    nest.work.x = image_source(self, &whole);
-    nest.work.group = (axis_set)1 << (1 + axis);
-    nest.work.index = loop_nest_extra(self, &nest, &indices);
-    nest.work.extent = whole.shape[axis];
-    call_run(self, &nest.work);
+        loops[1 + own] =
+            (loop){slab->length[own], to->strides[own], .extra = own == axis ? indices.strides[WIDTH] : 0};
+    loop_nest nest = {loops, 1 + IMAGE_RANK, 0, to, &x};
+    job *gather = &nest.work;
+    loop_nest_begin(self, &nest, work->format.dtype, 0);
+    if (!call_ok(self))
+        return;
+    job keep;
+    job_begin_like(&keep, gather, gather->out);
+    gather->kernel = AXF_KERNEL_GATHER;
+    gather->work_type = axf_working_type(x.base->dtype);
+    gather->x = image_source(self, &x);
+    gather->group = (axis_set)1 << (1 + axis);
+    gather->index = loop_nest_extra(self, &nest, &indices);
+    gather->extent = x.shape[axis];
+    call_run(self, gather);
+    if (!work->matrix.is_used.base)
+        return;
+    const image is_used = table_part(&work->matrix.is_used, slab, axis);
+    job_step2(&keep, AXF_KEEP, loop_nest_extra(self, &nest, &is_used), from_number(0));
+    call_run_into(self, keep.x, &keep);
 }
 
 static void sum_taps(call *self, const product *work, const box *slab, const image *taps, int64_t apart) {
     const int axis = work->axis;
     const image out = image_part(&work->out, slab), weights = table_part(&work->matrix.weights, slab, axis);
-    const image is_used = table_part(&work->matrix.is_used, slab, axis);
     loop loops[IMAGE_RANK + 1];
     for (int own = 0; own < IMAGE_RANK; own++)
-        loops[own] = (loop){slab->length[own], out.strides[own], taps->strides[own]};
-    loops[axis].factor = weights.strides[WIDTH];
-    loops[axis].extra = is_used.strides[WIDTH];
-    loops[IMAGE_RANK] = (loop){work->matrix.taps, 0, apart, weights.strides[HEIGHT], is_used.strides[HEIGHT]};
+        loops[own] = (loop){slab->length[own], out.strides[own], taps->strides[own],
+                            own == axis ? weights.strides[WIDTH] : 0};
+    loops[IMAGE_RANK] = (loop){work->matrix.taps, 0, apart, weights.strides[HEIGHT]};
     loop_nest nest = {loops, IMAGE_RANK + 1, 1, &out, taps, &weights};
     loop_nest_begin(self, &nest, work->format.dtype, AXF_FOLD_SUM);
-    nest.work.mask = loop_nest_extra(self, &nest, &is_used);
     call_run(self, &nest.work);
 }
 

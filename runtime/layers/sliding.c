@@ -156,7 +156,10 @@ static void spread_phases(call *self, spreading part, int64_t groups, const box 
     };
     axf_scope *views = axf_scope_begin();
     loop_nest nest = {loops, sizeof loops / sizeof *loops, 3, &part.out, &part.x, &part.weight};
-    loop_nest_begin(self, &nest, part.format.dtype, AXF_FOLD_SUM);
+    const bool is_one_term = !part.weight.base && down.taps * along.taps == 1;
+    loop_nest_begin(self, &nest, part.format.dtype, is_one_term ? 0 : AXF_FOLD_SUM);
+    if (is_one_term)
+        job_step1(&nest.work, AXF_ADD, from_number(0));
     nest.work.order = part.weight.base ? AXF_ORDER_FUSED : AXF_ORDER_TREE;
     nest.work.bias = loop_nest_extra(self, &nest, &part.bias);
     call_run(self, &nest.work);
@@ -204,22 +207,36 @@ static void spread_slab(call *self, const box *slab, const void *data) {
     spread_part(self, data, slab, true);
 }
 
-void sliding_spread(call *self, const spreading *work, bool in_slabs) {
-    box whole = image_box(&work->out);
+/* Where there is one place, a stride as long as the window changes nothing, and leaves each element one tap. */
+static sliding without_idle_taps(sliding geometry) {
+    for (int axis = HEIGHT; axis <= WIDTH; axis++)
+        if (geometry.places[axis] == 1 && geometry.taps[axis] * geometry.dilation[axis] <= INT32_MAX)
+            geometry.stride[axis] = geometry.taps[axis] * geometry.dilation[axis];
+    return geometry;
+}
+
+int64_t sliding_phases(const sliding *geometry) {
+    const sliding own = without_idle_taps(*geometry);
+    return min_of(own.stride[HEIGHT], own.taps[HEIGHT]) * min_of(own.stride[WIDTH], own.taps[WIDTH]);
+}
+
+void sliding_spread(call *self, spreading work, bool in_slabs) {
+    const sliding geometry = without_idle_taps(*work.geometry);
+    work.geometry = &geometry;
+    box whole = image_box(&work.out);
     if (!call_ok(self) || shape_size((axf_ints){whole.length, IMAGE_RANK}) == 0)
         return;
-    whole.length[CHANNELS] = work->geometry->groups;
+    whole.length[CHANNELS] = geometry.groups;
     if (!in_slabs) {
-        spread_part(self, work, &whole, false);
+        spread_part(self, &work, &whole, false);
         return;
     }
-    const int64_t *stride = work->geometry->stride;
-    const double inputs = (double)work->x.shape[CHANNELS] / (double)(stride[HEIGHT] * stride[WIDTH]);
+    const int64_t *stride = geometry.stride;
+    const double inputs = (double)work.x.shape[CHANNELS] / (double)(stride[HEIGHT] * stride[WIDTH]);
     int64_t granules[IMAGE_RANK];
-    sliding_granules(work->geometry, true, work->format.is_channels_last ? work->geometry->groups : 1,
-                     granules);
+    sliding_granules(&geometry, true, work.format.is_channels_last ? geometry.groups : 1, granules);
     image_share(self, whole.length, granules,
-                fmax(inputs, (double)work->out.shape[CHANNELS]) / (double)work->geometry->groups *
-                    (double)dtype_bytes(work->format.dtype),
-                spread_slab, work);
+                fmax(inputs, (double)work.out.shape[CHANNELS]) / (double)geometry.groups *
+                    (double)dtype_bytes(work.format.dtype),
+                spread_slab, &work);
 }

@@ -44,8 +44,11 @@ typedef struct spreading {
     image_format format; /* of x's padded copy, in the working type */
 } spreading;
 
+/* About how many elements of `out`, in one channel, read the same elements of x. */
+int64_t sliding_phases(const sliding *geometry);
+
 /* With `in_slabs` for a weight that is too small to gain from meeting all of x at once. */
-void sliding_spread(call *self, const spreading *work, bool in_slabs);
+void sliding_spread(call *self, spreading work, bool in_slabs);
 
 /* On the tape, as a record's numbers. */
 static inline axf_ints sliding_as_numbers(const sliding *geometry) {
