@@ -36,6 +36,7 @@ static const struct path {
     {"packed", ELEMENTWISE, NULL, write_packed},
 
     {"blas", MATMUL, is_in_any_order, multiply_by_blas},
+    {"windows", REDUCE | FUSED_ORDER, has_sliding_windows, reduce_windows},
     {"tiny_matrices", REDUCE | FUSED_ORDER, has_tiny_matrices, multiply_tiny_matrices},
     {"few_rows", REDUCE | FUSED_ORDER, has_few_rows, multiply_few_rows},
     {"fused_panels", FUSED_ORDER, NULL, multiply_fused_panels},
@@ -56,9 +57,11 @@ static const struct path {
     {"scan", SCAN, NULL, run_scan},
 
     {"counters", SCATTER, has_few_destinations, scatter_to_counters},
+    {"sparse", SCATTER, has_sparse_sums, scatter_sparse},
     {"sorted", SCATTER, NULL, scatter_sorted},
 
     {"gather_rows", GATHER, gathers_whole_rows, gather_rows},
+    {"gather_columns", GATHER, gathers_same_columns, gather_columns},
     {"gather", GATHER, NULL, gather_elements},
 };
 

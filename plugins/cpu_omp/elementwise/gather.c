@@ -1,5 +1,6 @@
 #include "elementwise/gather.h"
 
+#include "kernels/columns.h"
 #include "system/parallel.h"
 #include "term/term.h"
 
@@ -10,7 +11,11 @@ enum {
     ITEM_BYTES = 256 << 10,
     /* What is prefetched of a later row, and how much is copied before that row. */
     PREFETCHED_ROW_BYTES = 4096,
-    ROWS_AHEAD_BYTES = 2048
+    ROWS_AHEAD_BYTES = 2048,
+    /* So many rows pay for a look at the indices that they share, and are read side by side. */
+    FEWEST_SHARING_ROWS = 4,
+    MOST_SHARING_ROWS = 32,
+    FEWEST_COLUMNS = 4
 };
 
 struct gathering {
@@ -58,6 +63,61 @@ axf_status gather_rows(const axf_context *context, const struct layout *layout) 
     const struct gathering job = {task, false, cover_with_tiles(whole, columns, columns)};
     return parallel_for(context, threads_for(tile_size(&whole), 2 * row_bytes), job.tiling.count,
                         evaluator_bytes(task), copy_rows, &job);
+}
+
+/* The longest dimension along which the indices repeat, or -1. */
+static int32_t find_sharing_rows(const axf_task *task) {
+    int32_t found = -1;
+    for (int32_t dimension = 0; dimension < task->rank - 1; dimension++)
+        if (task->index->strides[dimension] == 0 &&
+            (found < 0 || task->shape[dimension] > task->shape[found]))
+            found = dimension;
+    return found;
+}
+
+bool gathers_same_columns(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    const int32_t last = task->rank - 1, rows = find_sharing_rows(task);
+    return rows >= 0 && task->shape[rows] >= FEWEST_SHARING_ROWS && task->shape[last] >= FEWEST_COLUMNS &&
+           task->x->strides[last] == 1 && task->out->strides[last] == 1 &&
+           axf_element_bytes(task->x->dtype) >= 4;
+}
+
+/* A tile has some of those rows. Each index of the other dimensions has its tiles in turn. */
+static void copy_columns(const void *shared, int64_t begin, int64_t end, void *scratch) {
+    const struct gathering *job = shared;
+    const axf_task *task = job->task;
+    struct evaluator *evaluator = begin_evaluating(scratch, term_of(task));
+    const int32_t last = task->rank - 1, rows = job->tiling.whole.rows.first_dimension;
+    const int64_t bytes = axf_element_bytes(task->x->dtype),
+                  inner = whole_range(task->shape, rows + 1, last).count;
+    const int64_t others = whole_range(task->shape, 0, rows).count * inner;
+    for (int64_t item = begin; item < end; item++) {
+        const struct tile tile = tile_number(&job->tiling, item / others);
+        const int64_t outer = item % others / inner * task->shape[rows] + tile.rows.start;
+        const struct tile first = {{0, last, outer * inner + item % inner, 1, NULL}, tile.columns};
+        cpu.kernels->pick_columns(&(struct picked_columns){
+            {tile_address(task->shape, task->x, &(struct tile){first.rows, ONE_ELEMENT}),
+             task->x->strides[rows] * bytes},
+            evaluate_indices(evaluator, &first),
+            tile.rows.count,
+            tile.columns.count,
+            bytes,
+            tile_address(task->shape, task->out, &first),
+            task->out->strides[rows] * bytes});
+    }
+}
+
+axf_status gather_columns(const axf_context *context, const struct layout *layout) {
+    const axf_task *task = layout->task;
+    const int32_t rows = find_sharing_rows(task);
+    const struct tile whole = {whole_range(task->shape, rows, rows + 1), layout->group};
+    const int64_t columns = min(tile_capacity(AXF_INT64), whole.columns.count);
+    const int64_t height = parts_in(whole.rows.count, parts_in(whole.rows.count, MOST_SHARING_ROWS));
+    const struct gathering job = {task, false, cover_with_tiles(whole, columns, columns * height)};
+    return parallel_for(context, threads_for(layout->outputs.count * whole.columns.count, 16),
+                        layout->outputs.count / whole.rows.count * job.tiling.count, evaluator_bytes(task),
+                        copy_columns, &job);
 }
 
 /* `groups` has where each row's group starts, or `across` each column's. */

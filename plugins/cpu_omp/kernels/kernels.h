@@ -444,7 +444,9 @@ struct scan_kernels {
 
 /* ---- table.c: all the kernels of one instruction set --------------------------------------------------- */
 
-struct affine; /* see affine.h */
+struct affine;         /* see affine.h */
+struct picked_columns; /* see columns.h */
+struct windows;        /* see windows.h */
 
 struct kernels {
     const struct pack_kernels *pack, *unpack;
@@ -457,6 +459,8 @@ struct kernels {
     void (*add_fused[2])(const struct fused_sums *sums);
     void (*add_staggered[2])(const struct staggered *call);
     void (*halve_lines[2])(const struct halving *call);
+    void (*fold_windows[2])(const struct windows *call);
+    void (*pick_columns)(const struct picked_columns *call);
     const struct matmul_kernels *matmul[2]; /* see matmul.h */
     add_plane_exactly *add_exactly;
     draw_values *draw;

@@ -1,5 +1,7 @@
 #include "affine.h"
+#include "columns.h"
 #include "vector.h"
+#include "windows.h"
 
 #define FOR_FLOATS(name) IN_THIS_SET(name##_f32), IN_THIS_SET(name##_f64)
 #define TABLES(name)                                                                                         \
@@ -23,6 +25,8 @@ const struct kernels IN_THIS_SET(kernels) = {
     .add_fused = {FOR_FLOATS(add_fused)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
     .halve_lines = {FOR_FLOATS(halve_lines)},
+    .fold_windows = {FOR_FLOATS(fold_windows)},
+    .pick_columns = IN_THIS_SET(pick_columns),
     .matmul = {&IN_THIS_SET(matmul_kernels_f32), &IN_THIS_SET(matmul_kernels_f64)},
     .add_exactly = IN_THIS_SET(add_exactly),
     .draw = IN_THIS_SET(draw),

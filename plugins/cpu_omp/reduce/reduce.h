@@ -7,6 +7,9 @@
 bool is_small_and_plain(const struct layout *layout);
 axf_status reduce_small(const axf_context *context, const struct layout *layout);
 
+bool has_sliding_windows(const struct layout *layout);
+axf_status reduce_windows(const axf_context *context, const struct layout *layout);
+
 bool has_narrow_integer_rows(const struct layout *layout);
 axf_status reduce_integers(const axf_context *context, const struct layout *layout);
 

@@ -7,6 +7,9 @@
 bool has_few_destinations(const struct layout *layout);
 axf_status scatter_to_counters(const axf_context *context, const struct layout *layout);
 
+bool has_sparse_sums(const struct layout *layout);
+axf_status scatter_sparse(const axf_context *context, const struct layout *layout);
+
 axf_status scatter_sorted(const axf_context *context, const struct layout *layout);
 
 #endif
