@@ -96,6 +96,8 @@ static bool parse_option(int count, char **words, int *at, command_request *requ
     if (option < 0 ? request->inputs[place].is_given : request->given[option] && option != OPTION_MAP)
         return wrong_usage(error, "%s is given twice", name);
 
+    if (option < 0 && input->kind == AXF_INPUT_FLAG)
+        return parse_parameter(input, value ? value : "true", &request->inputs[place], error);
     const char *wanted = option < 0 ? parameter_form(input) : option_spellings[option].value;
     if (option >= 0 && !wanted) {
         request->given[option] = "";

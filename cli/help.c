@@ -38,10 +38,13 @@ static void print_usage(const operation *command) {
 static void print_named_inputs(const axf_operation *row) {
     for (const axf_input *input = row->inputs; input < row->inputs + row->input_count; input++)
         if (is_named(input)) {
-            char help[80];
-            snprintf(help, sizeof help, "%s%s", input->usual ? "default: " : "required",
+            char help[200];
+            snprintf(help, sizeof help, "%s%s%s%s", input->choices ? input->choices : "",
+                     input->choices ? "; " : "", input->usual ? "default: " : "required",
                      input->usual ? input->usual : "");
-            explain(printf("  %s %s", name_of_parameter(input).text, parameter_form(input)), help);
+            explain(printf("  %s%s%s", name_of_parameter(input).text,
+                           input->kind == AXF_INPUT_FLAG ? "" : " ", parameter_form(input)),
+                    help);
         }
 }
 

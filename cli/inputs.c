@@ -138,7 +138,8 @@ void add_later_inputs(axf_argument arguments[MOST_INPUTS], const reading *from) 
         int32_t kind = row->inputs[at].kind;
         if (is_array(&row->inputs[at]))
             arguments[at].tensor = load_array(from, &typed->array, FILE_INPUT + at, WITH_INPUT);
-        else if (kind == AXF_INPUT_SHAPE || kind == AXF_INPUT_AXES || kind == AXF_INPUT_WIDTHS)
+        else if (kind == AXF_INPUT_SHAPE || kind == AXF_INPUT_AXES || kind == AXF_INPUT_WIDTHS ||
+                 kind == AXF_INPUT_SIZES)
             arguments[at].ints =
                 (axf_ints){typed->is_given ? typed->integers.items : NULL, typed->integers.count};
         else

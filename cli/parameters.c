@@ -33,7 +33,10 @@ parameter_name name_of_parameter(const axf_input *input) {
 const char *parameter_form(const axf_input *input) {
     switch (input->kind) {
     case AXF_INPUT_OPERAND: return "N|FILE";
-    case AXF_INPUT_SHAPE: return "N[,M...]";
+    case AXF_INPUT_SHAPE:
+    case AXF_INPUT_SIZES: return "N[,M...]";
+    case AXF_INPUT_FLAG: return "[=true|false]";
+    case AXF_INPUT_CHOICE: return "WORD";
     case AXF_INPUT_WIDTHS: return "B,A[,B,A...]";
     case AXF_INPUT_AXES: return "A[,B...]";
     case AXF_INPUT_INTEGER:
@@ -74,12 +77,27 @@ bool parse_dtype(const char *text, axf_dtype *dtype, usage_error *error) {
     return *dtype >= 0;
 }
 
+/* The place of `text` among words that have a space between each two. */
+static bool parse_word(const char *name, const char *text, const char *choices, int32_t *place,
+                       usage_error *error) {
+    enum { MOST_WORDS = 16 };
+    char copy[256], kind[80], *rest = copy;
+    const char *words[MOST_WORDS];
+    int count = 0;
+    snprintf(copy, sizeof copy, "%s", choices);
+    while (rest && count < MOST_WORDS)
+        words[count++] = strsep(&rest, " ");
+    snprintf(kind, sizeof kind, "value of %s", name);
+    return (*place = find_name(text, words, count, kind, error)) >= 0;
+}
+
 bool parse_parameter(const axf_input *input, const char *text, parameter *parsed, usage_error *error) {
     parameter_name name = name_of_parameter(input);
     axf_argument *value = &parsed->value;
     parsed->is_given = true;
     switch (input->kind) {
     case AXF_INPUT_SHAPE:
+    case AXF_INPUT_SIZES:
     case AXF_INPUT_AXES: return parse_integers(name.text, text, AXF_MAX_RANK, &parsed->integers, error);
     case AXF_INPUT_WIDTHS: return parse_integers(name.text, text, MOST_INTEGERS, &parsed->integers, error);
     case AXF_INPUT_INTEGER:
@@ -90,6 +108,8 @@ bool parse_parameter(const axf_input *input, const char *text, parameter *parsed
                wrong_usage(error, "%s takes a whole number, 0 or more, not '%s'", name.text, text);
     case AXF_INPUT_NUMBER: return parse_number(name.text, text, &value->number, error);
     case AXF_INPUT_DTYPE: return parse_dtype(text, &value->choice, error);
+    case AXF_INPUT_FLAG: return parse_word(name.text, text, "false true", &value->choice, error);
+    case AXF_INPUT_CHOICE: return parse_word(name.text, text, input->choices, &value->choice, error);
     case AXF_INPUT_STEP: return (value->choice = find_step(text, error)) >= 0;
     default:
         if (input->kind != AXF_INPUT_OPERAND || !parse_scalar(text, &parsed->array))

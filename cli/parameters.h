@@ -1,5 +1,5 @@
 /* How an operation's inputs are typed. Arrays come by position. Any other input, and an array that has a usual value,
- * is an option with the input's name: pad_width is --pad-width. */
+ * is an option with the input's name: pad_width is --pad-width. A flag by itself is true. */
 #ifndef AXFOLD_CLI_PARAMETERS_H
 #define AXFOLD_CLI_PARAMETERS_H
 

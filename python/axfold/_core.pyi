@@ -406,6 +406,7 @@ class Handle:
     conv_transpose = _method(conv_transpose)
     max_pool = _method(max_pool)
     avg_pool = _method(avg_pool)
+    argmax_pool = _method(argmax_pool)
     resample = _method(resample)
     add = _method(add)
     subtract = _method(subtract)

@@ -36,7 +36,7 @@ def options_of(help_text):
 
 def offered():
     """The library's operations, but those that read no array, write in place or call a function."""
-    table = (ROOT / "runtime" / "ops" / "table.h").read_text().replace("\\\n", "")
+    table = "".join(path.read_text() for path in (ROOT / "runtime/ops").glob("*table.h")).replace("\\\n", "")
     rows = re.split(r"\b(?:CALL|PLAIN|UNARY|BINARY)\((?=\w+, \")", table)[1:]
     return [row.split('"')[1] for row in rows if not re.search(r"IS\(CREATION\)|\((TARGET|FUNCTION),", row)]
 

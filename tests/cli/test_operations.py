@@ -81,6 +81,19 @@ CASES = {
     "cumsum x.npy --axis 1 --reverse": X[:, ::-1].cumsum(1)[:, ::-1],
     "cumulative_prod x.npy --axis 1": X.cumprod(1),
     "cumprod weights.npy": WEIGHTS.cumprod(),
+    "linear x.npy x.npy --bias shift.npy": X @ X.T + SHIFT,
+    "layer_norm x.npy --weight shift.npy --axis 0 --eps 0": (X - X.mean(0)) / X.std(0) * SHIFT[:, None],
+    "batch_norm x.npy --mean weights.npy --var weights.npy --eps 1": (X - WEIGHTS) / np.sqrt(WEIGHTS + 1),
+    "attention --causal x.npy x.npy x.npy --scale 0": X.cumsum(0) / SHIFT[:, None],
+    "attention x.npy x.npy x.npy --causal=false --scale 0": X.mean(0) + 0 * X,
+    "conv image.npy image.npy": np.full((1, 1, 1, 1), (X * X).sum()),
+    "max_pool image.npy --kernel-size 3,2": X.max(0).reshape(1, 1, 1, 2, 2).max(-1),
+    "avg_pool image.npy --kernel-size 5,4 --padding 1,0": np.full((1, 1, 1, 1), X.sum() / 20),
+    "avg_pool image.npy --kernel-size 5,4 --padding 1,0 --count-padding=false": np.full(
+        (1, 1, 1, 1), X.mean()
+    ),
+    "resample image.npy --size 1 --method area": np.full((1, 1, 1, 1), X.mean()),
+    "cross_entropy x.npy ids.npy --ignore-index -1 --reduction none": (LOG_TOTAL - X)[range(3), IDS],
 }
 
 
@@ -95,6 +108,7 @@ def test_agrees_with_numpy(line, device):
         "a,b:c": WEIGHTS,
         "shift": SHIFT,
         "holes": HOLES,
+        "image": X[None, None],
     }
     for name, array in files.items():
         np.save(f"{name}.npy", array)

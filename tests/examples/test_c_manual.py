@@ -70,7 +70,7 @@ for (int32_t number = 0; (row = axf_operation_at(number)); number++)
     printf("%s %d %s\n", families[row->family], row->has_gradient, row->name);
 """
 OPTIONS = r"""
-#define OPTION(constant, bit, name) if ((bit) != AXF_OPTION_EXACT) puts(name);
+#define OPTION(constant, bit, name) if (!((bit) & (AXF_OPTION_EXACT | AXF_OPTION_FUSED))) puts(name);
 AXF_OPTION_TABLE(OPTION)
 """
 
