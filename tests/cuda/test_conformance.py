@@ -72,6 +72,9 @@ CASES = [
     (scatter("1,600001", 2) + " index=int8", "scatter_keys"),
     (scatter("3,70001", 70000) + " index=int32", "scatter_keys"),
     (matmul("2,65,67,1031"), "matmul_tiles"),
+    (matmul("2,65,67,1031") + " order=fused bias=float32", "fused_tiles"),
+    (matmul("9,8,8500") + " order=fused accumulate", "fused_tiles"),
+    (matmul("1,2,1100001") + " order=fused bias=float16", "fused_chains"),
 ]
 
 

@@ -81,7 +81,7 @@ struct Frame {
     int64_t count;
     int64_t index_base;
     axf_folding folding;
-    Operand out, mask, divisor, index;
+    Operand out, mask, divisor, index, bias;
     Step steps[MOST_STEPS];
     Operand operands[MOST_STEP_OPERANDS];
 

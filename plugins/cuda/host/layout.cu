@@ -101,8 +101,8 @@ class FrameBuilder {
     }
 
   private:
-    // Those of the steps, and out, the mask, the divisor and the index.
-    static constexpr int MOST_OPERANDS = Frame::MOST_STEP_OPERANDS + 4;
+    // Those of the steps, and out, the mask, the divisor, the index and the bias.
+    static constexpr int MOST_OPERANDS = Frame::MOST_STEP_OPERANDS + 5;
     static constexpr int MOST_WORDS = (Frame::DIVIDER_WORDS + MOST_OPERANDS) * Layout::MOST_RANK;
     static_assert(MOST_WORDS <= INT16_MAX, "Operand::strides would wrap");
     const Layout &layout_;
@@ -168,6 +168,7 @@ Frame make_frame(Queue &queue, const Layout &layout) {
     frame.mask = builder.add_operand(task.mask);
     frame.divisor = builder.add_operand(task.divisor);
     frame.index = builder.add_operand(task.index);
+    frame.bias = builder.add_operand(task.order == AXF_ORDER_FUSED ? task.bias : nullptr);
     builder.add_step(frame, AXF_COPY, task.x, nullptr);
     for (int32_t at = 0; at < task.step_count; at++) {
         const axf_task_step *step = axf_task_step_at(&task, at);

@@ -17,7 +17,7 @@ constexpr uint64_t STAGING_BYTES = 4 << 20;
 
 template <void (*RUN_TASK)(Queue &, const axf_task &)>
 axf_status kernel_slot(const axf_context *context, const axf_task *task) {
-    if (!axf_task_is_known(context, task) || task->order == AXF_ORDER_FUSED)
+    if (!axf_task_is_known(context, task))
         return AXF_UNSUPPORTED;
     Queue queue(context);
     RUN_TASK(queue, *task);

@@ -27,4 +27,7 @@
     X(scatter_roots)                                                                                         \
     X(matmul_tiles)                                                                                          \
     X(matmul_cublas)                                                                                         \
+    X(fused_tiles)                                                                                           \
+    X(fused_chains)                                                                                          \
+    X(fused_join)                                                                                            \
     X(upload_table)

@@ -12,5 +12,6 @@ void run_scan(Queue &queue, const axf_task &task);
 void run_scatter(Queue &queue, const axf_task &task);
 void run_gather(Queue &queue, const axf_task &task);
 void run_matmul(Queue &queue, const axf_task &task);
+void run_fused(Queue &queue, const axf_task &task); // a reduce or matmul in that order
 
 } // namespace gpu

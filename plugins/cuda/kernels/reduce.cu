@@ -66,6 +66,8 @@ bool splits_into_lines(const Layout &layout, Layout &lines) {
 void run_reduce(Queue &queue, const axf_task &task) {
     if (task.order == AXF_ORDER_EXACT)
         return run_exact(queue, task);
+    if (task.order == AXF_ORDER_FUSED)
+        return run_fused(queue, task);
     Layout layout = layout_by_memory(task), lines = layout;
     Reduction whole = {queue, {}, out_as_nodes(layout)};
     whole.pass.frame = make_frame(queue, layout);
