@@ -180,6 +180,29 @@ CALLS = [
     Call("from_torch(f4(32, 100))", "af.sum(x, axis=1)", "", "x.sum(1)"),
 ]
 
+PRODUCTS = [
+    Call(inputs, "af.matmul(x, y, order='fused')", "x @ y", "x @ y")
+    for inputs in [
+        # Large, in each layout
+        "f4(1024, 1024), f4(1024, 1024)",
+        "f8(1024, 1024), f8(1024, 1024)",
+        "f4(2000, 2000).T, f4(2000, 2000)",
+        # Layers: a prompt, a few tokens, and one token, with weights that lie either way
+        "f4(128, 768), f4(768, 3072)",
+        "f4(280, 1536), f4(576, 1536).T",
+        "f4(8, 768), f4(3072, 768).T",
+        "f4(1, 768), f4(50257, 768).T",
+        "f4(1, 3072), f4(3072, 768)",
+        # The two products of attention
+        "f4(96, 197, 64), f4(96, 197, 64).transpose(0, 2, 1)",
+        "f4(96, 197, 197), f4(96, 197, 64)",
+        # Deep, tiny and small
+        "f4(100_000, 32).T, f4(100_000, 32)",
+        "f4(200_000, 3, 3), f4(200_000, 3, 3)",
+        "f4(64, 64), f4(64, 64)",
+    ]
+]
+
 
 def drawn(count: int, seed: int) -> Iterator[Call]:
     rng = random.Random(seed)
