@@ -108,6 +108,7 @@ enum {
     /* An operand's number decides its values, so new ones go at the end. */
     OPERAND_GRADIENT = OPERAND_STEPS + 2 * AXF_MAX_TASK_STEPS, /* of a result; only its number is used */
     OPERAND_Z,                                                 /* a call's third operand */
+    OPERAND_BIAS,
     OPERAND_END
 };
 #define OPERAND_A(step) (OPERAND_STEPS + 2 * (step))

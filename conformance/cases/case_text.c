@@ -26,7 +26,7 @@ static const char *const ops[] = {AXF_OP_TABLE(NAME_OF_ROW)};
 static const char *const folds[] = {AXF_FOLD_TABLE(NAME_BY_NUMBER)};
 static const char *const patterns[] = {DATA_TABLE(NAME_IN_ORDER)};
 static const char *const device_checks[] = {DEVICE_CHECK_TABLE(NAME_IN_ORDER)};
-static const char *const orders[] = {"tree", "exact", "any"};
+static const char *const orders[] = {"tree", "exact", "any", "fused"};
 static const char *const ties[] = {"each", "split", "first"};
 static const char *const fences[] = {"none", "end", "start"};
 
@@ -87,6 +87,7 @@ static const field case_fields[] = {
     {OPERAND_WORD("x", OPERAND_X)},
     {OPERAND_WORD("y", OPERAND_Y)},
     {OPERAND_WORD("z", OPERAND_Z)},
+    {OPERAND_WORD("bias", OPERAND_BIAS)},
 };
 
 static const field operand_fields[] = {
@@ -111,7 +112,7 @@ const char *source_name(int64_t source) {
 
 void write_operand_name(int64_t operand, text *to) {
     static const char *const names[OPERAND_END] = {
-        "out", "x", "y", "mask", "divisor", "index", [OPERAND_Z] = "z"};
+        "out", "x", "y", "mask", "divisor", "index", [OPERAND_Z] = "z", [OPERAND_BIAS] = "bias"};
     if (!is_step_operand(operand))
         text_add(to, "%s", names[operand]);
     else

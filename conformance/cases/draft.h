@@ -70,6 +70,7 @@ void draw_scan(draft *self);
 void draw_scatter(draft *self);
 void draw_gather(draft *self);
 void draw_matmul(draft *self);
+void draw_fused(draft *self);
 void draw_any_task(draft *self);
 void draw_call(draft *self);
 void draw_gradient(draft *self);

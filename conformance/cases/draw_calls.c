@@ -164,6 +164,8 @@ static void draw_options(draft *self) {
         draw_partner(self, OPERAND_Y, false);
     else if (takes(self, AXF_OPTION_EXACT, 4))
         test->order = AXF_ORDER_EXACT;
+    else if (takes(self, AXF_OPTION_FUSED, 2))
+        test->order = AXF_ORDER_FUSED;
     test->flags |= takes(self, AXF_OPTION_KEEPDIMS, 3) ? FLAG_KEEPDIMS : 0;
     test->flags |= takes(self, AXF_OPTION_LAST_INDEX, 3) ? AXF_TASK_LAST_INDEX : 0;
     test->flags |= takes(self, AXF_OPTION_EXCLUSIVE, 3) ? AXF_TASK_EXCLUSIVE : 0;

@@ -473,6 +473,55 @@ void draw_matmul(draft *self) {
     draw_result(self, usual_result(test, dtype));
 }
 
+/* Appends one side of a product, as one dimension or in a reduce sometimes two. Gives a bit for each. */
+static int64_t draw_side(draft *self, int64_t length) {
+    list *shape = &self->test->shape;
+    const int64_t first = shape->count;
+    if (self->test->kind == AXF_KERNEL_REDUCE && one_in(&self->random, 2)) {
+        const int64_t outer = between(&self->random, 1, length < 9 ? length : 9);
+        shape->items[shape->count++] = outer;
+        length /= outer;
+    }
+    shape->items[shape->count++] = length;
+    return ((int64_t)1 << shape->count) - ((int64_t)1 << first);
+}
+
+/* Products of the kinds that have kernels of their own: square, of few rows, of few columns, tiny, and deep. */
+void draw_fused(draft *self) {
+    static const int64_t longest[][3] = {{2, 30, 70}, {2, 5, 150}, {2, 150, 5}, {50, 4, 4}, {1, 2, 3}};
+    test_case *test = self->test;
+    dice *random = &self->random;
+    const int64_t *most = longest[next_in_table(self, COUNT_OF(longest))];
+    test->kind = NEXT_OF(self, AXF_KERNEL_MATMUL, AXF_KERNEL_REDUCE);
+    test->fold = AXF_FOLD_SUM;
+    test->order = AXF_ORDER_FUSED;
+    test->fence = ONE_OF(random, 0, FENCE_END, FENCE_END, FENCE_START);
+    int64_t sides[3];
+    for (int side = 0; side < 3; side++)
+        sides[side] = draw_side(self, between(random, 1, most[side]));
+    const int64_t kept = test->shape.count, deepest = self->budget / product(test->shape.items, kept);
+    draw_side(self, one_in(random, 2) ? draw_length(self, deepest) : between(random, 1, deepest));
+    test->group = test->shape.count - kept;
+
+    const int64_t dtype = next_float(self);
+    test->work = working_type(dtype);
+    test->steps[test->step_count++] = AXF_MUL;
+    for (int is_right = 0; is_right < 2; is_right++) {
+        operand_spec *factor = &test->operands[is_right ? OPERAND_A(0) : OPERAND_X];
+        factor->source = seldom(self, 8) ? draw_dtype(self) : dtype;
+        factor->data = one_in(random, 2) ? DATA_MIXED : draw_data(self, AXF_FOLD_SUM);
+        draw_layout(self, factor, true);
+        factor->zero |= test->kind == AXF_KERNEL_REDUCE ? sides[is_right ? 1 : 2] : 0;
+        factor->overlap = seldom(self, 3) ? (int64_t)1 << (test->shape.count - 1) : 0;
+    }
+    draw_out(self, dtype);
+    test->flags |= one_in(random, 4) ? AXF_TASK_ACCUMULATE : 0;
+    if (one_in(random, 2))
+        draw_operand(self, OPERAND_BIAS, seldom(self, 4) ? draw_dtype(self) : dtype,
+                     draw_data(self, AXF_FOLD_SUM))
+            ->zero = ONE_OF(random, 0, sides[0] | sides[1], sides[0] | sides[2]);
+}
+
 /* Each section whose tasks take any term. */
 void draw_forked_task(draft *self) {
     static void (*const sections[])(draft *) = {draw_broadcast, draw_accumulate, draw_reduce,    draw_scan,

@@ -29,9 +29,10 @@ void lay_out_operand(const test_case *test, int64_t operand, layout *result) {
     operand_spec spec = test->operands[operand];
     list shape = test->shape;
     int64_t last = shape.count - 1;
-    if ((operand == OPERAND_OUT && is_reduction(test)) || operand == OPERAND_DIVISOR)
+    if ((operand == OPERAND_OUT && is_reduction(test)) || operand == OPERAND_DIVISOR ||
+        operand == OPERAND_BIAS)
         spec.zero |= group_bits(test);
-    if (test->kind == AXF_KERNEL_MATMUL && operand != OPERAND_OUT)
+    if (test->kind == AXF_KERNEL_MATMUL && operand != OPERAND_OUT && operand != OPERAND_BIAS)
         spec.zero |= (int64_t)1 << (operand == OPERAND_X ? last - 1 : last - 2);
     if ((test->kind == AXF_KERNEL_SCATTER && operand == OPERAND_OUT) ||
         (test->kind == AXF_KERNEL_GATHER && operand == OPERAND_X))

@@ -73,6 +73,7 @@ static const struct {
     {draw_callers, 28, 280, 40000},
     {draw_copy, 98, 490, 8192},
     {draw_long_fork, 5, 60, 200000},
+    {draw_fused, 160, 2400, 60000},
 };
 
 static const char *const large_cases[] = {

@@ -144,7 +144,7 @@ static const struct {
     [AXF_KERNEL_ACCUMULATE] = {BIT(0), 0, 0, 0},
     [AXF_KERNEL_REDUCE] = {~BIT(0),
                            AXF_TASK_ACCUMULATE | AXF_TASK_SKIP_NAN | AXF_TASK_LAST_INDEX | FLAG_TIGHT,
-                           BIT(AXF_ORDER_EXACT) | BIT(AXF_ORDER_ANY),
+                           BIT(AXF_ORDER_EXACT) | BIT(AXF_ORDER_ANY) | BIT(AXF_ORDER_FUSED),
                            BIT(OPERAND_MASK) | BIT(OPERAND_DIVISOR)},
     [AXF_KERNEL_SCAN] = {BIT(AXF_FOLD_SUM) | BIT(AXF_FOLD_PROD), AXF_TASK_SKIP_NAN | AXF_TASK_EXCLUSIVE, 0,
                          BIT(OPERAND_MASK)},
@@ -152,7 +152,8 @@ static const struct {
                             AXF_TASK_ACCUMULATE | AXF_TASK_SKIP_NAN | FLAG_TIGHT, 0,
                             BIT(OPERAND_MASK) | BIT(OPERAND_INDEX)},
     [AXF_KERNEL_GATHER] = {BIT(0), 0, 0, BIT(OPERAND_INDEX)},
-    [AXF_KERNEL_MATMUL] = {BIT(AXF_FOLD_SUM), AXF_TASK_ACCUMULATE, BIT(AXF_ORDER_ANY), 0},
+    [AXF_KERNEL_MATMUL] = {BIT(AXF_FOLD_SUM), AXF_TASK_ACCUMULATE, BIT(AXF_ORDER_ANY) | BIT(AXF_ORDER_FUSED),
+                           0},
 };
 
 static bool fold_is_valid(const test_case *test, text *why) {
@@ -202,6 +203,25 @@ static bool group_is_valid(const test_case *test, text *why) {
     return true;
 }
 
+static bool multiplies_two_tensors(const test_case *test) {
+    return test->step_count == 1 && test->steps[0] == AXF_MUL && is_dtype(test->operands[OPERAND_X].source) &&
+           is_dtype(test->operands[OPERAND_A(0)].source);
+}
+
+static bool fused_is_valid(const test_case *test, text *why) {
+    const operand_spec *operands = test->operands;
+    const bool is_fused = is_task(test) && test->order == AXF_ORDER_FUSED;
+    if (operands[OPERAND_BIAS].source && !(is_fused && is_dtype(operands[OPERAND_BIAS].source)))
+        return complain(why, "a bias is a tensor, for a task with order=fused");
+    if (is_fused &&
+        (!multiplies_two_tensors(test) || operands[OPERAND_MASK].source || operands[OPERAND_DIVISOR].source ||
+         test->flags & AXF_TASK_SKIP_NAN || test->first || test->count))
+        return complain(
+            why,
+            "order=fused sums a tensor x times a tensor, with no mask, divisor, skip_nan, first or count");
+    return true;
+}
+
 static bool kernel_is_valid(const test_case *test, text *why) {
     const operand_spec *operands = test->operands;
     int64_t op = test->op;
@@ -215,9 +235,7 @@ static bool kernel_is_valid(const test_case *test, text *why) {
     if (test->kind == AXF_KERNEL_GATHER &&
         (test->step_count || operands[OPERAND_X].source != operands[OPERAND_OUT].source))
         return complain(why, "gather takes no steps, and an x of out's dtype");
-    if (test->kind == AXF_KERNEL_MATMUL &&
-        (test->shape.count < 3 || test->step_count != 1 || test->steps[0] != AXF_MUL ||
-         !is_dtype(operands[OPERAND_X].source) || !is_dtype(operands[OPERAND_A(0)].source)))
+    if (test->kind == AXF_KERNEL_MATMUL && (test->shape.count < 3 || !multiplies_two_tensors(test)))
         return complain(why, "matmul needs a shape of m,n,k, a tensor x and one step=mul with a tensor");
     if (test->name || test->axes.count || test->dtype || test->ties || test->halves)
         return complain(why, "name, axes, dtype, ties and halves are for calls, not for kernels");
@@ -261,7 +279,7 @@ static bool call_is_valid(const test_case *test, text *why) {
 }
 
 bool case_is_valid(const test_case *test, text *why) {
-    if (!shape_is_valid(test, why))
+    if (!shape_is_valid(test, why) || !fused_is_valid(test, why))
         return false;
     if (test->callers > MAX_CALLERS)
         return complain(why, "callers=%" PRId64 " is more than %d", test->callers, MAX_CALLERS);

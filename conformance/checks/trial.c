@@ -177,6 +177,7 @@ void bind_task(const trial *self, const buffer *out, bound_task *bound) {
     task->mask = bind_operand(self, OPERAND_MASK, out, bound);
     task->divisor = bind_operand(self, OPERAND_DIVISOR, out, bound);
     task->index = bind_operand(self, OPERAND_INDEX, out, bound);
+    task->bias = bind_operand(self, OPERAND_BIAS, out, bound);
     memset(bound->steps, 0, sizeof bound->steps);
     for (int64_t step = 0; step < test->step_count; step++)
         append_step(bound, (axf_op)test->steps[step], bind_operand(self, OPERAND_A(step), out, bound),

@@ -1,5 +1,6 @@
-/* What release 1's plugin does with newer work: a new step falls back and is counted, and a fork is split. */
+/* What release 1's plugin does with newer work: a new step or order falls back and is counted, and a fork is split. */
 #include <axfold/kit/traits.h>
+#include <axfold/layers.h>
 #include <axfold/operations.h>
 
 #include <setjmp.h>
@@ -53,6 +54,19 @@ static void each_newer_step_falls_back_once(void **state) {
     assert_true(tried > AXF_BITWISE_RIGHT_SHIFT - AXF_POWI);
 }
 
+static axf_tensor *fused_layer(axf_device *device) {
+    axf_tensor *weight = axf_reshape(values_on(device, AXF_FLOAT32, 7), AXF_SHAPE(1, COUNT));
+    return axf_linear(values_on(device, AXF_FLOAT32, 3), weight, axf_ones(device, AXF_FLOAT32, AXF_SHAPE(1)),
+                      NULL);
+}
+
+static void the_fused_order_falls_back_once(void **state) {
+    (void)state;
+    int64_t before = axf_device_fallbacks(old);
+    assert_same_bits(fused_layer(old), fused_layer(reference), "linear");
+    assert_int_equal(axf_device_fallbacks(old) - before, 1);
+}
+
 /* With y = x + 1, the sum of y * middle(y), and its gradient. */
 static axf_tensor *forked_sum(axf_device *device, axf_op middle, axf_tensor **gradient) {
     axf_tensor *x = axf_trace(values_on(device, AXF_FLOAT32, 7));
@@ -81,6 +95,7 @@ static void a_fork_stays_on_the_plugin_unless_it_has_a_newer_step(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_newer_step_falls_back_once),
+        cmocka_unit_test(the_fused_order_falls_back_once),
         cmocka_unit_test(a_fork_stays_on_the_plugin_unless_it_has_a_newer_step),
     };
     old = axf_device_open(SPY);

@@ -298,8 +298,44 @@ def scans_and_others():
             yield f"scatter fold=sum shape=1,70001 extent=300 x={dtype} index=int64:data={data}"
             ids = f"index=int32:zero=0:data={data}"
             yield f"scatter fold=sum shape=21,5003 extent=97 x={dtype}:{ACROSS} {ids}"
-        yield f"matmul fold=sum shape=1,131,140,9 x={dtype}:zero=2 step=mul a={dtype}:zero=1"
-        yield f"matmul fold=sum shape=2,9,35,777 x={dtype}:zero=2 step=mul a={dtype}:zero=1:order=0,1,3,2"
+
+
+def matrix_products():
+    """The batch, rows, columns and depth; then for each factor, whether its depth is outermost."""
+    sizes = [
+        ("1,1,1,700", 0, 0),
+        ("301,3,3,3", 0, 1),
+        ("37,2,4,700", 1, 0),
+        ("1,1,301,530", 0, 1),
+        ("2,3,70,277", 0, 0),
+        ("1,16,300,40", 1, 1),
+        ("1,2,33,8300", 0, 0),
+        ("1,300,3,77", 0, 1),
+        ("2,23,64,130", 0, 1),
+        ("1,71,541,9", 0, 1),
+        ("1,17,19,1200", 1, 0),
+        ("1,5,33,3100", 0, 1),
+    ]
+    forms = [
+        ("float32", "order=fused"),
+        ("float32", ""),
+        ("float64", "order=fused accumulate bias=float64:zero=0,2"),
+        ("float32", "order=fused bias=float32:zero=0,1"),
+        ("float16", "order=fused accumulate bias=float16"),
+        ("float64", "first=2"),
+        ("bfloat16", "order=fused"),
+    ]
+    layouts = ("", ":order=0,3,1,2")
+    for number, (shape, of_x, of_a) in enumerate(sizes):
+        for dtype, rest in (*forms[:2], forms[2 + number % 5]):
+            factors = f"x={dtype}{layouts[of_x]} step=mul a={dtype}{layouts[of_a]}"
+            yield f"matmul fold=sum shape={shape} {factors} {rest}"
+    # Convolutions, whose columns and depth are windows of one image, and the gradients of their weights.
+    for dtype, step in (("float32", 1), ("float32", 2), ("float64", 3), ("bfloat16", 1)):
+        image = f"{dtype}:zero=0:overlap=5:step={step}:order=1,0,4,2,3,5"
+        start = f"reduce fold=sum order=fused x={image} step=mul"
+        yield f"{start} a={dtype}:zero=1,2,3 shape=18,2,5,13,15,3 group=2 out={dtype}:order=1,0,2,3,4,5"
+        yield f"{start} a={dtype}:zero=1,2,3:flip=4 shape=19,2,3,3,5,21 group=2"
 
 
 def non_temporal_results():

@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_ui
 import numpy as np
 
 DTYPES = {"float16": 10, "float32": 12, "float64": 13}
-ORDERS = {"tree": 0, "exact": 1}
+ORDERS = {"tree": 0, "exact": 1, "fused": 3}
 
 
 class Ints(ctypes.Structure):

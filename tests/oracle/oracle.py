@@ -1,6 +1,7 @@
 """The order rule of docs/numerics.md in NumPy, for float input. It shares no code with the library."""
 
 import builtins
+import ctypes
 import math
 from collections.abc import Sequence
 from fractions import Fraction
@@ -93,6 +94,27 @@ def _float_info(dtype: np.dtype) -> np.finfo:
     import ml_dtypes
 
     return ml_dtypes.finfo(dtype)
+
+
+def _multiply_add(dtype: np.dtype) -> np.ufunc:
+    """libm's, as NumPy has none."""
+    real = np.ctypeslib.as_ctypes_type(dtype)
+    function = getattr(ctypes.CDLL("libm.so.6"), "fma" if dtype == np.float64 else "fmaf")
+    function.restype, function.argtypes = real, [real] * 3
+    return np.frompyfunc(function, 3, 1)
+
+
+@np.errstate(all="ignore")
+def fused_matmul(a: np.ndarray, b: np.ndarray, bias: np.ndarray | None = None) -> np.ndarray:
+    """The tree sum of chains of 128 multiply-adds, and then the bias. Slow."""
+    left, right = np.broadcast_arrays(
+        _working(a)[..., :, None, :], _working(b).swapaxes(-1, -2)[..., None, :, :]
+    )
+    multiply_add = _multiply_add(left.dtype)
+    chains = np.zeros((*left.shape[:-1], math.ceil(left.shape[-1] / 128)), left.dtype)
+    for k in range(left.shape[-1]):
+        chains[..., k // 128] = multiply_add(left[..., k], right[..., k], chains[..., k // 128])
+    return _stored(_tree_sum(chains) + (0 if bias is None else _working(bias)), a.dtype)
 
 
 def exact_sum(x: np.ndarray, divisor: int = 1) -> np.floating:

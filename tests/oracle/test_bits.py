@@ -186,6 +186,15 @@ def test_matmul_in_tree_order(random, dtype):
         assert_same_bits(library.run("matmul", a, b), oracle.matmul(a, b), a, b)
 
 
+def test_matmul_in_fused_order_and_linear(random, dtype):
+    for rows, columns, inner in [(1, 1, 1), (1, 33, 129), (3, 2, 900), (17, 5, 128), (18, 9, 257), (3, 4, 0)]:
+        a = random_view(random, random_values(random, (rows, inner), dtype))
+        b = random_view(random, random_values(random, (inner, columns), dtype))
+        bias = random_view(random, random_values(random, (columns,), dtype))
+        assert_same_bits(library.run("matmul", a, b, order="fused"), oracle.fused_matmul(a, b), a, b)
+        assert_same_bits(library.run("linear", a, b.T, bias), oracle.fused_matmul(a, b, bias), a, b)
+
+
 @pytest.mark.parametrize("operation", ["sum", "mean"])
 def test_exact_order(random, operation, dtype):
     info = np.finfo(dtype)

@@ -107,6 +107,33 @@ static bool sums_wrongly(const axf_task *task) {
     return sum && sum_with(task, sum) == AXF_OK;
 }
 
+/* The fused order but for one thing: the length of a chain, or a bias that starts the first. False as above. */
+static bool chains_wrongly(const axf_task *task) {
+    if (task->order != AXF_ORDER_FUSED || task->work_type != AXF_FLOAT32 ||
+        !(is_named("long_chains") || (is_named("bias_in_the_chain") && task->bias)))
+        return false;
+    const int64_t length = is_named("long_chains") ? 2 * AXF_CHAIN_LENGTH : AXF_CHAIN_LENGTH;
+    const axf_folding folding = axf_folding_of(task);
+    axf_cursor at = axf_cursor_begin(task);
+    do {
+        const float bias = axf_read(&at, task->bias, AXF_FLOAT32).f32;
+        float chain = is_named("long_chains") ? 0 : bias;
+        axf_tree tree = {0};
+        for (int64_t done = 1; done <= task->count; done++, axf_next_in_group(&at)) {
+            chain = fmaf(axf_read_x(&at).f32, axf_read(&at, axf_task_step_at(task, 0)->a, AXF_FLOAT32).f32,
+                         chain);
+            if (done % length == 0 || done == task->count) {
+                axf_tree_push(&tree, &folding, axf_make_pair(axf_value_f32(chain), 0));
+                chain = 0;
+            }
+        }
+        const float sum = axf_tree_root(&tree, &folding).value.f32 + (is_named("long_chains") ? bias : 0);
+        axf_fold_finish(&folding, axf_make_pair(axf_value_f32(sum), 0), 1, task->out->dtype,
+                        axf_address(&at, task->out));
+    } while (axf_next_outer(&at));
+    return true;
+}
+
 /* ---- Elements that are computed in another way --------------------------------------------------------- */
 
 static float fused(const axf_cursor *at) {
@@ -338,7 +365,7 @@ static axf_status run_with_fault(const axf_context *context, const axf_task *giv
     if (is_sum(given) && (is_named("stale_scratch") || is_named("scratch_overrun") ||
                           is_named("scratch_leak") || is_named("late_scratch") || is_named("lawful_scratch")))
         return with_scratch(context, given);
-    if (sums_wrongly(given) || computes_wrongly(given) || shifts_wrongly(given))
+    if (sums_wrongly(given) || chains_wrongly(given) || computes_wrongly(given) || shifts_wrongly(given))
         return AXF_OK;
 
     axf_task task = *given;

@@ -93,6 +93,15 @@ def test_a_planted_fault_is_caught_and_replayed(tmp_path, plugin, fault, in_case
         assert failure["case"].encode() in replayed.stdout
 
 
+@pytest.mark.parametrize(
+    ("fault", "in_case"), [("long_chains", "order=fused"), ("bias_in_the_chain", "bias=")]
+)
+def test_the_cases_of_matmul_alone_catch_a_wrong_fused_order(tmp_path, fault, in_case):
+    failure = first_failure(disguised(tmp_path, "faulty", fault), "--kernel", "matmul")
+    assert in_case in failure["case"]
+    assert re.search(WRONG_ELEMENT, failure["message"]), failure["message"]
+
+
 def test_an_error_on_a_thread_of_the_plugin_reaches_the_caller(tmp_path):
     case = "--case=call name=softmax shape=400,33 axes=1 x=float32"
     [report] = reports(disguised(tmp_path, "faulty", "error_in_a_slab"), case, status=1)

@@ -52,6 +52,7 @@ def test_a_segment_is_the_tree_of_its_elements(x, segments, seed):
 def test_matmul(dtype, sides, data):
     a, b = data.draw(views([dtype], sides[:2])), data.draw(views([dtype], sides[1:]))
     assert_same_bits(af.matmul(a, b), oracle.matmul(a, b))
+    assert_same_bits(af.matmul(a, b, order="fused"), oracle.fused_matmul(a, b))
 
 
 @given(x=views(FLOATS, shapes(min_side=1)))
