@@ -8,8 +8,8 @@ typedef struct AXF_OWN(decay) {
     AXF_REAL value, power;
 } AXF_OWN(decay);
 
-#define AXF_DECAY_BOOST AXF_EXACT(0x1p80)
-#define AXF_DECAY_ROUNDER (AXF_EITHER(0x1.8p23F + 127, 0x1.8p52 + 1023) + 80)
+#define AXF_DECAY_BOOST AXF_EITHER(0x1p50F, 0x1p80)
+#define AXF_DECAY_ROUNDER AXF_EITHER(0x1.8p23F + 127 + 50, 0x1.8p52 + 1023 + 80)
 
 /* From -u = n·ln 2 + r, and n + AXF_DECAY_ROUNDER. */
 AXF_INLINE_ALWAYS AXF_OWN(decay) AXF_OWN(decay_of)(AXF_REAL r, AXF_REAL rounded) {
@@ -124,35 +124,59 @@ AXF_INLINE AXF_REAL AXF_OWN(gelu_tanh_slope)(AXF_REAL x) {
 
 /* ---- On the normal distribution ------------------------------------------------------------------------ */
 
+/* Φ(-size) and φ(size) are axf_decay_square times axf_normal_tail and axf_normal_density. Those two hold the 1 / boost. */
+#if AXF_BITS == 64
 /* e^(-size² / 2), from the exact square. */
-AXF_INLINE_ALWAYS AXF_OWN(decay) AXF_OWN(decay_square)(AXF_REAL size) {
-    AXF_REAL halved = size / 2;
-    AXF_REAL rounded = AXF_OWN(decay_round)(halved * size);
-    AXF_REAL n = rounded - AXF_DECAY_ROUNDER;
-    return AXF_OWN(decay_of)(AXF_FUSED(n, -AXF_LN2_REST, AXF_FUSED(-halved, size, n * -AXF_LN2_SHORT)),
-                             rounded);
+AXF_INLINE_ALWAYS axf_decay_f64 axf_decay_square_f64(double size) {
+    double halved = size / 2;
+    double rounded = axf_decay_round_f64(halved * size);
+    double n = rounded - AXF_DECAY_ROUNDER;
+    return axf_decay_of_f64(fma(n, -AXF_LN2_REST, fma(-halved, size, n * -AXF_LN2_SHORT)), rounded);
 }
 
-/* Φ(-size)·e^(size² / 2) / AXF_DECAY_BOOST */
-#if AXF_BITS == 64
 AXF_INLINE_ALWAYS double axf_normal_tail_f64(double size) {
     double x = size * 0x1.6a09e667f3bcdp-1;
     return (AXF_ERFC_MIDDLE + axf_erfc_rest_f64(x)) / ((x + AXF_ERFC_SHIFT) * (2 * AXF_DECAY_BOOST));
 }
+
+AXF_INLINE_ALWAYS double axf_normal_density_f64(double size) {
+    (void)size;
+    return 0x1.9884533d43651p-2 / AXF_DECAY_BOOST;
+}
 #else
+/* 46262·2^(-size² / period), from the exact square. Products limit gelu's speed, and two things save some: the period is
+ * only near 2·ln 2, but so short that its multiples are exact; and the factor makes the first coefficient 1. The other
+ * two functions make up for both. */
+AXF_INLINE_ALWAYS axf_decay_f32 axf_decay_square_f32(float size) {
+    const float period = 2 * AXF_LN2_SHORT;
+    float rounded = fmaf(size * size, -1 / period, AXF_DECAY_ROUNDER);
+    float r = fmaf(size, size, (rounded - AXF_DECAY_ROUNDER) * period);
+    float series = r + -0x1.837e64p3F;
+    series = fmaf(series, r, 0x1.e1e8ap6F);
+    series = fmaf(series, r, -0x1.e1e418p9F);
+    series = fmaf(series, r, 0x1.696c62p12F);
+    series = fmaf(series, r, -0x1.696c32p14F);
+    series = fmaf(series, r, 0x1.696cp15F);
+    axf_decay_f32 decay = {series, axf_from_bits_f32(axf_bits_f32(rounded) << 23)};
+    return decay;
+}
+
 AXF_INLINE_ALWAYS float axf_normal_tail_f32(float size) {
-    float dividend = 0x1.0ba698p-8F;
-    dividend = fmaf(dividend, size, 0x1.4b4148p-5F);
-    dividend = fmaf(dividend, size, 0x1.7621d2p-3F);
-    dividend = fmaf(dividend, size, 0x1.c018fp-2F);
-    dividend = fmaf(dividend, size, 0x1p-1F);
-    float divisor = 0x1.4f724ep73F;
-    divisor = fmaf(divisor, size, 0x1.9f3182p76F);
-    divisor = fmaf(divisor, size, 0x1.df3b78p78F);
-    divisor = fmaf(divisor, size, 0x1.334594p80F);
-    divisor = fmaf(divisor, size, 0x1.ac4ea6p80F);
-    divisor = fmaf(divisor, size, 0x1p80F);
+    float dividend = 0x1.24252ep-67F;
+    dividend = fmaf(dividend, size, 0x1.035a9ep-60F);
+    dividend = fmaf(dividend, size, 0x1.ebd7a4p-58F);
+    dividend = fmaf(dividend, size, 0x1.8a70bap-56F);
+    dividend = fmaf(dividend, size, 0x1.2da93p-55F);
+    float divisor = size + 0x1.cbd1dcp6F;
+    divisor = fmaf(divisor, size, 0x1.b1f8cap9F);
+    divisor = fmaf(divisor, size, 0x1.6f26e6p11F);
+    divisor = fmaf(divisor, size, 0x1.351f24p12F);
+    divisor = fmaf(divisor, size, 0x1.a9e2d8p11F);
     return dividend / divisor;
+}
+
+AXF_INLINE_ALWAYS float axf_normal_density_f32(float size) {
+    return fmaf(size * size, 0x1.38ace2p-87F, 0x1.215ba8p-67F);
 }
 #endif
 
@@ -165,8 +189,8 @@ AXF_INLINE AXF_REAL AXF_OWN(gelu)(AXF_REAL x) {
 
 /* Φ(x) + x·φ(x) */
 AXF_INLINE AXF_REAL AXF_OWN(gelu_slope)(AXF_REAL x) {
-    const AXF_REAL density = AXF_EITHER(0x1.988454p-2F, 0x1.9884533d43651p-2) / AXF_DECAY_BOOST;
     AXF_REAL size = AXF_OWN(at_most)(AXF_LIBM(fabs)(x), AXF_GELU_LIMIT);
     AXF_OWN(decay) e = AXF_OWN(decay_square)(size);
-    return AXF_OWN(beside_step)(x, e.value * AXF_FUSED(size, -density, AXF_OWN(normal_tail)(size)), e.power);
+    AXF_REAL bracket = AXF_FUSED(-size, AXF_OWN(normal_density)(size), AXF_OWN(normal_tail)(size));
+    return AXF_OWN(beside_step)(x, e.value * bracket, e.power);
 }
