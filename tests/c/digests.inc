@@ -121,7 +121,7 @@
 {"sigmoid", 0x9416fed2e65de9e2, 0xd66dd21ea3b12251},
 {"silu", 0x552be392a1e54d63, 0xaf251a74640e8a04},
 {"softplus", 0xf4d79734d47d3dda, 0xd8304c9f5d4ba54d},
-{"gelu", 0x5c2591fe2df4814f, 0x48efc0ed6be56505},
+{"gelu", 0x5dd790ee04cdf45d, 0xb28ce674f2d6c329},
 {"gelu_tanh", 0x87e41245919294d5, 0x5e22a832015de8d9},
 {"relu", 0xd0ca0ebd74194fef, 0x9c4684b64f49e33f},
 {"linear", 0xe54d86402211bb4e, 0xcdf0cabd4989f2f4},

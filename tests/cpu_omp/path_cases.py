@@ -112,6 +112,17 @@ def affine_terms():
                 yield f"broadcast shape={shape} out={dtype}:data={data} x=out {steps}"
 
 
+def long_formulas():
+    """First, last and between other steps; in place; down narrow rows; and with angles of every size."""
+    for dtype in FLOATS:
+        wild = f"{dtype}:data=wild"
+        for step in ("gelu", "tan", f"atan2 a={wild}", f"rpow a={dtype}:zero=1", "pow a=immediate"):
+            for shape in ("2,1031", "19,37"):
+                for steps in (f"step={step}", f"step=neg step={step}", f"step={step} step=neg"):
+                    yield f"broadcast shape={shape} x={wild}:pad=1 {steps}"
+                yield f"broadcast shape={shape} out={wild}:pad=1 x=out step={step}"
+
+
 def whole_rows():
     for dtype in FLOATS:
         for shape in ("3,1031", "5,128"):

@@ -15,6 +15,7 @@ MANUAL = Path(__file__).parents[2] / "docs/cpu.md"
 # Some cases, and the paths that they must reach.
 FAMILIES = {
     cases.single_steps: {"one_step"},
+    cases.long_formulas: {"direct"},
     cases.whole_rows: {"direct"},
     cases.affine_terms: {"direct"},
     cases.narrow_lanes: {"direct"},

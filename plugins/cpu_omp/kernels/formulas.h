@@ -1,4 +1,4 @@
-/* The long formulas on floats, each compiled once into a loop of its own over a block in L1. */
+/* The long formulas on floats, each compiled once into a loop of its own over a block in memory. */
 #ifndef CPU_OMP_KERNELS_FORMULAS_H
 #define CPU_OMP_KERNELS_FORMULAS_H
 
@@ -14,8 +14,12 @@
  * enough to stay in the interpreter's registers. */
 #define IS_OUT_OF_LINE(op, traits) ((int)(op) != AXF_EXP && ((traits)&AXF_LONG_FORMULA) != 0)
 
-/* By step: replaces each v of a block of BAND_ROWS vectors. NULL for the other steps, and for rpow, which pow serves. */
-extern void (*const IN_THIS_SET(long_formulas_f32)[AXF_OP_END])(float *restrict v, const float *restrict a);
-extern void (*const IN_THIS_SET(long_formulas_f64)[AXF_OP_END])(double *restrict v, const double *restrict a);
+/* Writes the step on a block of BAND_ROWS vectors, with canonical NaNs. `to` may be exactly `v` or `a`. */
+typedef void long_formula_f32(float *to, const float *v, const float *a);
+typedef void long_formula_f64(double *to, const double *v, const double *a);
+
+/* By step. NULL for the other steps, and for rpow, which pow serves. */
+extern long_formula_f32 *const IN_THIS_SET(long_formulas_f32)[AXF_OP_END];
+extern long_formula_f64 *const IN_THIS_SET(long_formulas_f64)[AXF_OP_END];
 
 #endif

@@ -41,7 +41,8 @@ INLINE void TYPED(step_first_row)(struct one_step row) {
     VECTOR last = x_rest;
 #define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
-        if (TYPED(is_register_step)(constant, traits) && (operands) < 2 && (constant) != AXF_POWI)           \
+        if (!IS_OUT_OF_LINE(constant, traits) && (operands) < 2 && (constant) != AXF_POWI &&                 \
+            TYPED(is_register_step)(constant, traits))                                                       \
             last = TYPED(step_vectors)(constant, row, a_moves, x_rest, a_rest);                              \
         break;
     switch (row.op) { AXF_STEP_TABLE(STEP_CASE, ) }

@@ -4,13 +4,18 @@
 #include "formulas.h"
 #include "prefetch.h"
 
-/* A step's code is its own number. These follow, the first two with a dtype added. */
+/* A step's code is its own number. These follow, the first with a step added, and the next two with a dtype. */
 enum {
-    CODE_LOAD = STEP_END,
+    CODE_BY_SPLATS = STEP_END,
+    CODE_LOAD = CODE_BY_SPLATS + AXF_OP_END,
     CODE_STORE = CODE_LOAD + AXF_DTYPE_END,
     CODE_SAVE = CODE_STORE + AXF_DTYPE_END,
     CODE_FOLD
 };
+
+/* The steps on floats that most often have one value for a whole block as each operand, as a shift or a scale is. They
+ * have a second code for that, which loads it once and works out no address. X(constant, operands) */
+#define SPLAT_STEP_TABLE(X) X(AXF_ADD, 1) X(AXF_SUB, 1) X(AXF_MUL, 1) X(AXF_REPLACE, 2)
 
 enum {
     MOST_SOURCES = 1 + 2 * MAX_PROGRAM_STEPS,
@@ -28,6 +33,9 @@ struct access {
 struct instruction {
     int code;
     struct access a, b;
+    /* Of a long formula, which works on memory: x where it reads that itself, and whether it writes the result. */
+    struct access x;
+    bool is_last;
 };
 
 /* A source with one element for each row, which is splatted into a slot at the start of the row. */
@@ -75,6 +83,8 @@ static struct instruction *emit(struct lowered *code, int number, struct access 
     struct instruction *next = &code->instructions[code->instruction_count++];
     next->code = number;
     next->a = a;
+    next->x.data = NULL;
+    next->is_last = false;
     return next;
 }
 
@@ -169,6 +179,25 @@ static struct access or_fork(const struct lowered *code, const struct source *so
     return source->fork ? slot_access(code->saved[source->fork - 1]) : access;
 }
 
+static bool is_splat(const struct access *operand) {
+    return operand->pitch == 0 && operand->stride == 0 && operand->step == 0;
+}
+
+static bool goes_by_splats(const struct program *program, const struct instruction *step) {
+#define IS_THE_STEP(constant, operands)                                                                      \
+    if (step->code == (constant))                                                                            \
+        return axf_is_float(program->type) && is_splat(&step->a) && ((operands) < 2 || is_splat(&step->b));
+    SPLAT_STEP_TABLE(IS_THE_STEP)
+#undef IS_THE_STEP
+    return false;
+}
+
+static bool is_long_formula(const struct program *program, int step) {
+    if (step < 0 || step >= program->step_count || !axf_is_float(program->type))
+        return false;
+    return program->steps[step].op != AXF_EXP && axf_step_is(program->steps[step].op, AXF_LONG_FORMULA);
+}
+
 static void lower(struct lowered *code, const struct program *program) {
     code->instruction_count = code->broadcast_count = code->prefetch_count = code->slot_count = 0;
     code->lanes = VECTOR_BYTES >> __builtin_ctzll((uint64_t)axf_element_bytes(program->type));
@@ -180,12 +209,24 @@ static void lower(struct lowered *code, const struct program *program) {
     }
     axf_dtype dtype;
     const struct access x = lower_source(code, program, &program->x, &dtype);
-    emit(code, CODE_LOAD + dtype, x);
+    const bool reads_x = is_long_formula(program, 0) && dtype == program->type && x.step == VECTOR_BYTES &&
+                         !(program->forks & 1U);
+    const bool writes_result = is_long_formula(program, program->step_count - 1) && !program->folds &&
+                               !program->down && program->result.dtype == program->type &&
+                               !program->is_non_temporal;
+    if (!reads_x)
+        emit(code, CODE_LOAD + dtype, x);
     for (int i = 0; i < program->step_count; i++) {
         const struct step *step = &program->steps[i];
         if (program->forks >> i & 1U)
             code->saved[i] = emit_save(code);
-        emit(code, step->op, or_fork(code, &step->a, a[i]))->b = or_fork(code, &step->b, b[i]);
+        struct instruction *next = emit(code, step->op, or_fork(code, &step->a, a[i]));
+        next->b = or_fork(code, &step->b, b[i]);
+        if (goes_by_splats(program, next))
+            next->code += CODE_BY_SPLATS;
+        if (i == 0 && reads_x)
+            next->x = x;
+        next->is_last = writes_result && i == program->step_count - 1;
     }
     code->result = memory_access(code, program, &program->result);
     emit(code, program->folds ? CODE_FOLD : CODE_STORE + program->result.dtype, code->result);

@@ -74,19 +74,15 @@ __attribute__((noinline)) static void TYPED(store_slowly)(axf_dtype dtype, axf_d
                   TYPED(axf_value)(block[i]));
 }
 
-#if WORK_IS_FLOAT
-INLINE void TYPED(long_step)(axf_op op, bool is_signed, WORK *v, const WORK *a, const WORK *b) {
-    (void)is_signed, (void)b;
-    IN_THIS_SET(TYPED(long_formulas))[op](v, a);
-}
-#else
+#if !WORK_IS_FLOAT
 __attribute__((noinline)) static void TYPED(long_step)(axf_op op, bool is_signed, WORK *restrict v,
                                                        const WORK *restrict a, const WORK *restrict b) {
 #define LONG_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
-        if (!((traits)&AXF_FLOATS_ONLY) && !narrow_rule_of(constant) && (constant) != AXF_RPOW)              \
+        if (!((traits)&AXF_FLOATS_ONLY) && !narrow_rule_of(constant))                                        \
             _Pragma("omp simd") for (int i = 0; i < BLOCK; i++) v[i] = (WORK)axf_step_of_integers(           \
-                constant, is_signed, (uint64_t)v[i], (uint64_t)a[i], (uint64_t)b[i]);                        \
+                constant, is_signed, (uint64_t)v[i], (operands) > 0 ? (uint64_t)a[i] : 0,                    \
+                (operands) > 1 ? (uint64_t)b[i] : 0);                                                        \
         break;
     switch (op) { AXF_STEP_TABLE(LONG_CASE, ) }
 #undef LONG_CASE
@@ -193,24 +189,46 @@ INLINE void TYPED(apply_step)(axf_op op, int operands, const struct instruction 
     }
 }
 
+#if WORK_IS_FLOAT
+INLINE void TYPED(apply_to_splats)(axf_op op, int operands, const struct instruction *instruction,
+                                   VECTOR v[BAND_ROWS]) {
+    const VECTOR a = TYPED(load)(instruction->a.data),
+                 b = operands > 1 ? TYPED(load)(instruction->b.data) : a;
+    EACH_VECTOR v[i] = TYPED(vector_step)(op, v[i], a, b, (MASK){0});
+}
+#endif
+
 #if !WORK_IS_NARROW
+/* An operand's block in one piece: where it lies, or else copied to `room`. */
+INLINE const WORK *TYPED(in_one_piece)(const struct access *access, int64_t row, int64_t column, WORK *room) {
+    const char *from = block_at(access, row, column);
+    if (!access->data || access->step == VECTOR_BYTES)
+        return (const WORK *)from;
+    EACH_VECTOR TYPED(store)(room + i * LANES, TYPED(load)(moved(from, i * access->step)));
+    return room;
+}
+
 INLINE void TYPED(apply_long_step)(const struct program *program, const struct instruction *instruction,
-                                   int64_t row, int64_t column, VECTOR v[BAND_ROWS]) {
+                                   int64_t row, int64_t column, char *to, VECTOR v[BAND_ROWS]) {
     _Alignas(VECTOR_BYTES) WORK blocks[3][BLOCK];
+    const WORK *a = TYPED(in_one_piece)(&instruction->a, row, column, blocks[1]);
+    if (!instruction->x.data)
+        TYPED(save_block)(blocks[0], v);
+#if WORK_IS_FLOAT
+    (void)program;
+    const WORK *values =
+        instruction->x.data ? (const WORK *)block_at(&instruction->x, row, column) : blocks[0];
     /* The formula of pow is compiled once, and serves rpow too. */
     const bool swaps = instruction->code == AXF_RPOW;
-    TYPED(save_block)(blocks[swaps], v);
-    if (instruction->a.data) {
-        TYPED(load_block)(block_at(&instruction->a, row, column), instruction->a.step, v);
-        TYPED(save_block)(blocks[!swaps], v);
-    }
-    if (instruction->b.data) {
-        TYPED(load_block)(block_at(&instruction->b, row, column), instruction->b.step, v);
-        TYPED(save_block)(blocks[2], v);
-    }
-    TYPED(long_step)
-    (swaps ? AXF_POW : instruction->code, program->type != AXF_UINT64, blocks[0], blocks[1], blocks[2]);
-    TYPED(load_block)((const char *)blocks[0], VECTOR_BYTES, v);
+    TYPED(long_formula) *formula = IN_THIS_SET(TYPED(long_formulas))[swaps ? AXF_POW : instruction->code];
+    formula(instruction->is_last ? (WORK *)to : blocks[0], swaps ? a : values, swaps ? values : a);
+#else
+    (void)to;
+    const WORK *b = TYPED(in_one_piece)(&instruction->b, row, column, blocks[2]);
+    TYPED(long_step)(instruction->code, program->type != AXF_UINT64, blocks[0], a, b);
+#endif
+    if (!instruction->is_last)
+        TYPED(load_block)((const char *)blocks[0], VECTOR_BYTES, v);
 }
 #endif
 
@@ -268,6 +286,10 @@ INLINE void TYPED(run_block)(const struct program *program, const struct instruc
         TYPED(apply_step)(constant, operands, next, row, column, bias, v);                                   \
         continue;
 #define OWN_STEP_CASE(constant, operands) STEP_CASE(, constant, , , operands, 0, )
+#define SPLAT_CASE(constant, operands)                                                                       \
+    case CODE_BY_SPLATS + (constant):                                                                        \
+        TYPED(apply_to_splats)(constant, operands, next, v);                                                 \
+        continue;
 #define DTYPE_CASES(constant, ...)                                                                           \
     case CODE_LOAD + (constant):                                                                             \
         TYPED(load_block_from)(constant, program, block_at(&next->a, row, column), next->a.step, v);         \
@@ -282,6 +304,9 @@ INLINE void TYPED(run_block)(const struct program *program, const struct instruc
             AXF_STEP_TABLE(STEP_CASE, )
             OWN_STEP_TABLE(OWN_STEP_CASE)
             AXF_DTYPE_TABLE(DTYPE_CASES)
+#if WORK_IS_FLOAT
+            SPLAT_STEP_TABLE(SPLAT_CASE)
+#endif
         case CODE_SAVE: TYPED(save_block)((void *)next->a.data, v); continue;
 #if !WORK_IS_NARROW
         case CODE_FOLD: TYPED(store_folds)(program, to, TYPED(fold_block)(program, v, done), done); return;
@@ -292,11 +317,14 @@ INLINE void TYPED(run_block)(const struct program *program, const struct instruc
         (void)done;
         __builtin_unreachable();
 #else
-        TYPED(apply_long_step)(program, next, row, column, v);
+        TYPED(apply_long_step)(program, next, row, column, to, v);
+        if (next->is_last)
+            return;
 #endif
     }
 #undef STEP_CASE
 #undef OWN_STEP_CASE
+#undef SPLAT_CASE
 #undef DTYPE_CASES
 }
 
