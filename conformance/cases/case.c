@@ -79,7 +79,10 @@ bool op_takes_whole(int64_t op) {
 }
 
 int64_t value_operand(int64_t number) {
-    return number == 0 ? OPERAND_X : number == 1 ? OPERAND_Y : OPERAND_Z;
+    return number == 0   ? OPERAND_X
+           : number == 1 ? OPERAND_Y
+           : number == 2 ? OPERAND_Z
+                         : OPERAND_U + number - 3;
 }
 
 bool is_step_operand(int64_t operand) {
@@ -125,7 +128,8 @@ int64_t group_bits(const test_case *test) {
 }
 
 double case_cost(const test_case *test) {
-    double elements = (double)product(test->shape.items, test->shape.count);
+    double elements = (double)product(test->shape.items, test->shape.count) *
+                      (double)product(test->lengths.items, test->lengths.count);
     return (elements + (double)test->extent) * (double)(test->callers > 1 ? test->callers : 1);
 }
 

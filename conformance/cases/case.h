@@ -109,10 +109,14 @@ enum {
     OPERAND_GRADIENT = OPERAND_STEPS + 2 * AXF_MAX_TASK_STEPS, /* of a result; only its number is used */
     OPERAND_Z,                                                 /* a call's third operand */
     OPERAND_BIAS,
+    OPERAND_U, /* a layer's fourth and fifth */
+    OPERAND_W,
     OPERAND_END
 };
 #define OPERAND_A(step) (OPERAND_STEPS + 2 * (step))
 #define OPERAND_B(step) (OPERAND_A(step) + 1)
+
+enum { MOST_INPUTS = 8 };
 
 typedef struct test_case {
     int64_t kind;
@@ -132,7 +136,9 @@ typedef struct test_case {
     int64_t count; /* 0: the rest of the group */
     int64_t base;
     int64_t extent;
-    int64_t halves; /* twice a call's correction, or its number, such as a norm's ord */
+    int64_t halves;               /* twice a call's correction, or its number, such as a norm's ord */
+    list lengths;                 /* those of a layer's tensors that x lacks */
+    list parameters[MOST_INPUTS]; /* a layer's other inputs, by their numbers; empty for the usual value */
     int64_t fence;
     int64_t callers; /* threads that run the case at once, where more than 1 */
     int64_t seed;
@@ -169,7 +175,7 @@ int64_t op_operand_count(int64_t op);
 bool op_takes(int64_t op, int64_t dtype);
 bool op_takes_whole(int64_t op);
 
-/* A call's operands x, y and z, numbered from 0. */
+/* A call's operands x, y and z, numbered from 0. A layer may go on with u and w. */
 enum { VALUE_OPERANDS = 3 };
 int64_t value_operand(int64_t number);
 bool is_step_operand(int64_t operand);

@@ -1,5 +1,6 @@
 /* A case as a string of words: its kind, then `key=value` or a flag. One table drives both directions. */
 #include "cases/case.h"
+#include "cases/layers.h"
 #include "cases/operations.h"
 
 #include <axfold/kit/check.h>
@@ -55,6 +56,7 @@ static const field case_fields[] = {
     {OF_CASE(op), NAMES(ops)},
     {OF_CASE(fold), NAMES(folds)},
     {OF_CASE(shape), .type = LIST},
+    {OF_CASE(lengths), .type = LIST},
     {OF_CASE(group), .type = COUNT},
     {OF_CASE(axes), .type = LIST},
     {FLAG_WORD("no_axes", FLAG_NO_AXES)},
@@ -87,6 +89,8 @@ static const field case_fields[] = {
     {OPERAND_WORD("x", OPERAND_X)},
     {OPERAND_WORD("y", OPERAND_Y)},
     {OPERAND_WORD("z", OPERAND_Z)},
+    {OPERAND_WORD("u", OPERAND_U)},
+    {OPERAND_WORD("w", OPERAND_W)},
     {OPERAND_WORD("bias", OPERAND_BIAS)},
 };
 
@@ -112,7 +116,7 @@ const char *source_name(int64_t source) {
 
 void write_operand_name(int64_t operand, text *to) {
     static const char *const names[OPERAND_END] = {
-        "out", "x", "y", "mask", "divisor", "index", [OPERAND_Z] = "z", [OPERAND_BIAS] = "bias"};
+        "out", "x", "y", "mask", "divisor", "index", [OPERAND_Z] = "z", "bias", "u", "w"};
     if (!is_step_operand(operand))
         text_add(to, "%s", names[operand]);
     else
@@ -151,6 +155,16 @@ static void write_operand(const char *key, const operand_spec *operand, text *to
         write_field(&operand_fields[i], operand, ':', to);
 }
 
+/* A layer's parameter goes by the name of its input. False for a number that is none. */
+static bool find_parameter(const test_case *test, int32_t input, field *found) {
+    if (!is_layer_call(test) || input >= operation_of(test)->input_count ||
+        !is_parameter(&operation_of(test)->inputs[input]))
+        return false;
+    *found = (field){operation_of(test)->inputs[input].name,
+                     offsetof(test_case, parameters) + (size_t)input * sizeof(list), LIST};
+    return true;
+}
+
 void write_case(const test_case *test, text *to) {
     text_add(to, "%s", kinds[test->kind]);
     if (test->name)
@@ -162,6 +176,10 @@ void write_case(const test_case *test, text *to) {
         else
             write_field(which, test, ' ', to);
     }
+    field parameter;
+    for (int32_t input = 0; input < MOST_INPUTS; input++)
+        if (find_parameter(test, input, &parameter))
+            write_field(&parameter, test, ' ', to);
     for (int64_t step = 0; step < test->step_count; step++) {
         text_add(to, " step=%s", ops[test->steps[step]]);
         write_operand("a", &test->operands[OPERAND_A(step)], to);
@@ -264,6 +282,10 @@ static bool read_word(char *value, test_case *test, text *why) {
             return complain(why, "'%s=' must follow a step", key);
         return read_operand(value, &test->operands[OPERAND_A(test->step_count - 1) + (*key == 'b')], why);
     }
+    field parameter;
+    for (int32_t input = 0; value && input < MOST_INPUTS; input++)
+        if (find_parameter(test, input, &parameter) && !strcmp(key, parameter.key))
+            return read_value(&parameter, value, test, why);
     const field *which = find_field(case_fields, COUNT_OF(case_fields), key, value, why);
     if (which && which->type == OPERAND)
         return read_operand(value, (void *)((char *)test + which->offset), why);

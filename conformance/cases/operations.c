@@ -1,5 +1,7 @@
 #include "cases/operations.h"
 
+#include "cases/layers.h"
+
 #include <string.h>
 
 const axf_operation *operation_of(const test_case *test) {
@@ -22,6 +24,8 @@ static int64_t values_before(const axf_operation *row, int32_t end) {
 static const char *why_untested(const axf_operation *row) {
     if (row->family == AXF_FAMILY_VIEW || !strcmp(row->name, "empty"))
         return "it runs no kernel";
+    if (is_known_layer(row))
+        return NULL;
     bool is_known = row->family <= AXF_FAMILY_CREATION && row->input_count <= MOST_INPUTS &&
                     values_before(row, row->input_count) <= VALUE_OPERANDS && !has_input(row, AXF_INPUT_AXES);
     for (int32_t input = 0; input < row->input_count; input++)

@@ -6,7 +6,7 @@
 
 #include <axfold/operations.h>
 
-enum { MOST_OPERATIONS = 1024, MOST_INPUTS = 8 };
+enum { MOST_OPERATIONS = 1024 };
 
 /* The operation of a call or gradient case. */
 const axf_operation *operation_of(const test_case *test);

@@ -36,6 +36,15 @@ static void cut_a_length(test_case *test, int64_t way) {
             way / (AXF_MAX_TASK_RANK + 1));
 }
 
+static void cut_a_layers_length(test_case *test, int64_t way) {
+    if (way % AXF_MAX_TASK_RANK < test->lengths.count)
+        cut(&test->lengths.items[way % AXF_MAX_TASK_RANK], way / AXF_MAX_TASK_RANK);
+}
+
+static void clear_a_parameter(test_case *test, int64_t way) {
+    test->parameters[way] = (list){0};
+}
+
 static void clear_a_flag(test_case *test, int64_t way) {
     test->flags &= ~((int64_t)1 << way);
     if (!(test->flags & AXF_TASK_SKIP_NAN))
@@ -87,6 +96,8 @@ static const struct {
     {clear_an_option, COUNT_OF(options)},
     {drop_a_dimension, AXF_MAX_TASK_RANK},
     {cut_a_length, CUTS *(AXF_MAX_TASK_RANK + 1)},
+    {clear_a_parameter, MOST_INPUTS},
+    {cut_a_layers_length, CUTS *AXF_MAX_TASK_RANK},
     {drop_a_step, AXF_MAX_TASK_STEPS},
     {trade_a_step_for_ties, AXF_MAX_TASK_STEPS},
     {clear_a_flag, 16},

@@ -1,6 +1,7 @@
 /* The rules of plugin.h for a valid task. Every case passes through here, so a plugin never gets a task that
  * the runtime could not have sent. */
 #include "cases/case.h"
+#include "cases/layers.h"
 #include "cases/operations.h"
 
 #include <inttypes.h>
@@ -47,6 +48,11 @@ static bool shape_is_valid(const test_case *test, text *why) {
         if (length < (test->kind == KIND_CALL || test->kind == KIND_GRADIENT ? 0 : 1))
             return complain(why, "a length of %" PRId64 " is too small", length);
         elements *= length ? (double)length : 1;
+    }
+    for (int64_t i = 0; i < test->lengths.count; i++) {
+        if (test->lengths.items[i] < 1 || !is_layer_call(test))
+            return complain(why, "lengths are for layers, and are 1 or more");
+        elements *= (double)test->lengths.items[i];
     }
     if (elements > MAX_ELEMENTS || (double)test->extent > MAX_ELEMENTS)
         return complain(why, "the shape or the extent has more than 2^44 elements");
@@ -110,8 +116,9 @@ static bool term_is_valid(const test_case *test, text *why) {
     int64_t x = operands[OPERAND_X].source;
     int64_t out = operands[OPERAND_OUT].source;
     if (!x || !is_tensor(out) || operands[OPERAND_OUT].zero || operands[OPERAND_Y].source ||
-        operands[OPERAND_Z].source)
-        return complain(why, "a task needs an x, no y or z, and an out that is a tensor with no zero stride");
+        operands[OPERAND_Z].source || operands[OPERAND_U].source || operands[OPERAND_W].source)
+        return complain(
+            why, "a task needs an x, no y, z, u or w, and an out that is a tensor with no zero stride");
     if (!test->work || test->work != working_type(test->work))
         return complain(why, "work must be float32, float64, int64 or uint64");
     if (is_state(out) &&
@@ -275,7 +282,7 @@ static bool call_is_valid(const test_case *test, text *why) {
             !(source == SOURCE_RESULT && i == OPERAND_OUT))
             return complain(why, "a call cannot take %s there", source_name(source));
     }
-    return steps_are_valid(test, why);
+    return (!is_layer_call(test) || layer_is_valid(test, why)) && steps_are_valid(test, why);
 }
 
 bool case_is_valid(const test_case *test, text *why) {

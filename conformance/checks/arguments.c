@@ -1,5 +1,6 @@
 #include "checks/arguments.h"
 
+#include "cases/layers.h"
 #include "cases/operations.h"
 #include "cases/random.h"
 #include "cases/values.h"
@@ -73,6 +74,8 @@ static bool repeats_x(const axf_operation *row) {
 
 /* The case's shape, changed as this operand of this operation needs. */
 static list operand_shape(const test_case *test, int64_t operand) {
+    if (is_layer_call(test))
+        return layer_operand_shape(test, operand);
     const axf_operation *row = operation_of(test);
     bool picks = has_input(row, AXF_INPUT_INDICES) && !has_input(row, AXF_INPUT_INTEGER);
     bool is_ragged = has_input(row, AXF_INPUT_TENSORS) && test->extent;
@@ -120,8 +123,11 @@ static void make_operand(arguments *self, int64_t operand, operand_spec spec, li
         spec.zero = spec.order.count = 0;
     }
     recipe what = {spec.source, spec.data, seed, .extent = operand == OPERAND_INDEX ? test->extent : 0};
+    if (is_layer_call(test))
+        what.extent = layer_class_count(test, operand);
     axf_tensor *tensor = make_view(self, &spec, &shape, what, &self->wholes[operand]);
-    if (operand == OPERAND_X || row->family == AXF_FAMILY_PRODUCT || has_input(row, AXF_INPUT_TENSORS))
+    if (operand == OPERAND_X || row->family == AXF_FAMILY_PRODUCT || is_layer_call(test) ||
+        has_input(row, AXF_INPUT_TENSORS))
         tensor = spec.zero ? axf_broadcast_to(tensor, ints_of(&shape)) : tensor;
     if (test->kind == KIND_GRADIENT && is_float(spec.source))
         tensor = axf_trace(tensor);
@@ -238,6 +244,8 @@ static axf_argument take_argument(const arguments *self, int32_t input, call *ma
     axf_options *options = &made->options;
     axf_tensor *out = self->tensors[OPERAND_OUT];
     axf_map map = options->map;
+    if (is_layer_call(test) && is_parameter(&row->inputs[input]))
+        return layer_argument(test, input);
     switch (row->inputs[input].kind) {
     case AXF_INPUT_CONDITION: options->where = NULL; break;
     case AXF_INPUT_TARGET:

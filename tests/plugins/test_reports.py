@@ -32,7 +32,7 @@ def table_of(header, table):
 
 def operations():
     """The name and family of each row of the runtime's table, whose steps are all elementwise."""
-    rows = (HEADERS.parents[1] / "runtime/ops/table.h").read_text()
+    rows = "".join(table.read_text() for table in (HEADERS.parents[1] / "runtime/ops").glob("*table.h"))
     return re.findall(r'^ +(?:CALL|PLAIN|UNARY|BINARY)\((\w+), "\w+", ([\w()]+)', rows, re.MULTILINE)
 
 
