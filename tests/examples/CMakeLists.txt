@@ -1,6 +1,9 @@
 axfold_add_pytest(example_first test_first.py)
 axfold_add_pytest(example_digits test_digits.py)
 axfold_add_pytest(example_sst test_sst.py)
+if(TARGET axfold_formats)
+  axfold_add_pytest(example_gpt2 test_gpt2.py ENVIRONMENT SANITIZED=${AXFOLD_SANITIZE})
+endif()
 
 set(compiler ${CMAKE_C_COMPILER})
 if(AXFOLD_SANITIZE)

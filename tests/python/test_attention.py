@@ -59,7 +59,7 @@ def assert_all_same_bits(got, want):
         assert_same_bits(one, other)
 
 
-# ---- The formula ---------------------------------------------------------------------------------------------
+# ---- The formula -------------------------------------------------------------------------------------------
 
 
 def fused(a, b):
@@ -151,7 +151,7 @@ def test_any_length_may_be_zero(empty):
         np.testing.assert_allclose(result, seed * v.mean(2), atol=1e-6)
 
 
-# ---- What changes no bit ---------------------------------------------------------------------------------------
+# ---- What changes no bit -----------------------------------------------------------------------------------
 
 
 @examples
@@ -267,7 +267,7 @@ def test_out_may_be_an_input():
     assert_same_bits(v, want)
 
 
-# ---- PyTorch, memory and refusals --------------------------------------------------------------------------------
+# ---- PyTorch, memory and refusals --------------------------------------------------------------------------
 
 
 @examples
