@@ -50,6 +50,16 @@ static struct matrix matrix_of(const struct block *block, const struct tensor *t
     return matrix;
 }
 
+static struct outlet outlet_of(const struct block *block) {
+    const struct product *product = block->job->product;
+    return (struct outlet){
+        matrix_of(block, &product->out, block->rows, OUT_ROWS, block->columns, OUT_COLUMNS),
+        product->bias.data
+            ? matrix_of(block, &product->bias, block->rows, BIAS_ROWS, block->columns, BIAS_COLUMNS)
+            : (struct matrix){NULL},
+        product->accumulates};
+}
+
 static void take_b(const struct block *block, struct range depth, struct range columns,
                    struct multiplication *call) {
     const struct job *job = block->job;
@@ -144,14 +154,42 @@ static void multiply_blocks(const void *shared, int64_t begin, int64_t end, void
         block.columns =
             share_of(product->columns, product->lanes, job->column_blocks, item % job->column_blocks);
         block.depth = part_of(product->depth, piece * job->piece_depth, job->piece_depth);
-        block.outlet.out = matrix_of(&block, &product->out, block.rows, OUT_ROWS, block.columns, OUT_COLUMNS);
+        block.outlet = outlet_of(&block);
         block.outlet.out.data += piece * job->piece_bytes;
-        block.outlet.bias = product->bias.data ? matrix_of(&block, &product->bias, block.rows, BIAS_ROWS,
-                                                           block.columns, BIAS_COLUMNS)
-                                               : (struct matrix){NULL};
-        block.outlet.accumulates = product->accumulates;
         for (int64_t number = 0; number * job->blocking.chunk < block.depth.count; number++)
             multiply_chunk(&block, number);
+    }
+}
+
+/* Whether each product of the batch is one call of a kernel, on b where it lies. */
+static bool takes_one_call(const struct job *job) {
+    const struct product *product = job->product;
+    const struct blocking *blocking = &job->blocking;
+    return job->pieces * job->row_blocks * job->column_blocks == 1 && blocking->packs_a &&
+           !blocking->packs_b && product->depth.count <= blocking->chunk &&
+           product->columns.count <= blocking->slice && product->rows.count <= blocking->strip;
+}
+
+/* Such products differ only in where they lie, and to describe each anew would take as long as a small one does. */
+static void multiply_alike(const void *shared, int64_t begin, int64_t end, void *scratch) {
+    const struct job *job = shared;
+    const struct product *product = job->product;
+    const struct block first = {job, scratch, 0, product->rows, product->columns, product->depth};
+    struct matrix a = matrix_of(&first, &product->a, first.rows, A_ROWS, first.depth, A_DEPTH);
+    struct multiplication call = {a, .room = first.scratch + job->room, .is_cached = job->is_cached};
+    take_a(&first, 0, true, &call.a);
+    take_b(&first, first.depth, first.columns, &call);
+    call.outlet = outlet_of(&first);
+    const struct tensor *const tensors[] = {&product->a, &product->b, &product->out, &product->bias};
+    char **const places[] = {&a.data, &call.b.data, &call.outlet.out.data, &call.outlet.bias.data};
+    char *const starts[] = {a.data, call.b.data, call.outlet.out.data, call.outlet.bias.data};
+    for (int64_t item = begin; item < end; item++) {
+        const struct range batch = part_of(product->batches, item, 1);
+        for (int i = 0; i < 4 && starts[i]; i++)
+            *places[i] = starts[i] + place_range(product->shape, tensors[i]->strides, batch).offset *
+                                         axf_element_bytes(tensors[i]->dtype);
+        product->kernels->pack(&a, call.a.data, job->a_pitch, (struct panels){MAX_DEPTH});
+        job->kernel(&call);
     }
 }
 
@@ -244,9 +282,9 @@ static axf_status run_job(const axf_context *context, const struct product *prod
         (round_up(min(blocking.chunk, piece_depth), TALLEST_BAND) * product->bytes) | MAX_VECTOR_BYTES;
     cut_into_blocks(&job, threads);
     lay_out_scratch(&job);
-    return parallel_for(context, threads,
-                        product->batches.count * job.pieces * job.row_blocks * job.column_blocks,
-                        (size_t)job.scratch_bytes, multiply_blocks, &job);
+    return parallel_for(
+        context, threads, product->batches.count * job.pieces * job.row_blocks * job.column_blocks,
+        (size_t)job.scratch_bytes, takes_one_call(&job) ? multiply_alike : multiply_blocks, &job);
 }
 
 struct blocking blocking_for_bands(const struct product *product) {
