@@ -11,16 +11,17 @@ static int64_t pitch_of(int64_t length) {
     return ((length + LINE_ELEMENTS - 1) / LINE_ELEMENTS | 1) * LINE_ELEMENTS;
 }
 
-/* Lays a matrix for each head of `part` at `start` of the scratch, and returns where they end. */
+/* Lays a matrix for each head of `part`, or a vector if the two axes are one, at `start` of the scratch. Returns where
+ * the next may start. */
 static int64_t lay_scratch(const block *self, grid *laid, const box *part, int64_t start, int rows,
                            int columns) {
     laid->base = self->scratch;
     laid->strides[QUERY] = laid->strides[KEY] = laid->strides[WIDTH] = 0;
     laid->strides[columns] = 1;
-    int64_t size = pitch_of(part->length[columns]);
+    int64_t size = part->length[columns];
     if (rows != columns) {
-        laid->strides[rows] = size;
-        size *= part->length[rows];
+        laid->strides[rows] = pitch_of(size);
+        size = pitch_of(size) * part->length[rows];
     }
     for (int axis = GROUP; axis < part->rank; axis++) {
         laid->strides[axis] = size;
@@ -28,7 +29,7 @@ static int64_t lay_scratch(const block *self, grid *laid, const box *part, int64
     }
     laid->shift = 0;
     laid->shift = start - grid_corner(laid, part);
-    return start + size;
+    return start + pitch_of(size);
 }
 
 static void lay_out(block *self, const box *part) {

@@ -12,7 +12,7 @@ enum {
     /* More queries reuse each key more often, but compute more scores that `causal` then leaves out. */
     HOST_QUERIES = 128,
     SHORT_CAUSAL_QUERIES = 64,
-    SHORT_CAUSAL_KEYS = 512,
+    SHORT_CAUSAL_KEYS = 1024,
     ACCELERATOR_QUERIES = 1024,
     FEWEST_QUERIES = 16,
     /* A device that is given a slab expects about this many passes over it. */

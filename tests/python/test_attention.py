@@ -1,6 +1,7 @@
 """Attention: its formula to the bit, what may not change a bit, and PyTorch's values."""
 
 import itertools
+import os
 
 import axfold as af
 import ml_dtypes
@@ -11,9 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 F4 = np.float32
-# The emulator takes a millisecond for each task.
-IS_SLOW = af.tensor([0.0]).device.startswith("cuda_emu")
-examples = settings(max_examples=settings.default.max_examples // (8 if IS_SLOW else 1))
+DEVICE = af.tensor([0.0]).device
 
 
 def normal(seed, *shapes):
@@ -86,9 +85,9 @@ def by_the_formula(q, k, v, included, bias, scale, seed):
 
 
 @pytest.mark.parametrize("causal", [False, True])
-@pytest.mark.parametrize("kind", ["window"] if IS_SLOW else PATTERNS)
+@pytest.mark.parametrize("kind", PATTERNS)
 def test_the_bits_are_those_of_the_formula(kind, causal):
-    queries, keys = (20, 140) if IS_SLOW else (270, 290)
+    queries, keys = 270, 290
     q, k, v, bias, seed = normal(1, (queries, 3), (keys, 3), (keys, 2), (queries, keys), (queries, 2))
     mask = pattern(kind, queries, keys)
     included = mask & (np.tri(queries, keys, keys - queries, bool) | (not causal))
@@ -154,11 +153,9 @@ def test_any_length_may_be_zero(empty):
 # ---- What changes no bit -----------------------------------------------------------------------------------
 
 
-@examples
+@settings(max_examples=settings.default.max_examples // 2)
 @given(st.integers(1, 270), st.integers(0, 140), st.integers(0, 140), st.booleans(), st.booleans())
 def test_padding_and_the_batch_change_no_bit(length, before, after, causal, is_nan):
-    if IS_SLOW:
-        length, before, after, is_nan = length // 8 + 1, before // 8, after // 8, is_nan and length < 40
     whole, own = before + length + after, slice(before, before + length)
     *inputs, seed = normal(length, *[(2, 1, whole, 2)] * 4)
     alone = with_gradients([x[1, :, own] for x in inputs], seed[1, :, own], causal=causal)
@@ -174,11 +171,11 @@ def test_padding_and_the_batch_change_no_bit(length, before, after, causal, is_n
 
 @pytest.mark.parametrize("kind", ["all", "left padding", "window", "documents"])
 def test_a_cache_changes_no_bit(kind):
-    length = 30 if IS_SLOW else 300
+    length = 300
     q, k, v = normal(4, (4, length, 3), (2, length, 3), (2, length, 3))
     mask = pattern(kind, length, length)
     whole = af.attention(q, k, v, mask, causal=True)
-    ends = np.unique(np.array([0, 1, 2, 50, 51, 127, 128, 129, 130, 200, 258, 259, 299, 300]) * length // 300)
+    ends = [0, 1, 2, 50, 51, 127, 128, 129, 130, 200, 258, 259, 299, 300]
     for start, end in itertools.pairwise(ends):
         part = af.attention(q[:, start:end], k[:, :end], v[:, :end], mask[start:end, :end], causal=True)
         assert_same_bits(part, whole[:, start:end])
@@ -189,9 +186,9 @@ def test_a_cache_changes_no_bit(kind):
 
 @pytest.mark.parametrize("special", [np.nan, np.inf])
 @pytest.mark.parametrize("spoilt", ["q", "k", "v", "seed"])
-@pytest.mark.parametrize("kind", ["documents"] if IS_SLOW else ["all", "window", "documents", "random"])
+@pytest.mark.parametrize("kind", ["all", "window", "documents", "random"])
 def test_a_special_value_reaches_only_what_sees_it(kind, spoilt, special):
-    length = 8 if IS_SLOW else 140
+    length = 140
     arrays = dict(zip(["q", "k", "v", "seed"], normal(5, *[(length, 2)] * 4), strict=True))
     mask, place = pattern(kind, length, length), length // 3
     included = mask & np.tri(length, dtype=bool)
@@ -214,7 +211,7 @@ def calls(draw, dtypes):
     """q, k, v, a mask or None, and options: with grouped heads, broadcast batches and any strides."""
     batch = tuple(draw(st.lists(st.integers(1, 3), max_size=2)))
     key_heads, group, width, value_width = (draw(st.integers(1, 3)) for _ in range(4))
-    lengths = st.integers(1, 9) | st.sampled_from([17] if IS_SLOW or len(batch) > 1 else [17, 70, 140])
+    lengths = st.integers(1, 9) | st.sampled_from([17] if len(batch) > 1 else [17, 70, 140])
     queries, keys = draw(lengths), draw(lengths)
     shapes = [(key_heads * group, queries, width), (key_heads, keys, width), (key_heads, keys, value_width)]
     inputs = [draw(views(dtypes, draw(broadcastable(batch)) + shape)) for shape in shapes]
@@ -227,7 +224,6 @@ def calls(draw, dtypes):
     return [*inputs, mask], seed, options
 
 
-@examples
 @given(calls(FLOATS))
 def test_strides_dtypes_and_the_device_change_no_bit(call):
     inputs, seed, options = call
@@ -244,7 +240,7 @@ def test_strides_dtypes_and_the_device_change_no_bit(call):
     assert_all_same_bits(got, [af.astype(x, y.dtype).numpy() for x, y in zip(want, got, strict=True)])
 
 
-@pytest.mark.skipif(af.tensor([0.0]).device != "cpu_omp", reason="only cpu_omp has threads")
+@pytest.mark.skipif(DEVICE != "cpu_omp", reason="only cpu_omp has threads")
 @pytest.mark.parametrize("queries", [1, 200])
 def test_threads_change_no_bit(queries):
     q, k, v, bias, seed = normal(
@@ -270,7 +266,6 @@ def test_out_may_be_an_input():
 # ---- PyTorch, memory and refusals --------------------------------------------------------------------------
 
 
-@examples
 @given(calls(FLOAT64))
 def test_values_and_gradients_are_pytorchs(torch, call):
     inputs, seed, options = call
@@ -293,9 +288,12 @@ def test_values_and_gradients_are_pytorchs(torch, call):
         np.testing.assert_allclose(one, other.numpy(), rtol=1e-9, atol=1e-11, strict=True)
 
 
-@pytest.mark.skipif(af.tensor([0.0]).device != "cpu_omp", reason="the others take too long")
+@pytest.mark.skipif(DEVICE != "cpu_omp", reason="the others take too long")
+@pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer holds on to freed memory"
+)
 def test_memory_is_linear_in_the_length(run_python):
-    """The scores of 8,192 tokens alone would take 256 MiB, and the mask's copy 64."""
+    """The scores of 8,192 tokens alone would take 256 MiB, and a copy of the mask 64."""
     script = """
         import re, axfold as af, numpy as np
         from pathlib import Path
