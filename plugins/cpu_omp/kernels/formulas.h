@@ -14,9 +14,10 @@
  * enough to stay in the interpreter's registers. */
 #define IS_OUT_OF_LINE(op, traits) ((int)(op) != AXF_EXP && ((traits)&AXF_LONG_FORMULA) != 0)
 
-/* Writes the step on a block of BAND_ROWS vectors, with canonical NaNs. `to` may be exactly `v` or `a`. */
-typedef void long_formula_f32(float *to, const float *v, const float *a);
-typedef void long_formula_f64(double *to, const double *v, const double *a);
+/* Writes the step on a block of BAND_ROWS vectors, with canonical NaNs. `to` lies apart from the others: clang would
+ * else check for that, and take a scalar loop in place. */
+typedef void long_formula_f32(float *restrict to, const float *v, const float *a);
+typedef void long_formula_f64(double *restrict to, const double *v, const double *a);
 
 /* By step. NULL for the other steps, and for rpow, which pow serves. */
 extern long_formula_f32 *const IN_THIS_SET(long_formulas_f32)[AXF_OP_END];

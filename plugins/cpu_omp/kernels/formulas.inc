@@ -17,7 +17,7 @@
         (void)a, (void)b;                                                                                    \
         return HAS_A_LOOP(constant, traits) ? AXF_KIT(canonical)(WITHOUT_BRANCH(constant, formula)) : v;     \
     }                                                                                                        \
-    FLATTENED static void TYPED(loop_##constant)(WORK * to, const WORK *v, const WORK *a) {                  \
+    FLATTENED static void TYPED(loop_##constant)(WORK *restrict to, const WORK *v, const WORK *a) {          \
         _Pragma("omp simd") for (int i = 0; i < BLOCK / 4; i++) {                                            \
             const WORK first = TYPED(element_##constant)(v, a, i);                                           \
             const WORK second = TYPED(element_##constant)(v, a, i + BLOCK / 4);                              \
@@ -32,30 +32,27 @@ AXF_STEP_TABLE(LOOP, )
 
 /* The few angles that are too large for that are then done again, one by one. */
 INLINE void TYPED(with_far_angles)(TYPED(long_formula) * loop, WORK (*whole)(WORK), WORK *to, const WORK *v) {
-    WORK angles[BLOCK];
     JOIN_BARE(JOIN_BARE(int, BITS), _t) some_are_far = 0;
 #pragma omp simd reduction(| : some_are_far)
     for (int i = 0; i < BLOCK; i++)
         some_are_far |= AXF_KIT(is_far_angle)(v[i]);
-    if (__builtin_expect(some_are_far != 0, 0))
-        memcpy(angles, v, sizeof angles);
     loop(to, v, NULL);
     for (int i = 0; some_are_far && i < BLOCK; i++)
-        if (AXF_KIT(is_far_angle)(angles[i]))
-            to[i] = whole(angles[i]);
+        if (AXF_KIT(is_far_angle)(v[i]))
+            to[i] = whole(v[i]);
 }
 
-static void TYPED(sines)(WORK *to, const WORK *v, const WORK *a) {
+static void TYPED(sines)(WORK *restrict to, const WORK *v, const WORK *a) {
     (void)a;
     TYPED(with_far_angles)(TYPED(loop_AXF_SIN), AXF_KIT(sin), to, v);
 }
 
-static void TYPED(cosines)(WORK *to, const WORK *v, const WORK *a) {
+static void TYPED(cosines)(WORK *restrict to, const WORK *v, const WORK *a) {
     (void)a;
     TYPED(with_far_angles)(TYPED(loop_AXF_COS), AXF_KIT(cos), to, v);
 }
 
-static void TYPED(tangents)(WORK *to, const WORK *v, const WORK *a) {
+static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a) {
     (void)a;
     TYPED(with_far_angles)(TYPED(loop_AXF_TAN), AXF_KIT(tan), to, v);
 }

@@ -213,7 +213,7 @@ static void lower(struct lowered *code, const struct program *program) {
                          !(program->forks & 1U);
     const bool writes_result = is_long_formula(program, program->step_count - 1) && !program->folds &&
                                !program->down && program->result.dtype == program->type &&
-                               !program->is_non_temporal;
+                               !program->is_non_temporal && !program->is_in_place;
     if (!reads_x)
         emit(code, CODE_LOAD + dtype, x);
     for (int i = 0; i < program->step_count; i++) {

@@ -210,6 +210,7 @@ INLINE const WORK *TYPED(in_one_piece)(const struct access *access, int64_t row,
 
 INLINE void TYPED(apply_long_step)(const struct program *program, const struct instruction *instruction,
                                    int64_t row, int64_t column, char *to, VECTOR v[BAND_ROWS]) {
+    enum { RESULT = WORK_IS_FLOAT ? 2 : 0 }; /* steps on integers work in place */
     _Alignas(VECTOR_BYTES) WORK blocks[3][BLOCK];
     const WORK *a = TYPED(in_one_piece)(&instruction->a, row, column, blocks[1]);
     if (!instruction->x.data)
@@ -221,14 +222,14 @@ INLINE void TYPED(apply_long_step)(const struct program *program, const struct i
     /* The formula of pow is compiled once, and serves rpow too. */
     const bool swaps = instruction->code == AXF_RPOW;
     TYPED(long_formula) *formula = IN_THIS_SET(TYPED(long_formulas))[swaps ? AXF_POW : instruction->code];
-    formula(instruction->is_last ? (WORK *)to : blocks[0], swaps ? a : values, swaps ? values : a);
+    formula(instruction->is_last ? (WORK *)to : blocks[RESULT], swaps ? a : values, swaps ? values : a);
 #else
     (void)to;
     const WORK *b = TYPED(in_one_piece)(&instruction->b, row, column, blocks[2]);
     TYPED(long_step)(instruction->code, program->type != AXF_UINT64, blocks[0], a, b);
 #endif
     if (!instruction->is_last)
-        TYPED(load_block)((const char *)blocks[0], VECTOR_BYTES, v);
+        TYPED(load_block)((const char *)blocks[RESULT], VECTOR_BYTES, v);
 }
 #endif
 
