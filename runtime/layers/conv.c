@@ -12,7 +12,8 @@ enum {
     FEW_FILTERS = 16,
     CHANNELS_IN_A_VECTOR = 16,
     /* Vectors along such rows would be half empty. */
-    LONGEST_SHORT_ROW = 8
+    LONGEST_SHORT_ROW = 8,
+    LARGE_WINDOW = 5
 };
 
 typedef struct convolution {
@@ -42,13 +43,21 @@ static box in_channels(box slab, int64_t each) {
     return slab;
 }
 
+/* Along a row, each tap of a vector is one unaligned load. Across channels, neighbouring places share theirs. */
+static bool suits_channels_last(const convolution *work, const image *x, bool in_slabs) {
+    const int64_t *taps = work->geometry.taps;
+    if (!in_slabs)
+        return image_is_channels_last(x) && taps[HEIGHT] * taps[WIDTH] == 1;
+    const bool is_large =
+        min_of(taps[HEIGHT], taps[WIDTH]) >= LARGE_WINDOW && work->geometry.stride[WIDTH] == 1;
+    return is_depthwise(work) &&
+           (image_is_channels_last(x) || (x->shape[CHANNELS] >= CHANNELS_IN_A_VECTOR &&
+                                          (is_large || x->shape[WIDTH] <= LONGEST_SHORT_ROW)));
+}
+
 /* Chooses how x is read, and copies the weight if a slab's kernels could not read it where it lies. */
 static void choose_format(call *self, convolution *work, const image *x, bool in_slabs) {
-    const bool has_short_rows =
-        x->shape[WIDTH] <= LONGEST_SHORT_ROW && x->shape[CHANNELS] >= CHANNELS_IN_A_VECTOR;
-    work->format.is_channels_last = in_slabs
-                                        ? is_depthwise(work) && (image_is_channels_last(x) || has_short_rows)
-                                        : image_is_channels_last(x);
+    work->format.is_channels_last = suits_channels_last(work, x, in_slabs);
     if (!in_slabs || (work->weight.base->dtype == work->format.dtype && !work->format.is_channels_last))
         return;
     /* Its first axis is the one along which vectors go. */
@@ -66,14 +75,15 @@ static void choose_format(call *self, convolution *work, const image *x, bool in
 /* ---- The three sums ------------------------------------------------------------------------------------ */
 
 /* `padded` is what the slab's windows cover. */
-static void correlate_part(call *self, const convolution *work, const box *slab, const image *padded) {
+static void correlate_part(call *self, const convolution *work, const box *slab, const image *padded,
+                           const image *result) {
     const sliding *geometry = &work->geometry;
     const int64_t inputs = inputs_of(work), outputs = outputs_of(work);
     const box written = in_channels(*slab, outputs);
-    const image result = image_part(&work->places, &written), biases = image_part(&work->bias, &written);
+    const image biases = image_part(&work->bias, &written);
     image filters = work->weight;
     filters.shift += written.start[CHANNELS] * filters.strides[0];
-    const int64_t *out = result.strides, *x = padded->strides, *weight = filters.strides;
+    const int64_t *out = result->strides, *x = padded->strides, *weight = filters.strides;
     const int64_t bias = biases.strides[CHANNELS];
     const loop loops[] = {
         {slab->length[EXAMPLES], out[EXAMPLES], x[EXAMPLES]},
@@ -86,7 +96,7 @@ static void correlate_part(call *self, const convolution *work, const box *slab,
         {geometry->taps[HEIGHT], 0, geometry->dilation[HEIGHT] * x[HEIGHT], weight[HEIGHT]},
         {geometry->taps[WIDTH], 0, geometry->dilation[WIDTH] * x[WIDTH], weight[WIDTH]},
     };
-    loop_nest nest = {loops, sizeof loops / sizeof *loops, 3, &result, padded, &filters};
+    loop_nest nest = {loops, sizeof loops / sizeof *loops, 3, result, padded, &filters};
     loop_nest_begin(self, &nest, work->format.dtype, AXF_FOLD_SUM);
     nest.work.order = AXF_ORDER_FUSED;
     nest.work.bias = loop_nest_extra(self, &nest, &biases);
@@ -107,7 +117,10 @@ static void correlate_slab(call *self, const box *slab, const void *data) {
     const convolution *work = data;
     const box cover = cover_of(work, slab);
     const image padded = image_padded(self, &work->pixels, &cover, 0, work->format);
-    correlate_part(self, work, slab, &padded);
+    const box written = in_channels(*slab, outputs_of(work));
+    const image out = image_part(&work->places, &written), target = image_target(self, &out, work->format);
+    correlate_part(self, work, slab, &padded, &target);
+    image_move(self, &out, &target);
 }
 
 /* Writes the places. */
@@ -120,14 +133,13 @@ static void correlate(call *self, convolution work) {
     if (!in_slabs) {
         const box cover = cover_of(&work, &whole);
         const image padded = image_padded_in_slabs(self, &work.pixels, &cover, work.format);
-        correlate_part(self, &work, &whole, &padded);
+        correlate_part(self, &work, &whole, &padded, &work.places);
         return;
     }
     const int64_t *stride = work.geometry.stride;
     const double read = (double)inputs_of(&work) * (double)(stride[HEIGHT] * stride[WIDTH]);
     int64_t granules[IMAGE_RANK];
-    sliding_granules(&work.geometry, false, work.format.is_channels_last ? work.geometry.groups : 1,
-                     granules);
+    sliding_granules(&work.geometry, false, image_granule(&work.places, &work.pixels, work.format), granules);
     image_share(self, whole.length, granules,
                 fmax(read, (double)outputs_of(&work)) * (double)dtype_bytes(work.format.dtype),
                 correlate_slab, &work);

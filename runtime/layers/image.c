@@ -9,6 +9,7 @@
 
 enum {
     FEWEST_CHANNELS_LAST = 8,
+    TRANSPOSED_CHANNELS = 32,
     /* It bounds the temporaries on a device that asks for no slabs. */
     LARGEST_SLAB_BYTES = 256 << 20,
     /* A slab costs several tasks. */
@@ -135,6 +136,23 @@ static void assign(call *self, const image *to, source from) {
 
 void image_copy(call *self, const image *to, const image *from) {
     assign(self, to, image_source(self, from));
+}
+
+image image_target(call *self, const image *out, image_format format) {
+    return format.is_channels_last && out->strides[CHANNELS] != 1 ? image_new(self, out->shape, format)
+                                                                  : *out;
+}
+
+void image_move(call *self, const image *out, const image *target) {
+    if (target->base != out->base)
+        image_copy(self, out, target);
+}
+
+int64_t image_granule(const image *out, const image *x, image_format format) {
+    if (!format.is_channels_last)
+        return 1;
+    return out->strides[CHANNELS] == 1 || x->strides[CHANNELS] == 1 ? out->shape[CHANNELS]
+                                                                    : TRANSPOSED_CHANNELS;
 }
 
 /* What there is of x in the box. Its lengths may be 0. */

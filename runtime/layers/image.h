@@ -59,6 +59,14 @@ source image_source(call *self, const image *x);
 
 void image_copy(call *self, const image *to, const image *from);
 
+/* Where a job that reads that format best writes a slab of `out`. Vectors across channels would else be scattered, so it
+ * may be a temporary, which image_move then transposes. */
+image image_target(call *self, const image *out, image_format format);
+void image_move(call *self, const image *out, const image *target);
+
+/* A slab's granule of channels. It takes them all where they are neighbours in x or `out`. */
+int64_t image_granule(const image *out, const image *x, image_format format);
+
 /* A part of x in that format, with `padding` wherever the box reaches outside. It is a copy only if it must be. */
 image image_padded(call *self, const image *x, const box *part, double padding, image_format format);
 

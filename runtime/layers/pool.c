@@ -138,11 +138,14 @@ static void pool_slab(call *self, const box *slab, const void *data) {
     const box cover = sliding_cover(&work->geometry, slab);
     const image padded =
         image_padded(self, &work->x, &cover, work->fold == AXF_FOLD_MAX ? -INFINITY : 0, work->format);
-    const image out =
-        work->out.base ? image_part(&work->out, slab) : image_new(self, slab->length, work->format);
-    fold_windows(self, work, slab, &padded, work->fold, 0, &out);
+    const image out = image_part(&work->out, slab);
+    const image target =
+        out.base ? image_target(self, &out, work->format) : image_new(self, slab->length, work->format);
+    fold_windows(self, work, slab, &padded, work->fold, 0, &target);
     if (work->winners.base)
-        find_winners(self, work, slab, &padded, &out);
+        find_winners(self, work, slab, &padded, &target);
+    if (out.base)
+        image_move(self, &out, &target);
 }
 
 /* ---- The operations ------------------------------------------------------------------------------------ */

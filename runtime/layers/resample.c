@@ -56,15 +56,17 @@ static void gather_taps(call *self, const product *work, const box *slab, const 
 
 static void sum_taps(call *self, const product *work, const box *slab, const image *taps, int64_t apart) {
     const int axis = work->axis;
-    const image out = image_part(&work->out, slab), weights = table_part(&work->matrix.weights, slab, axis);
+    const image out = image_part(&work->out, slab), target = image_target(self, &out, work->format);
+    const image weights = table_part(&work->matrix.weights, slab, axis);
     loop loops[IMAGE_RANK + 1];
     for (int own = 0; own < IMAGE_RANK; own++)
-        loops[own] = (loop){slab->length[own], out.strides[own], taps->strides[own],
+        loops[own] = (loop){slab->length[own], target.strides[own], taps->strides[own],
                             own == axis ? weights.strides[WIDTH] : 0};
     loops[IMAGE_RANK] = (loop){work->matrix.taps, 0, apart, weights.strides[HEIGHT]};
-    loop_nest nest = {loops, IMAGE_RANK + 1, 1, &out, taps, &weights};
+    loop_nest nest = {loops, IMAGE_RANK + 1, 1, &target, taps, &weights};
     loop_nest_begin(self, &nest, work->format.dtype, AXF_FOLD_SUM);
     call_run(self, &nest.work);
+    image_move(self, &out, &target);
 }
 
 static void multiply_slab(call *self, const box *slab, const void *data) {
@@ -91,18 +93,16 @@ static void pick_slab(call *self, const box *slab, const void *data) {
     const product *work = data;
     const image out = image_part(&work->out, slab);
     const image_format format = {work->x.base->dtype, work->format.is_channels_last};
-    const bool is_direct =
-        out.base->dtype == format.dtype && (!format.is_channels_last || image_has_format(&out, format));
-    const image picked = is_direct ? out : image_new(self, slab->length, format);
-    gather_taps(self, work, slab, &picked, 0);
-    if (!is_direct)
-        image_copy(self, &out, &picked);
+    const image target = out.base->dtype == format.dtype ? image_target(self, &out, format)
+                                                         : image_new(self, slab->length, format);
+    gather_taps(self, work, slab, &target, 0);
+    image_move(self, &out, &target);
 }
 
 static void resample_axis(call *self, product *work, const interpolation *how, bool transposed) {
     work->matrix = interpolation_matrix(self, how, work->format.dtype, transposed);
     const bool only_picks = !transposed && !work->matrix.weights.base;
-    const int64_t granules[] = {1, work->format.is_channels_last ? work->out.shape[CHANNELS] : 1, 1, 64};
+    const int64_t granules[] = {1, image_granule(&work->out, &work->x, work->format), 1, 64};
     image_share(self, work->out.shape, granules,
                 (double)(work->matrix.taps * dtype_bytes(work->format.dtype)),
                 only_picks ? pick_slab : multiply_slab, work);
@@ -124,6 +124,13 @@ static void resample(call *self, const resampling *how, const image *out, const 
     const bool changes_width = out->shape[WIDTH] != x->shape[WIDTH];
     product work = {
         .axis = changes_width ? WIDTH : HEIGHT, .x = *x, .format = {work_type, image_is_channels_last(x)}};
+    /* Where one of the two has to be transposed, it is the smaller. */
+    if (work.format.is_channels_last && !image_is_channels_last(out) &&
+        shape_size((axf_ints){out->shape, IMAGE_RANK}) > shape_size((axf_ints){x->shape, IMAGE_RANK})) {
+        const box whole = image_box(x);
+        work.format.is_channels_last = false;
+        work.x = image_padded_in_slabs(self, x, &whole, (image_format){x->base->dtype});
+    }
     if (changes_height && changes_width) {
         const axf_resampling method = how->axes[WIDTH].method;
         const bool only_picks =

@@ -186,21 +186,23 @@ static void spread_part(call *self, const spreading *work, const box *slab, bool
     places.start[CHANNELS] *= inputs;
     places.length[CHANNELS] *= inputs;
     spreading part = *work;
-    part.out = image_part(&work->out, &written);
+    const image out = image_part(&work->out, &written);
+    part.out = is_a_slab ? image_target(self, &out, work->format) : out;
     part.bias = image_part(&work->bias, &written);
     part.weight.shift += places.start[CHANNELS] * work->weight.strides[0];
     const int64_t reached = find_places(work->geometry, slab, HEIGHT, &places) *
                             find_places(work->geometry, slab, WIDTH, &places);
     if (reached < slab->length[HEIGHT] * slab->length[WIDTH])
         fill_with_bias(self, &part);
-    if (reached == 0)
-        return;
     part.x = is_a_slab ? image_padded(self, &work->x, &places, 0, work->format)
                        : image_padded_in_slabs(self, &work->x, &places, work->format);
-    FOR_EACH_PHASES(down, work->geometry, slab, HEIGHT)
-    FOR_EACH_PHASES(along, work->geometry, slab, WIDTH)
-    if (call_ok(self))
-        spread_phases(self, part, slab->length[CHANNELS], &places, down, along);
+    FOR_EACH_PHASES(down, work->geometry, slab, HEIGHT) {
+        FOR_EACH_PHASES(along, work->geometry, slab, WIDTH) {
+            if (call_ok(self))
+                spread_phases(self, part, slab->length[CHANNELS], &places, down, along);
+        }
+    }
+    image_move(self, &out, &part.out);
 }
 
 static void spread_slab(call *self, const box *slab, const void *data) {
@@ -234,7 +236,7 @@ void sliding_spread(call *self, spreading work, bool in_slabs) {
     const int64_t *stride = geometry.stride;
     const double inputs = (double)work.x.shape[CHANNELS] / (double)(stride[HEIGHT] * stride[WIDTH]);
     int64_t granules[IMAGE_RANK];
-    sliding_granules(&geometry, true, work.format.is_channels_last ? geometry.groups : 1, granules);
+    sliding_granules(&geometry, true, image_granule(&work.out, &work.x, work.format), granules);
     image_share(self, whole.length, granules,
                 fmax(inputs, (double)work.out.shape[CHANNELS]) / (double)geometry.groups *
                     (double)dtype_bytes(work.format.dtype),

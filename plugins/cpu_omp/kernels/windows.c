@@ -1,6 +1,7 @@
 #include "windows.h"
 
 #include "multiply_add.h"
+#include "prefetch.h"
 
 enum { ANY_STRIDE = 0, TAP_LEVELS = 8 };
 
@@ -27,12 +28,12 @@ struct band {
     struct strip strip;
 };
 
-/* Returns how many of its rows differ. In a low plane the others repeat the last. */
+/* Returns how many of its rows differ. In a low plane the first is repeated, and its last store is the one that counts. */
 INLINE int64_t lay_band(struct band *band, const struct windows *all) {
     const int64_t count = all->rows < BAND_ROWS ? all->rows : BAND_ROWS;
     UNROLLED
     for (int row = 0; row < BAND_ROWS; row++) {
-        const int64_t own = row > 0 && row >= count ? count - 1 : row;
+        const int64_t own = row + count > BAND_ROWS ? row + count - BAND_ROWS : 0;
         band->x_rows[row] = own * all->x.pitch;
         band->a_rows[row] = own * all->a.pitch;
         band->bias_rows[row] = own * all->bias.pitch;
@@ -53,6 +54,21 @@ INLINE void move_band(struct band *band, const struct windows *all, int64_t plan
     band->a = place_in(&all->a, plane, row, column);
     band->bias = place_in(&all->bias, plane, row, column);
     band->result = place_in(&all->result, plane, row, column);
+}
+
+/* Whether rows share their factors, and the first two taps are so far apart. */
+INLINE bool taps_slide_by(const struct windows *all, int64_t bytes) {
+    return all->a.pitch == 0 && all->taps > 1 && all->x.taps[1] - all->x.taps[0] == bytes;
+}
+
+/* A transposed convolution's taps go backwards, so its rows do too. */
+INLINE struct windows with_rows_along_taps(struct windows all) {
+    struct window_operand *const moving[] = {&all.x, &all.bias, &all.result};
+    for (int i = taps_slide_by(&all, -all.x.pitch) ? 0 : 3; i < 3; i++) {
+        moving[i]->data = place_in(moving[i], 0, all.rows - 1, 0);
+        moving[i]->pitch = -moving[i]->pitch;
+    }
+    return all;
 }
 
 #define FLOATS_ONLY

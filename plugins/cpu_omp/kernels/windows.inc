@@ -9,12 +9,35 @@
 
 #include "combine.inc"
 
-/* With AVX-512 a mask costs less than the branch. */
+__attribute__((noinline, unused)) static VECTOR TYPED(load_apart)(const char *from, int64_t stride,
+                                                                  int lanes) {
+    WORK values[LANES] = {0};
+    for (int i = 0; i < lanes; i++)
+        memcpy(&values[i], from + i * stride, sizeof *values);
+    return TYPED(load)(values);
+}
+
+__attribute__((noinline, unused)) static void TYPED(store_part)(char *to, VECTOR value, int lanes) {
+    TYPED(store_first)(to, value, lanes);
+}
+
+/* With AVX-512 a mask costs less than a branch. Elsewhere a part of a vector takes much code, so it is a call. */
 INLINE VECTOR TYPED(load_strip)(const char *from, struct strip strip) {
-#if defined(USES_AVX512)
-    return TYPED(load_first)(from, strip.lanes);
+#if defined(USES_AVX512) || defined(USES_AVX2)
+    return VECTOR_BYTES == 64 ? TYPED(load_first)(from, strip.lanes) : TYPED(load_lanes)(from, strip.lanes);
 #else
-    return TYPED(load_lanes)(from, strip.lanes);
+    return strip.lanes == LANES ? TYPED(load)(from) : TYPED(load_apart)(from, sizeof(WORK), strip.lanes);
+#endif
+}
+
+INLINE void TYPED(store_strip)(char *to, VECTOR value, struct strip strip) {
+#if defined(USES_AVX512)
+    TYPED(store_first)(to, value, strip.lanes);
+#else
+    if (strip.lanes == LANES)
+        TYPED(store)(to, value);
+    else
+        TYPED(store_part)(to, value, strip.lanes);
 #endif
 }
 
@@ -27,10 +50,7 @@ INLINE VECTOR TYPED(load_tap)(int stride, const struct windows *all, const char 
                        (vector_f32)load_words_into((vector_i32){0}, moved(from, VECTOR_BYTES), strip.high));
         return (VECTOR)__builtin_shufflevector(evens, evens, UNZIP_HALF_BLOCKS);
     }
-    VECTOR value = {0};
-    for (int i = 0; i < strip.lanes; i++)
-        value[i] = *(const WORK *)(const void *)(from + i * all->x.stride);
-    return value;
+    return TYPED(load_apart)(from, all->x.stride, strip.lanes);
 }
 
 INLINE VECTOR TYPED(load_beside)(const struct window_operand *operand, const char *from, struct strip strip) {
@@ -48,6 +68,27 @@ INLINE void TYPED(chain_taps)(int stride, bool shares_factors, const struct wind
         const char *x = next_row(band->x, all->x.taps[tap]), *a = next_row(band->a, all->a.taps[tap]);
         const VECTOR first = TYPED(load_beside)(&all->a, a, band->strip);
         EACH_ROW folds[row] = TYPED(multiply_add)(TAP, shares_factors ? first : FACTOR(row), folds[row]);
+    }
+    EACH_ROW folds[row] += 0;
+}
+
+/* Where a tap lies one row after the last, each row takes over its neighbour's vector, and only one is loaded. */
+INLINE void TYPED(chain_sliding_taps)(const struct windows *all, const struct band *band,
+                                      VECTOR folds[BAND_ROWS]) {
+    const int stride = 1;
+    VECTOR values[BAND_ROWS];
+    EACH_ROW folds[row] = (VECTOR){0};
+    for (int64_t tap = 0; tap < all->taps;) {
+        const char *x = next_row(band->x, all->x.taps[tap]);
+        EACH_ROW values[row] = TAP;
+        for (x += band->x_rows[BAND_ROWS - 1];;) {
+            const VECTOR factor = TYPED(load_beside)(&all->a, band->a + all->a.taps[tap], band->strip);
+            EACH_ROW folds[row] = TYPED(multiply_add)(values[row], factor, folds[row]);
+            if (++tap == all->taps || all->x.taps[tap] - all->x.taps[tap - 1] != all->x.pitch)
+                break;
+            x += all->x.pitch;
+            EACH_ROW values[row] = row + 1 < BAND_ROWS ? values[row + 1] : TYPED(load_strip)(x, band->strip);
+        }
     }
     EACH_ROW folds[row] += 0;
 }
@@ -107,7 +148,10 @@ INLINE void TYPED(search_taps)(int stride, const struct windows *all, const stru
 INLINE void TYPED(fold_band)(enum window_fold fold, int stride, const struct windows *all,
                              const struct band *band) {
     VECTOR folds[BAND_ROWS];
-    if (fold == WINDOW_CHAIN && all->a.pitch == 0)
+    EACH_ROW prefetch(band->result + band->result_rows[row], BAND_ROWS * all->result.pitch);
+    if (fold == WINDOW_CHAIN && stride == 1 && taps_slide_by(all, all->x.pitch))
+        TYPED(chain_sliding_taps)(all, band, folds);
+    else if (fold == WINDOW_CHAIN && all->a.pitch == 0)
         TYPED(chain_taps)(stride, true, all, band, folds);
     else if (fold == WINDOW_CHAIN)
         TYPED(chain_taps)(stride, false, all, band, folds);
@@ -119,13 +163,13 @@ INLINE void TYPED(fold_band)(enum window_fold fold, int stride, const struct win
         TYPED(search_taps)(stride, all, band, folds);
     if (fold == WINDOW_CHAIN && all->bias.data)
         EACH_ROW folds[row] += TYPED(load_beside)(&all->bias, band->bias + band->bias_rows[row], band->strip);
-    EACH_ROW TYPED(store_first)((char *)band->result + band->result_rows[row], TYPED(canonical)(folds[row]),
-                                band->strip.lanes);
+    EACH_ROW TYPED(store_strip)((char *)band->result + band->result_rows[row], TYPED(canonical)(folds[row]),
+                                band->strip);
 }
 
 /* The last band of a plane overlaps the one before it. */
 INLINE void TYPED(fold_bands)(enum window_fold fold, int stride, const struct windows *call) {
-    const struct windows all = *call;
+    const struct windows all = fold == WINDOW_CHAIN ? with_rows_along_taps(*call) : *call;
     const int64_t last_column = (all.columns - 1) / LANES * LANES;
     const struct strip whole = strip_of(LANES, BITS / 32),
                        rest = strip_of((int)(all.columns - last_column), BITS / 32);

@@ -13,7 +13,9 @@
 enum {
     FEWEST_COLUMNS = 3,
     /* With more outputs from the same elements of x, a product's micro-kernel is faster. */
-    MOST_REUSE = 8
+    MOST_REUSE = 8,
+    /* Of a sum of products whose groups lie apart. */
+    MOST_SEPARATE_TAPS = 15
 };
 
 static const axf_operand *factor_of(const axf_task *task) {
@@ -55,7 +57,7 @@ bool has_sliding_windows(const struct layout *layout) {
     if (task->x->kind != AXF_OPERAND_TENSOR)
         return false;
     /* Other paths have no short cut for these two, even where groups lie apart. */
-    const bool is_short = task->step_count == 1 ? task->count <= BAND_ROWS
+    const bool is_short = task->step_count == 1 ? task->count <= MOST_SEPARATE_TAPS
                                                 : axf_fold_finds_index(task->fold) && task->group_rank > 1;
     const bool overlaps = groups_overlap(task);
     if (!(overlaps || is_short) || !has_a_kernel(task))
