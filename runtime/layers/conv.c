@@ -136,8 +136,7 @@ static void correlate(call *self, convolution work) {
         correlate_part(self, &work, &whole, &padded, &work.places);
         return;
     }
-    const int64_t *stride = work.geometry.stride;
-    const double read = (double)inputs_of(&work) * (double)(stride[HEIGHT] * stride[WIDTH]);
+    const double read = (double)inputs_of(&work) * sliding_cover_ratio(&work.geometry);
     int64_t granules[IMAGE_RANK];
     sliding_granules(&work.geometry, false, image_granule(&work.places, &work.pixels, work.format), granules);
     image_share(self, whole.length, granules,

@@ -10,6 +10,8 @@
 enum {
     FEWEST_CHANNELS_LAST = 8,
     TRANSPOSED_CHANNELS = 32,
+    ALIASING_CHANNELS = 128,
+    SPARE_CHANNELS = 16,
     /* It bounds the temporaries on a device that asks for no slabs. */
     LARGEST_SLAB_BYTES = 256 << 20,
     /* A slab costs several tasks. */
@@ -81,13 +83,18 @@ image image_of(const axf_tensor *tensor) {
 image image_new(call *self, const int64_t shape[IMAGE_RANK], image_format format) {
     static const int orders[2][IMAGE_RANK] = {{WIDTH, HEIGHT, CHANNELS, EXAMPLES},
                                               {CHANNELS, WIDTH, HEIGHT, EXAMPLES}};
-    image x = {call_new(self, format.dtype, (axf_ints){shape, IMAGE_RANK})};
+    int64_t held[IMAGE_RANK];
+    memcpy(held, shape, sizeof held);
+    /* A spare line keeps a window's elements out of one cache set. */
+    if (format.is_channels_last && shape[CHANNELS] > 0 && shape[CHANNELS] % ALIASING_CHANNELS == 0)
+        held[CHANNELS] += SPARE_CHANNELS;
+    image x = {call_new(self, format.dtype, (axf_ints){held, IMAGE_RANK})};
     memcpy(x.shape, shape, sizeof x.shape);
     int64_t stride = 1;
     for (int at = 0; at < IMAGE_RANK && call_ok(self); at++) {
         const int axis = orders[format.is_channels_last][at];
         x.strides[axis] = shape[axis] > 1 ? stride : 0;
-        stride *= shape[axis];
+        stride *= held[axis];
     }
     return x;
 }

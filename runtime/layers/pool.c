@@ -204,10 +204,8 @@ static void run_pooling(call *self, pooling *work, bool count_padding) {
     }
     int64_t granules[IMAGE_RANK];
     sliding_granules(geometry, false, work->format.is_channels_last ? geometry->groups : 1, granules);
-    const double read = (double)shape_size((axf_ints){work->x.shape + HEIGHT, 2}) /
-                        (double)shape_size((axf_ints){geometry->places + HEIGHT, 2});
     image_share(self, geometry->places, granules,
-                fmax(read, 1) * (double)dtype_bytes(work->format.dtype) +
+                sliding_cover_ratio(geometry) * (double)dtype_bytes(work->format.dtype) +
                     (work->winners.base ? sizeof(int64_t) : 0),
                 pool_slab, work);
 }

@@ -60,6 +60,14 @@ box sliding_cover(const sliding *geometry, const box *places) {
     return cover;
 }
 
+double sliding_cover_ratio(const sliding *geometry) {
+    box places = {0};
+    memcpy(places.length, geometry->places, sizeof places.length);
+    const box cover = sliding_cover(geometry, &places);
+    return (double)cover.length[HEIGHT] / (double)places.length[HEIGHT] * (double)cover.length[WIDTH] /
+           (double)places.length[WIDTH];
+}
+
 void sliding_granules(const sliding *geometry, bool over_image, int64_t channels,
                       int64_t granules[IMAGE_RANK]) {
     enum { SHARED_PART = 4, WHOLE_VECTORS = 128 };
@@ -233,8 +241,10 @@ void sliding_spread(call *self, spreading work, bool in_slabs) {
         spread_part(self, &work, &whole, false);
         return;
     }
-    const int64_t *stride = geometry.stride;
-    const double inputs = (double)work.x.shape[CHANNELS] / (double)(stride[HEIGHT] * stride[WIDTH]);
+    double inputs = (double)work.x.shape[CHANNELS];
+    for (int axis = HEIGHT; axis <= WIDTH; axis++)
+        inputs *= (double)(geometry.length[axis] + sliding_span(&geometry, axis) - 1) /
+                  (double)geometry.length[axis] / (double)geometry.stride[axis];
     int64_t granules[IMAGE_RANK];
     sliding_granules(&geometry, true, image_granule(&work.out, &work.x, work.format), granules);
     image_share(self, whole.length, granules,

@@ -31,6 +31,9 @@ static inline int64_t sliding_span(const sliding *geometry, int axis) {
 /* What the windows at some places cover of the image, and beyond it. The first two axes stay as they are. */
 box sliding_cover(const sliding *geometry, const box *places);
 
+/* How many elements that is for each place, on average. */
+double sliding_cover_ratio(const sliding *geometry);
+
 /* For image_share, over the places or `over_image`. Neighbouring slabs both read what their windows share. */
 void sliding_granules(const sliding *geometry, bool over_image, int64_t channels,
                       int64_t granules[IMAGE_RANK]);
