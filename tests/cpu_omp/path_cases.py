@@ -462,6 +462,49 @@ def single_values():
                 yield f"scatter fold={fold} shape={shape} extent={extent} x={dtype} index=int32"
 
 
+def sparse_sums():
+    """With the fewest destinations, many get more than three sources."""
+    for dtype in FLOATS:
+        for shape, extent in (("9,16", 16), ("30,700", 700), ("8,9001", 36000)):
+            for rest in ("", "accumulate out=float16", "mask=bool step=abs"):
+                yield f"scatter fold=sum shape={shape} extent={extent} x={dtype} index=int32 {rest}"
+        yield f"scatter fold=sum shape=8,300 extent=400 x={dtype}:data=special index=int64:zero=1"
+
+
+def shared_columns():
+    for dtype in ("float32", "int64"):
+        for shape, extent in (("70,2,37", 9), ("2,5,4", 31), ("3,40,5000", 17), ("9,1,50", 3000)):
+            rows = 0 if shape.startswith(("70", "9")) else 1
+            yield f"gather shape={shape} extent={extent} x={dtype}:pad=1 index=int32:zero={rows}"
+
+
+def sliding_windows():
+    for dtype in FLOATS:
+        # Planes, their rows and columns, and a window's. Each `pad` adds 1 to the stride.
+        for shape, pad in (("3,11,37,3,3", 0), ("2,5,21,2,3", 1), ("4,9,7,3,4", 2), ("2,1,300,1,131", 0)):
+            start = f"reduce shape={shape} group=2 x={dtype}:order=0,1,3,2,4:overlap=3,4:pad={pad}"
+            yield f"{start}:data=special fold=max"
+            yield f"{start}:data=zeros fold=min accumulate"
+            yield f"{start}:data=ties fold=argmax"
+            yield f"{start}:data=holes fold=argmin last_index"
+            yield f"{start} fold=sum divisor=immediate"
+            yield f"{start} fold=sum step=mul a={dtype}"
+            for rest in (f"zero=1,2 bias={dtype}:zero=1,2", "zero=0,2 accumulate", "zero=0,1,2 out=bfloat16"):
+                yield f"{start} fold=sum order=fused step=mul a={dtype}:{rest}"
+        # Channels-last, where neighbouring windows share their loads, forwards and backwards.
+        for shape in ("2,3,19,35,3,3", "1,7,7,16,7,7", "1,2,3,5,12,12"):
+            for flip in ("", ":flip=4,5"):
+                image = f"{dtype}:order=0,1,4,2,5,3:overlap=4,5{flip}"
+                weight = f"{dtype}:zero=0,1,2:order=0,1,2,4,5,3"
+                rest = f"step=mul a={weight} bias={dtype}:zero=0,1,2"
+                yield f"reduce fold=sum order=fused shape={shape} group=2 x={image} {rest}"
+        # A weight's gradient, whose long sums threads share, and groups that lie apart.
+        long = f"x={dtype}:order=2,0,1:overlap=0 step=mul a={dtype}:zero=0:order=0,2,1"
+        yield f"reduce fold=sum order=fused shape=3,16,9001 {long}"
+        yield f"reduce fold=sum shape=5,70,4 x={dtype}:order=2,0,1 step=mul a={dtype}:zero=1"
+        yield f"reduce fold=argmax shape=9,21,2,2 group=2 x={dtype}:order=0,2,1,3:data=ties"
+
+
 def gathers():
     for dtype in ("uint8", "float16", "float32", "int64"):
         yield f"gather shape=2,50001 extent=3000 x={dtype} index=int32"

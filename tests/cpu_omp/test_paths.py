@@ -43,6 +43,9 @@ FAMILIES = {
     cases.matrix_products: {"tiny_matrices", "few_rows", "fused_panels", "panels"},
     cases.single_values: {"counters"},
     cases.segments_across: {"sorted"},
+    cases.sparse_sums: {"sparse"},
+    cases.sliding_windows: {"windows"},
+    cases.shared_columns: {"gather_columns"},
     cases.gathers: {"gather_rows", "gather"},
     cases.seeded_layouts: {"tiles"},
 }
