@@ -6,7 +6,6 @@ import sys
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 
 def main() -> int:
@@ -23,15 +22,20 @@ def main() -> int:
     except (OSError, ValueError) as error:
         sys.exit(f"{asked.model} could not be fetched: {error}")
 
-    tokenizer, stream = Tokenizer.from_file(vocabulary), DecodeStream(skip_special_tokens=False)
+    tokenizer = Tokenizer.from_file(vocabulary)
     prompt = " ".join(asked.prompt)
     ids = tokenizer.encode(prompt or "<|endoftext|>").ids
     print(prompt, end="", flush=True)
     command = [asked.program, weights, str(asked.tokens), *map(str, ids)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as program:
-        lines = program.stdout or iter(())
-        for _, line in zip(range(asked.tokens), lines, strict=False):
-            print(stream.step(tokenizer, int(line)) or "", end="", flush=True)
+        lines, waiting = program.stdout or iter(()), []
+        for left, line in zip(reversed(range(asked.tokens)), lines, strict=False):
+            waiting.append(int(line))
+            text = tokenizer.decode(waiting, skip_special_tokens=False)
+            # A token may end within a character.
+            if not (left and text.endswith("\N{REPLACEMENT CHARACTER}")):
+                print(text, end="", flush=True)
+                waiting.clear()
         print("\n\n", *lines, sep="", end="")
     return program.returncode
 

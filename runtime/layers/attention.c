@@ -105,10 +105,11 @@ static void take_inputs(call *self, axf_tensors inputs, const axf_tensor *scale)
     static const char *const names[] = {"q", "k", "v", "the mask"};
     for (int number = 0; number < INPUT_COUNT; number++) {
         const axf_tensor *input = inputs.items[number];
-        if ((input || number != MASK) && call_tensor(self, input) && !axf_is_float(input->dtype) &&
-            (number != MASK || input->dtype != AXF_BOOL))
+        const axf_dtype dtype = axf_dtype_of(input);
+        if ((input || number != MASK) && call_tensor(self, input) && !axf_is_float(dtype) &&
+            (number != MASK || dtype != AXF_BOOL))
             call_refuse(self, AXF_ERROR_DTYPE, "%s must be %sa float, not %s", names[number],
-                        number == MASK ? "bool or " : "", axf_dtype_name(input->dtype));
+                        number == MASK ? "bool or " : "", axf_dtype_name(dtype));
     }
     if (scale && call_operand(self, scale) && !tensor_is_scalar(scale))
         call_refuse(self, AXF_ERROR_ARGUMENT, "the scale must be a scalar, not a tensor of shape %s",

@@ -115,7 +115,7 @@ static void leave_out(block *self, const grid *scores, double value) {
     const attention *plan = self->plan;
     box part;
     box_job work;
-    if (keys_from(self, &part, self->masked_from)) {
+    if (plan->mask.base && keys_from(self, &part, self->masked_from)) {
         const bool is_bool = plan->mask.base->dtype == AXF_BOOL;
         block_job(self, &work, &part, is_bool ? scores : &plan->mask);
         if (is_bool) {

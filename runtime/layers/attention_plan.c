@@ -17,7 +17,9 @@ enum {
     FEWEST_QUERIES = 16,
     /* A device that is given a slab expects about this many passes over it. */
     PASSES_OVER_A_SLAB = 8,
-    MOST_BLOCKS_FOR_A_THREAD = 8
+    MOST_BLOCKS_FOR_A_THREAD = 8,
+    /* No estimate of size or cost is higher, so none overflows. */
+    MOST_BYTES_FOR_A_PRODUCT = 256
 };
 
 static int64_t lesser(int64_t a, int64_t b) {
@@ -81,7 +83,7 @@ static const char *find_shape(attention *plan, dimensions *shape, axf_ints q, ax
 
 static bool has_too_many_products(const attention *plan) {
     int64_t products = greater(1, greater(plan->key_width, plan->value_width));
-    bool overflows = __builtin_mul_overflow(products, LARGEST_BLOCK_BYTES / HOST_BLOCK_BYTES, &products);
+    bool overflows = __builtin_mul_overflow(products, MOST_BYTES_FOR_A_PRODUCT, &products);
     for (int axis = 0; axis < plan->whole.rank; axis++)
         overflows |= __builtin_mul_overflow(products, greater(1, plan->whole.length[axis]), &products);
     return overflows;
@@ -120,13 +122,17 @@ void attention_end(attention *plan) {
 
 /* ---- Blocks -------------------------------------------------------------------------------------------- */
 
+static int64_t elements_in(const attention *plan, int64_t bytes) {
+    return bytes / (int64_t)(plan->type == AXF_FLOAT64 ? sizeof(double) : sizeof(float));
+}
+
 static int64_t queries_that_suit(const attention *plan) {
     const int64_t keys = plan->whole.length[KEY], queries = plan->whole.length[QUERY];
     const bool is_short_causal = (plan->causal || plan->seen_at.strides[QUERY]) && keys <= SHORT_CAUSAL_KEYS;
     int64_t most = !device_is_host(plan->device) ? ACCELERATOR_QUERIES
                    : is_short_causal             ? SHORT_CAUSAL_QUERIES
                                                  : HOST_QUERIES;
-    most = lesser(most, greater(FEWEST_QUERIES, LARGEST_BLOCK_BYTES / dtype_bytes(plan->type) / keys));
+    most = lesser(most, greater(FEWEST_QUERIES, elements_in(plan, LARGEST_BLOCK_BYTES) / keys));
     return lesser(most,
                   parts_in(parts_in(queries, parts_in(queries, most)), FEWEST_QUERIES) * FEWEST_QUERIES);
 }
@@ -146,7 +152,7 @@ static int64_t most_heads(const attention *plan, int matrices, axis_set in_turn)
     const int64_t widths = plan->key_width + plan->value_width;
     const int64_t held =
         queries * (matrices * keys + widths) + (plan->selects ? keys * (queries + widths) : 0);
-    const int64_t fitting = greater(1, room / dtype_bytes(plan->type) / held);
+    const int64_t fitting = greater(1, elements_in(plan, room) / held);
     const int64_t heads = box_size(&plan->whole, HEAD_AXES & ~in_turn);
     const int64_t slabs_of_work = heads * cost_of_a_head(plan) / room;
     if (fitting == 1 || slabs_of_work < 2 || !context->plugin->count_threads)

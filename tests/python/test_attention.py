@@ -153,7 +153,7 @@ def test_any_length_may_be_zero(empty):
 # ---- What changes no bit -----------------------------------------------------------------------------------
 
 
-@settings(max_examples=settings.default.max_examples // 2)
+@settings(max_examples=settings.default.max_examples // (1 if DEVICE == "cpu_omp" else 5))
 @given(st.integers(1, 270), st.integers(0, 140), st.integers(0, 140), st.booleans(), st.booleans())
 def test_padding_and_the_batch_change_no_bit(length, before, after, causal, is_nan):
     whole, own = before + length + after, slice(before, before + length)
@@ -266,6 +266,7 @@ def test_out_may_be_an_input():
 # ---- PyTorch, memory and refusals --------------------------------------------------------------------------
 
 
+@pytest.mark.skipif(DEVICE != "cpu_omp", reason="the others are held to the same bits")
 @given(calls(FLOAT64))
 def test_values_and_gradients_are_pytorchs(torch, call):
     inputs, seed, options = call
