@@ -285,7 +285,7 @@ void max_pool_gradient(pass *self) {
     const source sent = as_rows(own, self->gradient.tensor),
                  winners = as_rows(own, pass_saved(self, 0).tensor);
     const source sums = as_rows(own, found);
-    if (!call_ok(own))
+    if (!call_ok(own) || !sent.tensor || !sums.tensor)
         return;
     job work;
     job_begin(&work, own->device, sent.tensor->shape, self->node->job.work_type, sent);

@@ -124,7 +124,9 @@ static void run_kernel(const axf_task *task, const struct windows *call) {
 /* Long rows that are too few for a band, or that share no factors, are each a plane of rows one vector wide. */
 static void fold_box(const axf_task *task, struct windows *call) {
     const int64_t lanes = lanes_of(task->work_type), vectors = call->columns / lanes;
-    const bool lacks_rows = call->rows < min(vectors, BAND_ROWS);
+    /* Rows that are cut no longer share factors that vary along them. */
+    const bool lacks_rows =
+        call->rows < min(vectors, call->a.stride && !call->a.pitch ? BAND_ROWS / 2 : BAND_ROWS);
     if (!lacks_rows && (vectors < BAND_ROWS || call->a.pitch == 0 || call->fold != WINDOW_CHAIN)) {
         run_kernel(task, call);
         return;
