@@ -245,7 +245,6 @@ static bool read_value(const field *which, char *value, void *record, text *why)
     case NAMED: return read_name(which, value, number, why);
     case LIST: return read_list(which->key, value, at, why);
     case DIMENSIONS: return read_dimensions(which->key, value, number, why);
-    case FLAG: *number |= which->number; return true;
     default:
         if (read_integer(value, number) && (*number >= 0 || which->type == INTEGER) &&
             *number < (int64_t)1 << 62)
@@ -285,11 +284,15 @@ static bool read_word(char *value, test_case *test, text *why) {
     field parameter;
     for (int32_t input = 0; value && input < MOST_INPUTS; input++)
         if (find_parameter(test, input, &parameter) && !strcmp(key, parameter.key))
-            return read_value(&parameter, value, test, why);
+            return read_list(key, value, &test->parameters[input], why);
     const field *which = find_field(case_fields, COUNT_OF(case_fields), key, value, why);
-    if (which && which->type == OPERAND)
+    if (which && !value)
+        test->flags |= which->number;
+    if (!which || !value)
+        return which != NULL;
+    if (which->type == OPERAND)
         return read_operand(value, (void *)((char *)test + which->offset), why);
-    return which && read_value(which, value, test, why);
+    return read_value(which, value, test, why);
 }
 
 /* Fills in what a person would rather not type. */

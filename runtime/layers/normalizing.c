@@ -222,11 +222,11 @@ static void begin_elements(job *work, const job *term, const parts *own, int whi
     job_step1(work, AXF_MUL, gradient);
 }
 
-/* `box` is room for the job's window. */
+/* `box` is room for the job's window, or NULL for the whole. */
 static void begin_partial_sums(job *work, window *box, const job *term, const backward *all, int which) {
     job_begin_like(work, term, all->sums[which]);
     work->shape = list_of(&all->narrow);
-    for (int64_t axis = 0; term->window && axis < work->shape.count; axis++) {
+    for (int64_t axis = 0; box && term->window && axis < work->shape.count; axis++) {
         box->start[axis] = term->window->start[axis];
         box->length[axis] = has_axis(all->spatial, axis) ? 1 : term->window->length[axis];
         work->window = box;

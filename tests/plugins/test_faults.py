@@ -130,6 +130,13 @@ def test_a_failure_shrinks_to_a_small_plain_case(tmp_path, fault, most):
     assert failure["shrunk_from"]
 
 
+def test_a_layers_failure_shrinks_too(tmp_path):
+    failure = first_failure(disguised(tmp_path, "faulty", "sequential_sum"), "--operation", "avg_pool")
+    assert math.prod(map(int, re.search(r"shape=([\d,]+)", failure["case"])[1].split(","))) <= 32
+    assert "ceil_mode" in failure["shrunk_from"]
+    assert "ceil_mode" not in failure["case"]
+
+
 @pytest.mark.parametrize("name", ["lawful_any_order", "lawful_scratch"])
 def test_what_the_contract_allows_conforms(tmp_path, name):
     [report] = reports(disguised(tmp_path, "faulty", name), "--quick", status=0)

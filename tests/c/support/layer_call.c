@@ -74,7 +74,7 @@ static void draw_linear(layer_call *self) {
 }
 
 static void draw_norm(layer_call *self) {
-    int64_t x[MOST_LAYER_RANK];
+    int64_t x[MOST_LAYER_RANK] = {0};
     const bool has_axes = self->row->options & AXF_OPTION_AXES;
     const int64_t rank = draw_shape(self, x, has_axes ? 1 : 2, MOST_LAYER_RANK), groups = between(self, 1, 3);
     int64_t first = 1, count = 1;
