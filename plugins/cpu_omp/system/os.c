@@ -133,6 +133,16 @@ int64_t busy_nanoseconds(const char *root) {
     return ticks * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
+void leave_cpu(int number, int threads) {
+    cpu_set_t mask;
+    if (number < 0 || sched_getaffinity(0, sizeof mask, &mask) != 0 || CPU_COUNT(&mask) < threads)
+        return;
+    cpu_set_t others = mask;
+    CPU_CLR((size_t)number, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        (void)sched_setaffinity(0, sizeof mask, &mask);
+}
+
 int threads_in_process(void) {
     struct stat tasks;
     return stat("/proc/self/task", &tasks) == 0 ? (int)tasks.st_nlink - 2 : 0;

@@ -29,6 +29,9 @@ int cpus_within_quota(const char *root, int cpus);
 /* How long all programs have run on the CPUs of the affinity mask since boot, or 0 where the system hides it. */
 int64_t busy_nanoseconds(const char *root);
 
+/* Moves this thread to another CPU of its affinity mask, if that has one for each of `threads`. It stays unbound. */
+void leave_cpu(int number, int threads);
+
 /* 0 where the system hides it. */
 int threads_in_process(void);
 

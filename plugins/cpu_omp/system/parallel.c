@@ -8,6 +8,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 enum {
@@ -126,16 +127,38 @@ static void work_as(int thread, const struct loop *loop, clockid_t clock) {
     loop->shares[thread].worked = nanoseconds_of(clock) - start;
 }
 
+/* When no CPU looks idle, as while OpenBLAS's threads spin after a call, Linux may wake a worker on the caller's own.
+ * The two would then take turns to spin for a time slice. So the caller lets a late worker run, and that moves away. */
+static void let_workers_start(const _Atomic int *started, int workers) {
+    enum { LONGEST_START = 50 * MICROSECOND };
+    for (int64_t since = 0; atomic_load_explicit(started, memory_order_relaxed) < workers;) {
+        since = since ? since : now();
+        if (now() - since > LONGEST_START) {
+            sched_yield();
+            return;
+        }
+    }
+}
+
 static void run_region(struct caller *caller, const struct loop *loop, int threads) {
     struct region region = {.start = now(),
                             .threads = threads,
                             .workers = threads < loop->share_count ? threads : loop->share_count};
     region.has_cpu_times = wants_cpu_times(&caller->contention, region.start);
+    const int callers_cpu = sched_getcpu();
+    _Atomic int started = 0;
 #pragma omp parallel num_threads(size_team(&caller->pool, threads, omp_get_max_threads(), region.start))
     {
         const int own = omp_get_thread_num();
+        if (own > 0) {
+            atomic_fetch_add_explicit(&started, 1, memory_order_relaxed);
+            if (sched_getcpu() == callers_cpu)
+                leave_cpu(callers_cpu, omp_get_num_threads());
+        }
         if (own < region.workers)
             work_as(own, loop, own > 0 && region.has_cpu_times ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+        if (own == 0)
+            let_workers_start(&started, omp_get_num_threads() - 1);
     }
     region.end = now();
     region.own_work = loop->shares[0].worked;
