@@ -29,6 +29,29 @@ INLINE int carries_of(int64_t number, bool is_last) {
     return is_last ? __builtin_popcountll((uint64_t)number) : __builtin_ctzll(~(uint64_t)number);
 }
 
+INLINE void advance_prefetcher(struct prefetcher *ahead, int64_t lines) {
+    while (lines > 0 && ahead->rows > 0) {
+        const int64_t bytes = lesser(lines * LINE_BYTES, ahead->row_bytes - ahead->at);
+        prefetch_range(ahead->row, ahead->at, bytes);
+        lines -= (bytes + LINE_BYTES - 1) / LINE_BYTES;
+        ahead->at += bytes;
+        if (ahead->at == ahead->row_bytes) {
+            ahead->row = moved(ahead->row, ahead->pitch);
+            ahead->at = 0;
+            ahead->rows--;
+        }
+    }
+}
+
+/* A panel of b, and where its sums go. */
+struct panel {
+    const char *b;
+    const struct outlet *outlet;
+    int64_t column; /* of that outlet */
+    int lanes;      /* of the last vector */
+    bool is_plain;
+};
+
 #define FLOATS_ONLY
 #define TEMPLATE "matmul.inc"
 #include "each_type.h"

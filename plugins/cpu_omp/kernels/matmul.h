@@ -50,6 +50,14 @@ static inline void narrow(struct matrix *matrix, struct axis *axis, int64_t firs
     axis->offsets = NULL;
 }
 
+/* For a loop: `part` is a copy of `whole` but for its columns. */
+static inline void take_columns(struct matrix *part, const struct matrix *whole, int64_t first,
+                                int64_t count) {
+    part->data = whole->data;
+    part->columns = whole->columns;
+    narrow(part, &part->columns, first, count);
+}
+
 static inline struct matrix dense_matrix(char *data, axf_dtype type, int64_t rows, int64_t columns,
                                          int64_t pitch) {
     return (struct matrix){data, type, {rows, pitch}, {columns, type_bytes(type)}};
@@ -83,17 +91,31 @@ struct panels {
 /* The deepest product that a kernel takes, and the most sums that it then has to keep for each result. */
 enum { MAX_DEPTH = 4096, CHAIN_LEVELS = 6 };
 
+/* Memory that is wanted soon, which a kernel prefetches a few `lines` at a time while it works. */
+struct prefetcher {
+    const char *row;
+    int64_t at, row_bytes, pitch, rows;
+    int64_t lines;
+};
+
+/* A tile lets the prefetchers go on once in so much of the depth. */
+enum { PREFETCH_DEPTH = 16 };
+
 /* a·b. `a` is in the working type, and evenly spaced along its rows. */
 struct multiplication {
     struct matrix a, b;
     struct panels panels; /* of b */
     struct outlet outlet;
-    char *room; /* for bands: the levels of a panel, whose rows are filled up to whole bands */
-    bool is_cached;
+    char *room;     /* for bands: the levels of a panel, whose rows are filled up to whole bands */
+    bool is_cached; /* so that it needs no prefetching */
+    struct prefetcher next_a, next_b; /* for tiles */
 };
 
 /* A row of `a` that meets bands is dense, and filled up with zeros to a multiple of this. */
 enum { TALLEST_BAND = 16 };
+
+/* Each column of a transposed panel is a stream of memory, and more would be slower. */
+enum { TRANSPOSED_PANEL = 16 };
 
 /* A product in each lane of `vectors`, of one chain at most. The steps are in rows of that many vectors. */
 struct lane_products {
@@ -104,7 +126,7 @@ struct lane_products {
     char *sums; /* row-major */
 };
 
-typedef void multiply_function(const struct multiplication *call);
+typedef void multiply_function(struct multiplication *call);
 
 struct matmul_kernels {
     /* Converts to the working type, and fills each row up with zeros to whole vectors. */

@@ -49,17 +49,15 @@ INLINE void TYPED(multiply_band)(bool is_fused, int height, int vectors, struct 
     }
 }
 
-/* Most bands have no carry or one, and their loops are worth having apart. */
+/* Most bands only resume a chain, or have one carry or none. Each branch becomes a loop that knows which. */
 INLINE void TYPED(apply_band)(bool is_fused, int height, int vectors, struct TYPED(band) band,
                               const VECTOR *factors) {
-    if (band.carries == 0 && (band.resumes || !is_fused)) {
-        band.resumes = true;
+    if (band.carries == 0 && (band.resumes || !is_fused))
         TYPED(multiply_band)(is_fused, height, vectors, band, factors);
-    } else if (band.carries == 1 && !is_fused) {
+    else if (band.carries == 1 && !is_fused)
         TYPED(multiply_band)(is_fused, height, vectors, band, factors);
-    } else {
+    else
         TYPED(multiply_band)(is_fused, height, vectors, band, factors);
-    }
 }
 
 /* A band from row `done` and `column` on, with zeros beyond the matrix. */
@@ -113,17 +111,23 @@ INLINE void TYPED(multiply_dense_band)(bool is_fused, struct TYPED(band) band, c
 
 /* Where b is dense down its columns, a band is a square, which is transposed in registers. */
 INLINE void TYPED(multiply_squares)(struct TYPED(band) band, const struct matrix *b, const int64_t *starts,
-                                    int64_t done, int64_t ahead) {
+                                    int64_t done, struct prefetcher *next) {
     const char *from = b->data + done * b->rows.stride;
     for (int64_t column = 0; column < b->columns.count; column += LANES, band.sums += VECTOR_BYTES) {
         VECTOR square[LANES];
-        UNROLLED
-        for (int j = 0; j < LANES; j++)
-            if (ahead)
-                prefetch(from + starts[column + j], ahead);
+        advance_prefetcher(next, next->lines);
         TYPED(read_square)(b->dtype, from, starts + column, TYPED(lanes_for)(b->rows.count - done), square);
         TYPED(apply_band)(true, LANES, 1, band, square);
     }
+}
+
+/* The panel after this one of a transposed b, in the order of memory. */
+INLINE struct prefetcher TYPED(next_panel)(const struct matrix *b) {
+    const int64_t count = b->columns.count, pitch = b->columns.stride, bytes = b->rows.count * b->rows.stride;
+    const int64_t lines = (LANES * LANES * b->rows.stride + LINE_BYTES - 1) / LINE_BYTES;
+    const char *first = moved(b->data, offset_on(&b->columns, 0) + count * pitch);
+    return pitch == bytes ? (struct prefetcher){first, 0, count * bytes, 0, 1, lines}
+                          : (struct prefetcher){first, 0, bytes, pitch, count, lines};
 }
 
 INLINE void TYPED(multiply_panel)(bool is_fused, bool is_transposed, const struct multiplication *call,
@@ -132,17 +136,19 @@ INLINE void TYPED(multiply_panel)(bool is_fused, bool is_transposed, const struc
     const int64_t depth = b->rows.count, pitch = call->panels.columns * (int64_t)sizeof(WORK);
     struct TYPED(band) band = {call->a.data, call->a.rows.stride,       call->a.rows.count, call->room,
                                pitch,        call->a.rows.count * pitch};
-    int64_t starts[BAND_VECTORS * LANES], ahead = 0;
+    const int64_t ahead = call->is_cached ? 0 : BAND_ROWS * b->rows.stride;
+    int64_t starts[TRANSPOSED_PANEL];
+    struct prefetcher next = {NULL};
     if (is_transposed)
-        TYPED(list_starts)(&b->columns, 0, BAND_VECTORS * LANES, starts);
-    if (!call->is_cached)
-        ahead = is_transposed ? BAND_VECTORS * LANES * b->columns.stride : BAND_ROWS * b->rows.stride;
+        TYPED(list_starts)(&b->columns, 0, TRANSPOSED_PANEL, starts);
+    if (is_transposed && !call->is_cached)
+        next = TYPED(next_panel)(b);
     for (int64_t done = 0; done < depth; done += height, band.a += height * (int64_t)sizeof(WORK)) {
         const bool is_last = done + height >= depth, ends_leaf = is_last || (done + height) % leaf == 0;
         band.resumes = done % leaf != 0;
         band.carries = ends_leaf ? carries_of(done / leaf, is_last) : 0;
         if (is_transposed)
-            TYPED(multiply_squares)(band, b, starts, done, ahead);
+            TYPED(multiply_squares)(band, b, starts, done, &next);
         else
             TYPED(multiply_dense_band)(is_fused, band, b, done, ahead);
         band.sums += (ends_leaf - band.carries) * band.plane_bytes;
@@ -161,14 +167,14 @@ INLINE void TYPED(multiply_bands)(bool is_fused, bool is_transposed, const struc
     }
 }
 
-static void TYPED(multiply_fused_bands)(const struct multiplication *call) {
+static void TYPED(multiply_fused_bands)(struct multiplication *call) {
     TYPED(multiply_bands)(true, false, call);
 }
 
-static void TYPED(multiply_tree_bands)(const struct multiplication *call) {
+static void TYPED(multiply_tree_bands)(struct multiplication *call) {
     TYPED(multiply_bands)(false, false, call);
 }
 
-static void TYPED(multiply_transposed_bands)(const struct multiplication *call) {
+static void TYPED(multiply_transposed_bands)(struct multiplication *call) {
     TYPED(multiply_bands)(true, true, call);
 }

@@ -29,21 +29,49 @@ INLINE void TYPED(write_row)(const struct matrix *to, int64_t row, VECTOR value)
         axf_store(to->dtype, start + offset_on(columns, i), WORK_TYPE, TYPED(axf_value)(values[i]));
 }
 
-/* Of an outlet that is no wider than a vector. */
-static void TYPED(finish_vectors)(struct plane sums, const struct outlet *given) {
-    const struct outlet outlet = *given;
-    const struct matrix *bias = &outlet.bias;
-    const bool is_one_for_a_row = !bias->columns.offsets && bias->columns.stride == 0;
-    for (int64_t row = 0; row < outlet.out.rows.count; row++) {
-        VECTOR value = TYPED(load)(sums.data + row * sums.pitch) + 0;
-        if (bias->data && is_one_for_a_row)
-            value += axf_load(bias->dtype, bias->data + offset_on(&bias->rows, row), WORK_TYPE).SUFFIX;
-        else if (bias->data)
-            value += TYPED(read_row)(bias, row);
-        if (outlet.accumulates)
-            value += TYPED(read_row)(&outlet.out, row);
-        TYPED(write_row)(&outlet.out, row, TYPED(canonical)(value));
+/* The result in a row of an outlet that is no wider than a vector. */
+INLINE VECTOR TYPED(result_in_row)(struct plane sums, const struct outlet *outlet, int64_t row) {
+    const struct matrix *bias = &outlet->bias;
+    VECTOR value = TYPED(load)(sums.data + row * sums.pitch) + 0;
+    if (bias->data && is_dense(&bias->columns, 0))
+        value += axf_load(bias->dtype, bias->data + offset_on(&bias->rows, row), WORK_TYPE).SUFFIX;
+    else if (bias->data)
+        value += TYPED(read_row)(bias, row);
+    if (outlet->accumulates)
+        value += TYPED(read_row)(&outlet->out, row);
+    return TYPED(canonical)(value);
+}
+
+/* Where `out` is dense down its columns. */
+static void TYPED(finish_squares)(struct plane sums, const struct outlet *outlet) {
+    const struct matrix *out = &outlet->out;
+    for (int64_t row = 0; row < out->rows.count; row += LANES) {
+        const int count = TYPED(lanes_for)(out->rows.count - row);
+        VECTOR results[LANES], square[LANES];
+        for (int i = 0; i < count; i++)
+            results[i] = TYPED(result_in_row)(sums, outlet, row + i);
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            square[i] = i < count ? results[i] : (VECTOR){0};
+        TYPED(transpose)(square);
+        UNROLLED
+        for (int j = 0; j < LANES; j++)
+            if (j < out->columns.count) {
+                WORK *to = (WORK *)(out->data + offset_on(&out->columns, j)) + row;
+                prefetch(to, tuning.prefetch_bytes);
+                TYPED(store_first)(to, square[j], count);
+            }
     }
+}
+
+static void TYPED(finish_vectors)(struct plane sums, const struct outlet *outlet) {
+    const struct matrix *out = &outlet->out;
+    if (out->dtype == WORK_TYPE && out->rows.count >= 4 && is_dense(&out->rows, sizeof(WORK))) {
+        TYPED(finish_squares)(sums, outlet);
+        return;
+    }
+    for (int64_t row = 0; row < out->rows.count; row++)
+        TYPED(write_row)(out, row, TYPED(result_in_row)(sums, outlet, row));
 }
 
 /* Whether each row of `out` is dense and of the working type, and each of the bias is that too or one number. */
@@ -84,12 +112,14 @@ INLINE void TYPED(finish_plainly)(const struct outlet *outlet, int64_t row, int6
             TYPED(store_first)(out + v * LANES, TYPED(canonical)(values[v]), lanes);
 }
 
-static void TYPED(finish)(struct plane sums, const struct outlet *given) {
-    const struct outlet outlet = *given;
-    const int64_t rows = outlet.out.rows.count, columns = outlet.out.columns.count;
-    if (!TYPED(is_plain)(&outlet)) {
+static void TYPED(finish)(struct plane sums, const struct outlet *restrict outlet) {
+    const int64_t rows = outlet->out.rows.count, columns = outlet->out.columns.count;
+    if (!TYPED(is_plain)(outlet)) {
+        struct outlet part = *outlet;
         for (int64_t column = 0; column < columns; column += LANES, sums.data += VECTOR_BYTES) {
-            const struct outlet part = columns_of_outlet(outlet, column, LANES);
+            take_columns(&part.out, &outlet->out, column, LANES);
+            if (outlet->bias.data)
+                take_columns(&part.bias, &outlet->bias, column, LANES);
             TYPED(finish_vectors)(sums, &part);
         }
         return;
@@ -97,6 +127,6 @@ static void TYPED(finish)(struct plane sums, const struct outlet *given) {
     for (int64_t row = 0; row < rows; row++)
         for (int64_t column = 0; column < columns; column += LANES) {
             const VECTOR sum = TYPED(load)((const WORK *)(sums.data + row * sums.pitch) + column);
-            TYPED(finish_plainly)(&outlet, row, column, 1, TYPED(lanes_for)(columns - column), &sum);
+            TYPED(finish_plainly)(outlet, row, column, 1, TYPED(lanes_for)(columns - column), &sum);
         }
 }

@@ -23,7 +23,7 @@ INLINE VECTOR TYPED(tree_of_lanes)(const char *a, int64_t a_step, const char *b,
     }
 }
 
-static void TYPED(multiply_lanes)(const struct lane_products *given) {
+INLINE void TYPED(multiply_lanes_of_depth)(const struct lane_products *given, int64_t depth) {
     const struct lane_products call = *given;
     const int64_t pitch = call.vectors * VECTOR_BYTES;
     const int64_t a_step = call.a_depth_step * pitch, b_step = call.b_depth_step * pitch;
@@ -34,7 +34,16 @@ static void TYPED(multiply_lanes)(const struct lane_products *given) {
                        *b = call.b + column * call.b_column_step * pitch;
             for (int64_t at = 0; at < pitch; at += VECTOR_BYTES, sums += VECTOR_BYTES)
                 TYPED(store)
-                (sums, call.is_fused ? TYPED(chain_of_lanes)(a + at, a_step, b + at, b_step, call.depth)
-                                     : TYPED(tree_of_lanes)(a + at, a_step, b + at, b_step, call.depth));
+            (sums, call.is_fused ? TYPED(chain_of_lanes)(a + at, a_step, b + at, b_step, depth)
+                                 : TYPED(tree_of_lanes)(a + at, a_step, b + at, b_step, depth));
         }
+}
+
+static void TYPED(multiply_lanes)(const struct lane_products *call) {
+    switch (call->depth) {
+    case 2: TYPED(multiply_lanes_of_depth)(call, 2); break;
+    case 3: TYPED(multiply_lanes_of_depth)(call, 3); break;
+    case 4: TYPED(multiply_lanes_of_depth)(call, 4); break;
+    default: TYPED(multiply_lanes_of_depth)(call, call->depth); break;
+    }
 }

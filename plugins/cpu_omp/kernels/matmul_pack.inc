@@ -148,7 +148,7 @@ INLINE void TYPED(pack_dense_rows)(axf_dtype dtype, const struct matrix *from, c
                                    struct panels panels) {
     const struct axis rows = from->rows;
     const int64_t bytes = axf_element_bytes(dtype), columns = from->columns.count;
-    const int64_t ahead = 1 + 4096 / (columns * bytes + LINE_BYTES);
+    const int64_t ahead = rows.count <= 16 ? 16 : 1 + 4096 / (columns * bytes + LINE_BYTES);
     for (int64_t row = 0; row < rows.count; row++, to += pitch) {
         const char *source = from->data + offset_on(&rows, row);
         if (row + ahead < rows.count)
@@ -265,21 +265,24 @@ static void TYPED(pack)(const struct matrix *from, char *to, int64_t pitch, stru
         return;
     }
     const bool by_squares = TYPED(is_worth_squares)(from);
+    const int64_t span = LANES * from->columns.stride;
+    const int64_t ahead = from->columns.offsets                      ? 0
+                          : span > 0 && span < tuning.prefetch_bytes ? tuning.prefetch_bytes
+                                                                     : span;
+    struct matrix part = *from;
     for (int64_t column = 0, in_panel = 0; column < from->columns.count; column += LANES, in_panel += LANES) {
         if (in_panel == panels.columns) {
             in_panel = 0;
             to += panels.pitch;
         }
         char *vectors = to + in_panel * (int64_t)sizeof(WORK);
-        struct matrix part = *from;
-        narrow(&part, &part.columns, column, LANES);
+        take_columns(&part, from, column, LANES);
         if (by_squares)
             TYPED(pack_squares)
-            (&part, vectors, pitch, from->columns.offsets ? 0 : LANES * from->columns.stride);
+        (&part, vectors, pitch, ahead);
         else if (VECTOR_BYTES > BLOCK_BYTES && from->dtype == WORK_TYPE)
             TYPED(pack_segments)(&part, vectors, pitch);
-        else
-            for (int64_t row = 0; row < part.rows.count; row++)
-                TYPED(store)(vectors + row * pitch, TYPED(read_row)(&part, row));
+        else for (int64_t row = 0; row < part.rows.count; row++)
+            TYPED(store)(vectors + row * pitch, TYPED(read_row)(&part, row));
     }
 }

@@ -18,6 +18,7 @@ struct blocking {
     bool packs_a, packs_b;
     int64_t chunk; /* a power of two, from a chain to MAX_DEPTH */
     int64_t slice, panel, strip;
+    bool prefetches_b; /* its next slice, for which L2 has room */
 };
 
 axf_status multiply_in_blocks(const axf_context *context, const struct product *product,

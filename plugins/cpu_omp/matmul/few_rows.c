@@ -27,7 +27,7 @@ axf_status multiply_few_rows(const axf_context *context, const struct layout *la
     if (!is_dense_along_rows(&product)) {
         blocking.kernel = TRANSPOSED_BANDS;
         blocking.slice = TRANSPOSED_SLICE;
-        blocking.panel = product.kernels->band_columns;
+        blocking.panel = TRANSPOSED_PANEL;
     }
     return multiply_in_blocks(context, &product, blocking);
 }

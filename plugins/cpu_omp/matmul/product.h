@@ -1,5 +1,5 @@
 /* A sum of products as a batch of matrix products: out = a·b, where a moves along the rows and b along the columns.
- * The batch, the rows, the columns and the depth may each span several dimensions of the task, or but for the last none. */
+ * The batch, the rows, the columns and the depth may each span several dimensions of the task. */
 #ifndef CPU_OMP_MATMUL_PRODUCT_H
 #define CPU_OMP_MATMUL_PRODUCT_H
 

@@ -41,7 +41,7 @@ static struct matrix columns_of(const struct item *item, int number, const struc
     return matrix;
 }
 
-/* Packs in the order of memory, and gives the steps along `side` and along `depth`. */
+/* Packs a, or as number 1 b, in the order of memory, and gives the steps along `side` and along `depth`. */
 static void pack_factor(const struct item *item, int number, struct range side, struct range depth, char *to,
                         int64_t pitch, int64_t *side_step, int64_t *depth_step) {
     const struct product *product = &item->job->product;
