@@ -96,6 +96,7 @@
 {"flip", 0x5b39a6755317bca1, 0xb9fb8e7bae3633a9},
 {"broadcast_to", 0x3ae3c53e6e10ece9, 0xc32ddf625a36a039},
 {"a term that forks", 0x1396c12ff93e07c3, 0xc3336e3bcb1865f8},
+{"the fused order", 0x6a1e3169a5a54066, 0x15c36c46976af00b},
 {"fold", 0x9e4b238da039d957, 0xcbf29ce484222325},
 {"arange", 0xdf68e0d1183c30a7, 0x0000000000000000},
 {"trunc", 0x2da1c3501bc3fdd2, 0x810b0c8cf9354925},

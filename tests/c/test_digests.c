@@ -219,6 +219,19 @@ TEST(a_term_that_forks) {
     check_with_gradient("a term that forks", forked, NULL);
 }
 
+/* Of two chains and of seven, and so that the gradient has two. */
+static axf_tensor *fused(const operation *called, const axf_tensor *x, int64_t axis) {
+    (void)called;
+    const int64_t depth = axis ? ROWS * COLUMNS / 2 : COLUMNS;
+    return axf_matmul(axf_reshape(x, AXF_SHAPE(ROWS * COLUMNS / depth, depth)),
+                      fixed(axf_dtype_of(x), AXF_SHAPE(depth, axis ? 3 : 130), 2, -8, 16),
+                      AXF_WITH(.order = AXF_ORDER_FUSED));
+}
+
+TEST(the_fused_order) {
+    check_with_gradient("the fused order", fused, NULL);
+}
+
 static void halve_and_add(void *accumulator, const void *element, void *context) {
     (void)context;
     *(double *)accumulator = *(double *)accumulator / 2 + *(const double *)element;
