@@ -1,11 +1,12 @@
-"""The examples of docs/python.md print what their comments say."""
+"""The examples of docs/python.md and docs/networks.md print what their comments say."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "python.md").read_text() + (DOCS / "networks.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
