@@ -4,6 +4,7 @@
 
 #include <axfold/axfold.h>
 
+#include <math.h>
 #include <stdbool.h>
 
 /* In ULP. */
@@ -27,11 +28,12 @@ static inline bool is_the_exception(axf_op op, axf_dtype dtype, double x) {
     return op == AXF_LOG1P && dtype == AXF_FLOAT32 && x == 0x1.fffffep-2;
 }
 
-/* The derivatives of gelu cross 0 near -0.75. Around there, errors count in the last place of this size. */
+/* The derivatives of gelu cross 0 near -0.75. Around there, a result below this size counts as this size. */
 #define SIZE_BESIDE_A_ZERO 0.125
 
-static inline bool is_beside_a_zero(axf_op op, double x) {
-    return (op == AXF_GELU_SLOPE || op == AXF_GELU_TANH_SLOPE) && x > -1.5 && x < -0.25;
+static inline bool is_beside_a_zero(axf_op op, double x, double wanted) {
+    return (op == AXF_GELU_SLOPE || op == AXF_GELU_TANH_SLOPE) && x > -1.5 &&
+           fabs(wanted) < SIZE_BESIDE_A_ZERO;
 }
 
 #endif

@@ -3,7 +3,7 @@
  *
  *     test_every_float32 [STEP]...
  *
- * It prints the largest error of each, and takes about ten seconds for one. */
+ * It prints the largest error of each, and takes ten seconds or more for one. */
 #include "bounds.h"
 
 #include <axfold/kit/bits.h>
@@ -26,7 +26,7 @@ static double last_place_of(double wanted) {
 
 /* NaN, an infinity and a sign must be the very ones. */
 static double error_of(axf_op op, float x, float got, double wanted) {
-    if (is_beside_a_zero(op, x))
+    if (is_beside_a_zero(op, x, wanted))
         return isnan(got) ? INFINITY : fabs(got - wanted) / last_place_of(SIZE_BESIDE_A_ZERO);
     if (isnan(wanted) || isnan(got))
         return isnan(wanted) && isnan(got) ? 0 : INFINITY;
@@ -43,13 +43,15 @@ static bool all_are_nearest(const float *got, const double *wanted) {
     return !differ;
 }
 
+static _Noreturn void give_up(void) {
+    fprintf(stderr, "%s\n", axf_last_error());
+    exit(EXIT_FAILURE);
+}
+
 static void run(axf_op op, axf_tensor *x, axf_tensor *out) {
     axf_scope *scope = axf_scope_begin();
-    if (axf_status_of(
-            axf_apply(x, AXF_MAP(AXF_STEP(op)), AXF_WITH(.dtype = axf_dtype_of(out), .out = out)))) {
-        fprintf(stderr, "%s\n", axf_last_error());
-        exit(EXIT_FAILURE);
-    }
+    if (axf_status_of(axf_apply(x, AXF_MAP(AXF_STEP(op)), AXF_WITH(.dtype = axf_dtype_of(out), .out = out))))
+        give_up();
     axf_scope_end(scope);
 }
 
@@ -61,7 +63,9 @@ static worst worst_of(axf_op op) {
     float *x = axf_data_of(arguments);
     const float *got = axf_data_of(narrow);
     const double *wanted = axf_data_of(wide);
-    worst found = {x && got && wanted ? 0 : INFINITY, 0};
+    if (!x || !got || !wanted)
+        give_up();
+    worst found = {0, 0};
     for (uint64_t first = 0; first >> 32 == 0 && found.error < INFINITY; first += PIECE) {
         for (uint32_t at = 0; at < PIECE; at++)
             x[at] = axf_from_bits_f32((uint32_t)first + at);

@@ -102,7 +102,7 @@ static double error_of(const function *which, const format *in, double x, double
                                : which->binary(wanted, first, second, MPFR_RNDN);
     double rounded = round_to(in, wanted);
     bool is_a_float = !inexact && mpfr_cmp_d(wanted, rounded) == 0;
-    if (is_beside_a_zero(which->op, x)) {
+    if (is_beside_a_zero(which->op, x, rounded)) {
         mpfr_sub_d(wanted, wanted, got, MPFR_RNDN);
         return fabs(ldexp(mpfr_get_d(wanted, MPFR_RNDN), in->precision - 1)) / SIZE_BESIDE_A_ZERO;
     }
