@@ -10,6 +10,8 @@
 enum {
     /* Where each element of x meets no more weights than this, x is the cost, and goes in slabs. */
     FEW_FILTERS = 16,
+    /* An example with so many pays for a reading of the weight by itself, and its padded copy stays in the cache. */
+    MANY_PLACES = 512,
     CHANNELS_IN_A_VECTOR = 16,
     /* Vectors along such rows would be half empty. */
     LONGEST_SHORT_ROW = 8,
@@ -130,15 +132,20 @@ static void correlate(call *self, convolution work) {
     const bool in_slabs = outputs_of(&work) <= FEW_FILTERS;
     const box whole = all_places(&work);
     choose_format(self, &work, &work.pixels, in_slabs);
-    if (!in_slabs) {
+    const double covered = sliding_cover_ratio(&work.geometry);
+    if (!in_slabs &&
+        (whole.length[HEIGHT] * whole.length[WIDTH] < MANY_PLACES || whole.length[EXAMPLES] == 1 ||
+         work.weight.shape[HEIGHT] * work.weight.shape[WIDTH] == 1)) {
         const box cover = cover_of(&work, &whole);
         const image padded = image_padded_in_slabs(self, &work.pixels, &cover, work.format);
         correlate_part(self, &work, &whole, &padded, &work.places);
         return;
     }
-    const double read = (double)inputs_of(&work) * sliding_cover_ratio(&work.geometry);
-    int64_t granules[IMAGE_RANK];
-    sliding_granules(&work.geometry, false, image_granule(&work.places, &work.pixels, work.format), granules);
+    const double read = (double)inputs_of(&work) * covered;
+    int64_t granules[] = {1, whole.length[CHANNELS], whole.length[HEIGHT], whole.length[WIDTH]};
+    if (in_slabs)
+        sliding_granules(&work.geometry, false, image_granule(&work.places, &work.pixels, work.format),
+                         granules);
     image_share(self, whole.length, granules,
                 fmax(read, (double)outputs_of(&work)) * (double)dtype_bytes(work.format.dtype),
                 correlate_slab, &work);
