@@ -38,6 +38,7 @@ static const struct path {
     {"blas", MATMUL, is_in_any_order, multiply_by_blas},
     {"windows", REDUCE | FUSED_ORDER, has_sliding_windows, reduce_windows},
     {"tiny_matrices", REDUCE | FUSED_ORDER, has_tiny_matrices, multiply_tiny_matrices},
+    {"long_dots", FUSED_ORDER, has_long_dots, multiply_long_dots},
     {"few_rows", REDUCE | FUSED_ORDER, has_few_rows, multiply_few_rows},
     {"fused_panels", FUSED_ORDER, NULL, multiply_fused_panels},
     {"panels", REDUCE, reuses_both_factors, multiply_panels},

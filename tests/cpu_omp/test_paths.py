@@ -40,7 +40,7 @@ FAMILIES = {
     cases.terms_in_registers: {"registers"},
     cases.slabs_on_threads: {"fused"},
     cases.scans_and_others: {"scan"},
-    cases.matrix_products: {"tiny_matrices", "few_rows", "fused_panels", "panels"},
+    cases.matrix_products: {"tiny_matrices", "long_dots", "few_rows", "fused_panels", "panels"},
     cases.single_values: {"counters"},
     cases.segments_across: {"sorted"},
     cases.sparse_sums: {"sparse"},

@@ -136,7 +136,8 @@ INLINE void TYPED(multiply_panel)(bool is_fused, bool is_transposed, const struc
     const int64_t depth = b->rows.count, pitch = call->panels.columns * (int64_t)sizeof(WORK);
     struct TYPED(band) band = {call->a.data, call->a.rows.stride,       call->a.rows.count, call->room,
                                pitch,        call->a.rows.count * pitch};
-    const int64_t ahead = call->is_cached ? 0 : BAND_ROWS * b->rows.stride;
+    const bool needs_help = !call->is_cached && (band.rows > 1 || !tuning.follows_operands);
+    const int64_t ahead = !needs_help ? 0 : BAND_ROWS * b->rows.stride;
     int64_t starts[TRANSPOSED_PANEL];
     struct prefetcher next = {NULL};
     if (is_transposed)

@@ -353,9 +353,7 @@ static axf_status run_job(const axf_context *context, const struct product *prod
                         CACHED_BYTES;
     job.piece_depth = piece_depth;
     job.pieces = parts_in(product->depth.count, piece_depth);
-    job.piece_bytes = job.pieces > 1 ? product->batches.count * product->rows.count * product->columns.count *
-                                           product->bytes
-                                     : 0;
+    job.piece_bytes = job.pieces > 1 ? outputs_of_product(product) * product->bytes : 0;
     /* An odd number of lines keeps the rows out of one cache set. */
     job.a_pitch =
         (round_up(min(blocking.chunk, piece_depth), TALLEST_BAND) * product->bytes) | MAX_VECTOR_BYTES;
@@ -377,33 +375,36 @@ struct blocking blocking_for_bands(const struct product *product) {
     return (struct blocking){BANDS, true, false, MAX_DEPTH, panel, panel, product->rows.count};
 }
 
-/* Threads take subtrees of the depth, and their sums are the rows of a second product, in tree order, with ones. */
-static axf_status multiply_in_pieces(const axf_context *context, const struct product *whole,
-                                     struct blocking blocking, int threads, int64_t piece_depth) {
+static uint64_t bytes_of_pieces(const struct product *whole, int64_t pieces) {
+    return (uint64_t)(pieces * outputs_of_product(whole) * whole->bytes);
+}
+
+bool begin_pieces(const axf_context *context, const struct product *whole, int64_t pieces,
+                  struct product *product) {
+    *product = *whole;
+    int64_t stride = 1;
+    for (int32_t dimension = whole->depth.first_dimension - 1; dimension >= 0;
+         stride *= whole->shape[dimension--])
+        product->out.strides[dimension] = stride;
+    product->out.data = context->host->acquire_scratch(context, bytes_of_pieces(whole, pieces));
+    product->out.dtype = whole->type;
+    product->bias.data = NULL;
+    product->accumulates = false;
+    return product->out.data;
+}
+
+/* The sums are the rows of a second product, in tree order, with a row of ones. */
+axf_status end_pieces(const axf_context *context, const struct product *whole, int64_t pieces,
+                      const struct tensor *sums, axf_status status) {
     static const float one_f32 = 1;
     static const double one_f64 = 1;
     const int32_t kept = whole->depth.first_dimension;
-    const int64_t pieces = parts_in(whole->depth.count, piece_depth);
     struct product product = *whole;
-    int64_t outputs = 1;
-    for (int32_t dimension = kept - 1; dimension >= 0; outputs *= whole->shape[dimension--])
-        product.out.strides[dimension] = outputs;
-    const uint64_t bytes = (uint64_t)(pieces * outputs * whole->bytes);
-    product.out.data = context->host->acquire_scratch(context, bytes);
-    if (!product.out.data)
-        return AXF_ERROR_MEMORY;
-    product.out.dtype = whole->type;
-    product.bias.data = NULL;
-    product.accumulates = false;
-    axf_status status = run_job(context, &product, blocking, threads, piece_depth);
-
-    const struct tensor sums = product.out;
-    product = *whole;
     product.is_fused = false;
     product.a =
         (struct tensor){whole->type == AXF_FLOAT32 ? (char *)&one_f32 : (char *)&one_f64, whole->type};
-    product.b = sums;
-    product.b.strides[kept] = outputs;
+    product.b = *sums;
+    product.b.strides[kept] = outputs_of_product(whole);
     product.shape[kept] = pieces;
     product.batches = product.rows = ONE_ELEMENT;
     product.columns = whole_range(product.shape, 0, kept);
@@ -411,8 +412,18 @@ static axf_status multiply_in_pieces(const axf_context *context, const struct pr
     if (status == AXF_OK)
         status =
             run_job(context, &product, blocking_for_bands(&product), threads_for_product(&product), pieces);
-    context->host->release_scratch(context, sums.data, bytes);
+    context->host->release_scratch(context, sums->data, bytes_of_pieces(whole, pieces));
     return status;
+}
+
+static axf_status multiply_in_pieces(const axf_context *context, const struct product *whole,
+                                     struct blocking blocking, int threads, int64_t piece_depth) {
+    const int64_t pieces = parts_in(whole->depth.count, piece_depth);
+    struct product product;
+    if (!begin_pieces(context, whole, pieces, &product))
+        return AXF_ERROR_MEMORY;
+    return end_pieces(context, whole, pieces, &product.out,
+                      run_job(context, &product, blocking, threads, piece_depth));
 }
 
 axf_status multiply_in_blocks(const axf_context *context, const struct product *product,
@@ -421,7 +432,7 @@ axf_status multiply_in_blocks(const axf_context *context, const struct product *
     const int64_t rows = product->rows.count, columns = product->columns.count, depth = product->depth.count;
     const int64_t pieces = BLOCKS_FOR_A_THREAD / 2 * threads / product->batches.count;
     if (threads > 1 && pieces > 1 && depth / 4 >= max(rows, columns) && depth >= threads * AXF_CHAIN_LENGTH &&
-        product->batches.count * rows * columns <= PIECE_BYTES / product->bytes &&
+        outputs_of_product(product) <= PIECE_BYTES / product->bytes &&
         (blocking.kernel != TRANSPOSED_BANDS || columns <= threads * product->kernels->tile_columns))
         return multiply_in_pieces(context, product, blocking, threads,
                                   power_of_two_within(max(depth / pieces, AXF_CHAIN_LENGTH)));

@@ -24,6 +24,15 @@ struct blocking {
 axf_status multiply_in_blocks(const axf_context *context, const struct product *product,
                               struct blocking blocking);
 
+/* For a depth that is cut into subtrees. `product` is `whole`, but its `out` is the first of so many dense ones in
+ * scratch, which follow each other. False if memory is out. */
+bool begin_pieces(const axf_context *context, const struct product *whole, int64_t pieces,
+                  struct product *product);
+
+/* Joins those `sums` into the real `out`, unless `status` is a failure, and gives the scratch back. */
+axf_status end_pieces(const axf_context *context, const struct product *whole, int64_t pieces,
+                      const struct tensor *sums, axf_status status);
+
 /* How many threads it is worth. */
 int threads_for_product(const struct product *product);
 

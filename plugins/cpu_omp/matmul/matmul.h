@@ -11,6 +11,9 @@ axf_status multiply_by_blas(const axf_context *context, const struct layout *lay
 bool has_tiny_matrices(const struct layout *layout);
 axf_status multiply_tiny_matrices(const axf_context *context, const struct layout *layout);
 
+bool has_long_dots(const struct layout *layout);
+axf_status multiply_long_dots(const axf_context *context, const struct layout *layout);
+
 bool has_few_rows(const struct layout *layout);
 axf_status multiply_few_rows(const axf_context *context, const struct layout *layout);
 

@@ -42,6 +42,10 @@ int64_t stride_along(const struct product *product, const struct tensor *tensor,
 struct axis axis_of(const struct product *product, const struct tensor *tensor, struct range range,
                     int64_t *list, char **data);
 
+static inline int64_t outputs_of_product(const struct product *product) {
+    return product->batches.count * product->rows.count * product->columns.count;
+}
+
 static inline int64_t round_up(int64_t count, int64_t unit) {
     return parts_in(count, unit) * unit;
 }

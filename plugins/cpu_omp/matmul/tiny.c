@@ -3,10 +3,16 @@
 #include "matmul/matmul.h"
 #include "system/parallel.h"
 
-enum { LONGEST_SIDE = 8, PACKED_BYTES = 16 << 10, MOST_VECTORS = 16 };
+enum {
+    LONGEST_SIDE = 8,
+    PACKED_BYTES = 16 << 10,
+    MOST_VECTORS = 16,
+    FEWEST_CHAINS = 16,
+    MOST_CHAINS = 1 << 20
+};
 
 struct job {
-    struct product product;
+    const struct product *product;
     int64_t width; /* the products of an item */
     /* Offsets in a thread's scratch. Each of the four tensors has two lists. */
     int64_t packed_a, packed_b, sums, stack, lists[4][2];
@@ -21,7 +27,7 @@ struct item {
 /* Each matrix of a tensor as one column, row-major over `outer` and `inner`. */
 static struct matrix columns_of(const struct item *item, int number, const struct tensor *tensor,
                                 struct range outer, struct range inner) {
-    const struct product *product = &item->job->product;
+    const struct product *product = item->job->product;
     int64_t *list = (int64_t *)(item->scratch + item->job->lists[number][0]);
     int64_t outer_list[AXF_CHAIN_LENGTH], inner_list[AXF_CHAIN_LENGTH];
     struct matrix matrix = {tensor->data, tensor->dtype};
@@ -44,7 +50,7 @@ static struct matrix columns_of(const struct item *item, int number, const struc
 /* Packs a, or as number 1 b, in the order of memory, and gives the steps along `side` and along `depth`. */
 static void pack_factor(const struct item *item, int number, struct range side, struct range depth, char *to,
                         int64_t pitch, int64_t *side_step, int64_t *depth_step) {
-    const struct product *product = &item->job->product;
+    const struct product *product = item->job->product;
     const struct tensor *tensor = number ? &product->b : &product->a;
     const bool is_depth_inner = stride_along(product, tensor, side) != 1;
     const struct matrix from = is_depth_inner ? columns_of(item, number, tensor, side, depth)
@@ -56,7 +62,7 @@ static void pack_factor(const struct item *item, int number, struct range side, 
 
 static void multiply_item(const struct item *item) {
     const struct job *job = item->job;
-    const struct product *product = &job->product;
+    const struct product *product = job->product;
     const int64_t vectors = parts_in(item->batches.count, product->lanes),
                   pitch = vectors * product->lanes * product->bytes;
     const int64_t outputs = product->rows.count * product->columns.count,
@@ -95,24 +101,11 @@ static void multiply_items(const void *shared, int64_t begin, int64_t end, void 
     const struct job *job = shared;
     for (int64_t number = begin; number < end; number++)
         multiply_item(
-            &(struct item){job, scratch, part_of(job->product.batches, number * job->width, job->width)});
+            &(struct item){job, scratch, part_of(job->product->batches, number * job->width, job->width)});
 }
 
-bool has_tiny_matrices(const struct layout *layout) {
-    if (!is_product(layout->task))
-        return false;
-    struct product product;
-    product_of(&product, layout);
-    /* In tree order, one sum for each product is a plain reduction, which has faster paths. */
-    return product.batches.count >= max(product.lanes / 2, 4) &&
-           max(product.rows.count, product.columns.count) <= min(LONGEST_SIDE, max(product.lanes / 2, 3)) &&
-           (product.is_fused || min(product.rows.count, product.columns.count) > 1);
-}
-
-axf_status multiply_tiny_matrices(const axf_context *context, const struct layout *layout) {
-    struct job job;
-    const struct product *product = &job.product;
-    product_of(&job.product, layout);
+static axf_status multiply_in_lanes(const axf_context *context, const struct product *product) {
+    struct job job = {product};
     const int64_t rows = product->rows.count, columns = product->columns.count,
                   depth = min(product->depth.count, AXF_CHAIN_LENGTH);
     const int64_t elements[4] = {rows * depth, depth * columns, rows * columns, rows * columns};
@@ -132,4 +125,61 @@ axf_status multiply_tiny_matrices(const axf_context *context, const struct layou
     }
     return parallel_for(context, threads_for_product(product), parts_in(product->batches.count, job.width),
                         (size_t)total, multiply_items, &job);
+}
+
+bool has_tiny_matrices(const struct layout *layout) {
+    if (!is_product(layout->task))
+        return false;
+    struct product product;
+    product_of(&product, layout);
+    /* In tree order, one sum for each product is a plain reduction, which has faster paths. */
+    return product.batches.count >= max(product.lanes / 2, 4) &&
+           max(product.rows.count, product.columns.count) <= min(LONGEST_SIDE, max(product.lanes / 2, 3)) &&
+           (product.is_fused || min(product.rows.count, product.columns.count) > 1);
+}
+
+axf_status multiply_tiny_matrices(const axf_context *context, const struct layout *layout) {
+    struct product product;
+    product_of(&product, layout);
+    return multiply_in_lanes(context, &product);
+}
+
+/* ---- A few long dot products, whose chains are the tiny products --------------------------------------- */
+
+bool has_long_dots(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    if (task->count < FEWEST_CHAINS * AXF_CHAIN_LENGTH ||
+        task->count > MOST_CHAINS / layout->outputs.count * AXF_CHAIN_LENGTH)
+        return false;
+    struct product product;
+    product_of(&product, layout);
+    return product.batches.count == layout->outputs.count &&
+           product.depth.end_dimension == product.depth.first_dimension + 1 &&
+           product.depth.end_dimension < AXF_MAX_TASK_RANK;
+}
+
+axf_status multiply_long_dots(const axf_context *context, const struct layout *layout) {
+    struct product whole, rest;
+    product_of(&whole, layout);
+    const int64_t chains = whole.depth.count / AXF_CHAIN_LENGTH,
+                  pieces = parts_in(whole.depth.count, AXF_CHAIN_LENGTH);
+    if (!begin_pieces(context, &whole, pieces, &rest))
+        return AXF_ERROR_MEMORY;
+    struct product full = rest;
+    const int32_t chain = whole.depth.first_dimension;
+    full.shape[chain] = chains;
+    full.shape[chain + 1] = AXF_CHAIN_LENGTH;
+    full.a.strides[chain + 1] = whole.a.strides[chain];
+    full.b.strides[chain + 1] = whole.b.strides[chain];
+    full.a.strides[chain] *= AXF_CHAIN_LENGTH;
+    full.b.strides[chain] *= AXF_CHAIN_LENGTH;
+    full.out.strides[chain] = whole.batches.count;
+    full.batches = whole_range(full.shape, 0, chain + 1);
+    full.depth = whole_range(full.shape, chain + 1, chain + 2);
+    axf_status status = multiply_in_lanes(context, &full);
+    rest.depth = part_of(rest.depth, chains * AXF_CHAIN_LENGTH, AXF_CHAIN_LENGTH);
+    rest.out.data += full.batches.count * whole.bytes;
+    if (status == AXF_OK && pieces > chains)
+        status = multiply_in_lanes(context, &rest);
+    return end_pieces(context, &whole, pieces, &full.out, status);
 }
