@@ -1,4 +1,4 @@
-/* The long formulas on floats, each compiled once into a loop of its own over a block in memory. */
+/* The long formulas on floats, each compiled once into a loop of its own over memory. */
 #ifndef CPU_OMP_KERNELS_FORMULAS_H
 #define CPU_OMP_KERNELS_FORMULAS_H
 
@@ -14,10 +14,10 @@
  * enough to stay in the interpreter's registers. */
 #define IS_OUT_OF_LINE(op, traits) ((int)(op) != AXF_EXP && ((traits)&AXF_LONG_FORMULA) != 0)
 
-/* Writes the step on a block of BAND_ROWS vectors, with canonical NaNs. `to` lies apart from the others: clang would
- * else check for that, and take a scalar loop in place. */
-typedef void long_formula_f32(float *restrict to, const float *v, const float *a);
-typedef void long_formula_f64(double *restrict to, const double *v, const double *a);
+/* Writes the step on `count` elements, which are whole blocks, with canonical NaNs. `to` lies apart from the others:
+ * clang would else check for that, and take a scalar loop in place. */
+typedef void long_formula_f32(float *restrict to, const float *v, const float *a, int64_t count);
+typedef void long_formula_f64(double *restrict to, const double *v, const double *a, int64_t count);
 
 /* By step. NULL for the other steps, and for rpow, which pow serves. */
 extern long_formula_f32 *const IN_THIS_SET(long_formulas_f32)[AXF_OP_END];

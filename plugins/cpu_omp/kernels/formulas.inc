@@ -12,49 +12,55 @@
 
 /* Four vectors at a time, as each waits on its own long chain of instructions. */
 #define LOOP(X, constant, number, name, operands, traits, minor, revision, meaning, formula, ...)            \
-    INLINE WORK TYPED(element_##constant)(const WORK *values, const WORK *others, int i) {                   \
+    INLINE WORK TYPED(element_##constant)(const WORK *values, const WORK *others, int64_t i) {               \
         const WORK v = values[i], a = (operands) ? others[i] : 0, b = 0;                                     \
         (void)a, (void)b;                                                                                    \
         return HAS_A_LOOP(constant, traits) ? AXF_KIT(canonical)(WITHOUT_BRANCH(constant, formula)) : v;     \
     }                                                                                                        \
-    FLATTENED static void TYPED(loop_##constant)(WORK *restrict to, const WORK *v, const WORK *a) {          \
-        _Pragma("omp simd") for (int i = 0; i < BLOCK / 4; i++) {                                            \
-            const WORK first = TYPED(element_##constant)(v, a, i);                                           \
-            const WORK second = TYPED(element_##constant)(v, a, i + BLOCK / 4);                              \
-            const WORK third = TYPED(element_##constant)(v, a, i + BLOCK / 2);                               \
-            to[i + 3 * BLOCK / 4] = TYPED(element_##constant)(v, a, i + 3 * BLOCK / 4);                      \
-            to[i] = first;                                                                                   \
-            to[i + BLOCK / 4] = second;                                                                      \
-            to[i + BLOCK / 2] = third;                                                                       \
+    FLATTENED static void TYPED(loop_##constant)(WORK *restrict to, const WORK *v, const WORK *a,            \
+                                                 int64_t count) {                                            \
+        for (int64_t at = 0; at < count; at += 4 * LANES) {                                                  \
+            _Pragma("omp simd") for (int i = 0; i < LANES; i++) {                                            \
+                const WORK first = TYPED(element_##constant)(v, a, at + i);                                  \
+                const WORK second = TYPED(element_##constant)(v, a, at + i + LANES);                         \
+                const WORK third = TYPED(element_##constant)(v, a, at + i + 2 * LANES);                      \
+                to[at + i + 3 * LANES] = TYPED(element_##constant)(v, a, at + i + 3 * LANES);                \
+                to[at + i] = first;                                                                          \
+                to[at + i + LANES] = second;                                                                 \
+                to[at + i + 2 * LANES] = third;                                                              \
+            }                                                                                                \
         }                                                                                                    \
     }
 AXF_STEP_TABLE(LOOP, )
 
 /* The few angles that are too large for that are then done again, one by one. */
-INLINE void TYPED(with_far_angles)(TYPED(long_formula) * loop, WORK (*whole)(WORK), WORK *to, const WORK *v) {
-    JOIN_BARE(JOIN_BARE(int, BITS), _t) some_are_far = 0;
+INLINE void TYPED(with_far_angles)(TYPED(long_formula) * loop, WORK (*whole)(WORK), WORK *to, const WORK *v,
+                                   int64_t count) {
+    for (; count > 0; count -= BLOCK, to += BLOCK, v += BLOCK) {
+        JOIN_BARE(JOIN_BARE(int, BITS), _t) some_are_far = 0;
 #pragma omp simd reduction(| : some_are_far)
-    for (int i = 0; i < BLOCK; i++)
-        some_are_far |= AXF_KIT(is_far_angle)(v[i]);
-    loop(to, v, NULL);
-    for (int i = 0; some_are_far && i < BLOCK; i++)
-        if (AXF_KIT(is_far_angle)(v[i]))
-            to[i] = whole(v[i]);
+        for (int i = 0; i < BLOCK; i++)
+            some_are_far |= AXF_KIT(is_far_angle)(v[i]);
+        loop(to, v, NULL, BLOCK);
+        for (int i = 0; some_are_far && i < BLOCK; i++)
+            if (AXF_KIT(is_far_angle)(v[i]))
+                to[i] = whole(v[i]);
+    }
 }
 
-static void TYPED(sines)(WORK *restrict to, const WORK *v, const WORK *a) {
+static void TYPED(sines)(WORK *restrict to, const WORK *v, const WORK *a, int64_t count) {
     (void)a;
-    TYPED(with_far_angles)(TYPED(loop_AXF_SIN), AXF_KIT(sin), to, v);
+    TYPED(with_far_angles)(TYPED(loop_AXF_SIN), AXF_KIT(sin), to, v, count);
 }
 
-static void TYPED(cosines)(WORK *restrict to, const WORK *v, const WORK *a) {
+static void TYPED(cosines)(WORK *restrict to, const WORK *v, const WORK *a, int64_t count) {
     (void)a;
-    TYPED(with_far_angles)(TYPED(loop_AXF_COS), AXF_KIT(cos), to, v);
+    TYPED(with_far_angles)(TYPED(loop_AXF_COS), AXF_KIT(cos), to, v, count);
 }
 
-static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a) {
+static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a, int64_t count) {
     (void)a;
-    TYPED(with_far_angles)(TYPED(loop_AXF_TAN), AXF_KIT(tan), to, v);
+    TYPED(with_far_angles)(TYPED(loop_AXF_TAN), AXF_KIT(tan), to, v, count);
 }
 
 #define ENTRY(X, constant, number, name, operands, traits, ...)                                              \

@@ -278,9 +278,21 @@ static void store_new_part(const struct lowered *code, const struct program *pro
     default: function##_i64(__VA_ARGS__); break;                                                             \
     }
 
+/* It has no prefetches, so it is for rows that the hardware prefetcher follows, or that are in the cache. */
+static bool is_lone_formula(const struct program *program, const struct lowered *code) {
+    const struct instruction *first = code->instructions;
+    const bool is_a_stream = program->columns * program->x.stride >= SHORTEST_STREAM_BYTES;
+    return first->x.data && first->is_last && !first->a.data &&
+           (program->x.ahead == 0 || (program->x.ahead == USUAL_DISTANCE && is_a_stream));
+}
+
 void IN_THIS_SET(run_program)(const struct program *program) {
     struct lowered code;
     lower(&code, program);
+    if (is_lone_formula(program, &code)) {
+        (program->type == AXF_FLOAT32 ? run_lone_formula_f32 : run_lone_formula_f64)(program, &code);
+        return;
+    }
     FOR_THE_LANES(program->type, interpret, program, &code)
 }
 

@@ -222,7 +222,8 @@ INLINE void TYPED(apply_long_step)(const struct program *program, const struct i
     /* The formula of pow is compiled once, and serves rpow too. */
     const bool swaps = instruction->code == AXF_RPOW;
     TYPED(long_formula) *formula = IN_THIS_SET(TYPED(long_formulas))[swaps ? AXF_POW : instruction->code];
-    formula(instruction->is_last ? (WORK *)to : blocks[RESULT], swaps ? a : values, swaps ? values : a);
+    formula(instruction->is_last ? (WORK *)to : blocks[RESULT], swaps ? a : values, swaps ? values : a,
+            BLOCK);
 #else
     (void)to;
     const WORK *b = TYPED(in_one_piece)(&instruction->b, row, column, blocks[2]);
@@ -333,6 +334,22 @@ INLINE MASK TYPED(bias_of)(axf_dtype type) {
     const bool is_unsigned = !WORK_IS_FLOAT && axf_is_of_kind(type, AXF_KIND_UNSIGNED);
     return (MASK)TYPED(splat)((WORK)((uint64_t)is_unsigned << (8 * sizeof(WORK) - 1)));
 }
+
+#if WORK_IS_FLOAT
+/* A program that is one long formula needs no interpreter: the formula's loop takes each row, and keeps its constants. */
+static void TYPED(run_lone_formula)(const struct program *program, const struct lowered *code) {
+    const struct instruction *step = code->instructions;
+    TYPED(long_formula) *formula = IN_THIS_SET(TYPED(long_formulas))[step->code];
+    const int64_t whole = program->columns / BLOCK * BLOCK, last = program->columns - BLOCK;
+    for (int64_t row = 0; row < program->rows; row++) {
+        WORK *to = (WORK *)block_at(&code->result, row, 0);
+        const WORK *x = (const WORK *)block_at(&step->x, row, 0);
+        formula(to, x, NULL, whole);
+        if (whole < program->columns)
+            formula(to + last, x + last, NULL, BLOCK);
+    }
+}
+#endif
 
 /* The blocks are numbered row-major, and each stream takes an equal run of them. The streams take turns. */
 __attribute__((noinline)) static void TYPED(interpret)(const struct program *program,
