@@ -67,6 +67,7 @@ static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a, int
     [constant] = (constant) == AXF_SIN          ? TYPED(sines)                                               \
                  : (constant) == AXF_COS        ? TYPED(cosines)                                             \
                  : (constant) == AXF_TAN        ? TYPED(tangents)                                            \
+                 : (constant) == AXF_GELU       ? TYPED(GELU)                                                \
                  : HAS_A_LOOP(constant, traits) ? TYPED(loop_##constant)                                     \
                                                 : NULL,
 TYPED(long_formula) *const IN_THIS_SET(TYPED(long_formulas))[AXF_OP_END] = {AXF_STEP_TABLE(ENTRY, )};
