@@ -51,7 +51,7 @@ static const struct path {
     {"listed", REDUCE, has_uneven_rows, reduce_listed},
     {"in_place", REDUCE, has_planes_in_place, reduce_in_place},
     {"interleaved", REDUCE, has_interleaved_runs, reduce_interleaved},
-    {"fused", REDUCE, has_a_fused_kernel, reduce_fused},
+    {"compiled", REDUCE, has_a_compiled_kernel, reduce_compiled},
     {"registers", REDUCE, has_operands_in_place, reduce_in_registers},
     {"tiles", REDUCE, NULL, reduce_tiles},
 

@@ -59,7 +59,7 @@ def terms_in_registers():
             yield f"reduce fold=sum shape=67,99 work={work} x={dtype}:{ACROSS}"
 
 
-def fused_sums():
+def compiled_sums():
     for dtype in FLOATS:
         steps = (
             "",

@@ -10,11 +10,11 @@ enum {
     /* The aim for one run of each output in a block, which is read several times. Long runs pass it. */
     LAYER_BYTES = 8192,
     MOST_LANES = MAX_VECTOR_BYTES / 4,
-    /* In the cache, a fused kernel does as well on runs this long. */
+    /* In the cache, a compiled kernel does as well on runs this long. */
     LONG_CACHED_RUN = 256
 };
 
-/* It needs enough neighbouring outputs to fill half the lanes. It gains nothing over a fused kernel on a run so long that
+/* It needs enough neighbouring outputs to fill half the lanes. It gains nothing over a compiled kernel on a run so long that
  * that one's unfinished blocks are a small part of it. */
 bool has_interleaved_runs(const struct layout *layout) {
     const int64_t vector_bytes = cpu.kernels->vector_bytes, run = run_of_group(layout),

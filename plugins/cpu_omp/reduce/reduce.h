@@ -31,8 +31,8 @@ axf_status reduce_in_place(const axf_context *context, const struct layout *layo
 bool has_interleaved_runs(const struct layout *layout);
 axf_status reduce_interleaved(const axf_context *context, const struct layout *layout);
 
-bool has_a_fused_kernel(const struct layout *layout);
-axf_status reduce_fused(const axf_context *context, const struct layout *layout);
+bool has_a_compiled_kernel(const struct layout *layout);
+axf_status reduce_compiled(const axf_context *context, const struct layout *layout);
 
 bool has_operands_in_place(const struct layout *layout);
 axf_status reduce_in_registers(const axf_context *context, const struct layout *layout);

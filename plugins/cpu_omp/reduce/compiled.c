@@ -1,5 +1,5 @@
 /* The commonest sums along long runs, whose steps are compiled into the loop that adds them. An operand is one element
- * for each group. */
+ * for each group. The loops are those of kernels/fused.inc, and have nothing to do with the fused order. */
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
 #include "reduce/reduce.h"
@@ -51,7 +51,7 @@ static int find_kernel(const struct layout *layout) {
     return NO_KERNEL;
 }
 
-bool has_a_fused_kernel(const struct layout *layout) {
+bool has_a_compiled_kernel(const struct layout *layout) {
     const axf_task *task = layout->task;
     return !layout->across && run_of_group(layout) >= SHORTEST_RUN && folds_values(task) &&
            axf_is_float(task->work_type) && combining_of(task).combiner == COMBINE_ADD &&
@@ -139,7 +139,7 @@ static void add_long_run(struct reducer *reducer, struct range row, struct range
     memcpy(result, root, (size_t)bytes);
 }
 
-static void fold_fused(struct reducer *reducer, const struct tile *tile, char *sums) {
+static void fold_compiled(struct reducer *reducer, const struct tile *tile, char *sums) {
     const struct layout *layout = &reducer->plan->layout;
     const axf_task *task = reducer->task;
     const int64_t line = task->shape[layout->outputs.end_dimension - 1];
@@ -156,10 +156,10 @@ static void fold_fused(struct reducer *reducer, const struct tile *tile, char *s
     }
 }
 
-axf_status reduce_fused(const axf_context *context, const struct layout *layout) {
+axf_status reduce_compiled(const axf_context *context, const struct layout *layout) {
     struct reduce_plan plan = plan_tiles(layout);
     plan.variant = find_kernel(layout);
-    plan.chunking = WHOLE_GROUPS(fold_fused);
+    plan.chunking = WHOLE_GROUPS(fold_compiled);
     plan.room_bytes = side_by_side(layout) * state_bytes(layout);
     return run_plan(context, &plan);
 }
