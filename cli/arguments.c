@@ -1,5 +1,8 @@
 #include "arguments.h"
 
+#include "layer_help.h"
+
+#include <stdio.h>
 #include <string.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -31,6 +34,19 @@ static bool parse_value(option_id option, char *text, command_request *request, 
     case OPTION_MAP: return parse_steps(text, &request->map, error);
     default: return *text || wrong_usage(error, "the value of %s is empty", name);
     }
+}
+
+/* Where a layer's list is refused, its help says what to type: a padding of 'same' is a number here. */
+static bool parse_named_input(int place, const char *text, command_request *request, usage_error *error) {
+    const axf_operation *row = request->command->row;
+    const axf_input *input = &row->inputs[place];
+    if (parse_parameter(input, text, &request->inputs[place], error))
+        return true;
+    const size_t used = strlen(error->text);
+    if (input->kind == AXF_INPUT_SIZES)
+        snprintf(error->text + used, sizeof error->text - used, ": it is %s",
+                 help_of_input(row, input->name).text);
+    return false;
 }
 
 /* ---- Words --------------------------------------------------------------------------------------------- */
@@ -107,7 +123,7 @@ static bool parse_option(int count, char **words, int *at, command_request *requ
     if (!value && (*at + 1 == count || strncmp(words[*at + 1], "--", 2) == 0))
         return wrong_usage(error, "%s needs a value: %s %s", name, name, wanted);
     value = value ? value : words[++*at];
-    return option < 0 ? parse_parameter(input, value, &request->inputs[place], error)
+    return option < 0 ? parse_named_input(place, value, request, error)
                       : parse_value((option_id)option, value, request, error);
 }
 

@@ -93,7 +93,12 @@ static void print_lengths(axf_ints shape) {
         printf("%s%" PRId64, axis > 0 ? ", " : "", shape.items[axis]);
 }
 
-static void print_lines(const axf_safetensors *file) {
+/* `only` is the name of the one tensor to list, or NULL for all. */
+static const axf_safetensors_entry *listed_at(const axf_safetensors *file, const char *only, int64_t at) {
+    return !only ? axf_safetensors_at(file, at) : at == 0 ? axf_safetensors_find(file, only) : NULL;
+}
+
+static void print_lines(const axf_safetensors *file, const char *only) {
     axf_metadata metadata = axf_safetensors_metadata(file);
     for (int64_t at = 0; at < metadata.count; at++) {
         fputs("# ", stdout);
@@ -103,7 +108,7 @@ static void print_lines(const axf_safetensors *file) {
         putchar('\n');
     }
     const axf_safetensors_entry *entry;
-    for (int64_t at = 0; (entry = axf_safetensors_at(file, at)); at++) {
+    for (int64_t at = 0; (entry = listed_at(file, only, at)); at++) {
         write_printable(stdout, entry->name);
         printf("\t%s\t(", printable(dtype_of(entry)).text);
         print_lengths(entry->shape);
@@ -111,7 +116,7 @@ static void print_lines(const axf_safetensors *file) {
     }
 }
 
-static void print_json(const axf_safetensors *file) {
+static void print_json(const axf_safetensors *file, const char *only) {
     axf_metadata metadata = axf_safetensors_metadata(file);
     fputs("{\"metadata\": {", stdout);
     for (int64_t at = 0; at < metadata.count; at++) {
@@ -122,7 +127,7 @@ static void print_json(const axf_safetensors *file) {
     }
     fputs("}, \"tensors\": [", stdout);
     const axf_safetensors_entry *entry;
-    for (int64_t at = 0; (entry = axf_safetensors_at(file, at)); at++) {
+    for (int64_t at = 0; (entry = listed_at(file, only, at)); at++) {
         fputs(at > 0 ? ",\n  {\"name\": " : "\n  {\"name\": ", stdout);
         print_json_string(entry->name);
         fputs(", \"dtype\": ", stdout);
@@ -134,11 +139,16 @@ static void print_json(const axf_safetensors *file) {
     puts("\n]}");
 }
 
-int list_contents(const char *path, bool as_json) {
+int list_contents(const char *word, bool as_json) {
+    const array_name name = split_name(word);
+    const char *path = name.tensor ? name.path : word;
     axf_safetensors *file = axf_safetensors_open(NULL, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
     bool is_open = axf_safetensors_status(file) == AXF_OK;
+    const axf_safetensors_entry *entry = NULL;
+    if (is_open && name.tensor && !axf_safetensors_find(file, name.tensor))
+        is_open = choose_tensor(file, &name, &entry) == AXF_OK;
     if (is_open)
-        (as_json ? print_json : print_lines)(file);
+        (as_json ? print_json : print_lines)(file, name.tensor);
     int exit_status = is_open ? finish_output() : report_failure(&list_command);
     axf_safetensors_close(file);
     return exit_status;

@@ -24,6 +24,6 @@ axf_status choose_tensor(const axf_safetensors *file, const array_name *name,
                          const axf_safetensors_entry **entry);
 
 /* Runs `axfold list`, and returns the exit status. */
-int list_contents(const char *path, bool as_json);
+int list_contents(const char *word, bool as_json);
 
 #endif

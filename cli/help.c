@@ -2,6 +2,7 @@
 
 #include "contents.h"
 #include "devices.h"
+#include "layer_help.h"
 #include "report.h"
 
 enum { HELP_COLUMN = 28 };
@@ -35,16 +36,23 @@ static void print_usage(const operation *command) {
                takes_numbers ? ", or a number" : "");
 }
 
+static void print_arrays(const axf_operation *row) {
+    puts("\nArrays:");
+    for (const axf_input *input = row->inputs; input < row->inputs + row->input_count; input++)
+        if (is_positional(input))
+            explain(printf("  %s", name_of_parameter(input).text), help_of_input(row, input->name).text);
+}
+
 static void print_named_inputs(const axf_operation *row) {
     for (const axf_input *input = row->inputs; input < row->inputs + row->input_count; input++)
         if (is_named(input)) {
-            char help[200];
-            snprintf(help, sizeof help, "%s%s%s%s", input->choices ? input->choices : "",
-                     input->choices ? "; " : "", input->usual ? "default: " : "required",
-                     input->usual ? input->usual : "");
+            input_help help = help_of_input(row, input->name);
+            if (!*help.text)
+                snprintf(help.text, sizeof help.text, "%s%s", input->usual ? "default: " : "required",
+                         input->usual ? input->usual : "");
             explain(printf("  %s%s%s", name_of_parameter(input).text,
                            input->kind == AXF_INPUT_FLAG ? "" : " ", parameter_form(input)),
-                    help);
+                    help.text);
         }
 }
 
@@ -59,7 +67,10 @@ static void print_options(const operation *command) {
         option_spelling spelling = option_spellings[option];
         int used = spelling.short_name ? printf("  %s,", spelling.short_name) : printf(" ");
         used += printf(" %s %s", spelling.name, spelling.value ? spelling.value : "");
-        explain(used, spelling.help);
+        const input_help own = option == OPTION_AXIS && command && command->row
+                                   ? help_of_input(command->row, "axis")
+                                   : (input_help){""};
+        explain(used, *own.text ? own.text : spelling.help);
     }
 }
 
@@ -80,6 +91,8 @@ static void print_operands(void) {
 static void print_help(const operation *command) {
     if (command) {
         print_usage(command);
+        if (command->row && command->row->family == AXF_FAMILY_LAYER)
+            print_arrays(command->row);
     } else {
         printf("Usage: %s OP FILE.npy... [OPTION]...\n"
                "       %s OP FILE.safetensors/TENSOR... [OPTION]...\n"

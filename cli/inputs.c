@@ -136,7 +136,10 @@ void add_later_inputs(axf_argument arguments[MOST_INPUTS], const reading *from) 
     for (int32_t at = 1; at < row->input_count; at++) {
         const parameter *typed = &from->request->inputs[at];
         int32_t kind = row->inputs[at].kind;
-        if (is_array(&row->inputs[at]))
+        if (typed->number_count > 0)
+            arguments[at].tensor =
+                axf_from_data(from->device, AXF_FLOAT64, AXF_SHAPE(typed->number_count), typed->numbers);
+        else if (is_array(&row->inputs[at]))
             arguments[at].tensor = load_array(from, &typed->array, FILE_INPUT + at, WITH_INPUT);
         else if (kind == AXF_INPUT_SHAPE || kind == AXF_INPUT_AXES || kind == AXF_INPUT_WIDTHS ||
                  kind == AXF_INPUT_SIZES)

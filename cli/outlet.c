@@ -1,7 +1,7 @@
 #include "outlet.h"
 
-#include "endings.h"
 #include "files.h"
+#include "files/endings.h"
 #include "interrupts.h"
 #include "report.h"
 

@@ -30,9 +30,13 @@ parameter_name name_of_parameter(const axf_input *input) {
     return name;
 }
 
+static bool takes_a_list_of_numbers(const axf_input *input) {
+    return strcmp(input->name, "scale_factor") == 0;
+}
+
 const char *parameter_form(const axf_input *input) {
     switch (input->kind) {
-    case AXF_INPUT_OPERAND: return "N|FILE";
+    case AXF_INPUT_OPERAND: return takes_a_list_of_numbers(input) ? "N[,M...]" : "N|FILE";
     case AXF_INPUT_SHAPE:
     case AXF_INPUT_SIZES: return "N[,M...]";
     case AXF_INPUT_FLAG: return "[=true|false]";
@@ -68,6 +72,22 @@ bool parse_integers(const char *name, const char *text, int most, integer_list *
 bool parse_number(const char *name, const char *text, double *value, usage_error *error) {
     return (parse_real(text, value) && !isnan(*value)) ||
            wrong_usage(error, "%s takes a number, not '%s'", name, text);
+}
+
+/* False unless it is all numbers, with commas between them. */
+static bool parse_reals(const char *text, parameter *parsed) {
+    for (int64_t count = 0; count < AXF_MAX_RANK; text++) {
+        char word[80];
+        int length = snprintf(word, sizeof word, "%.*s", (int)strcspn(text, ","), text);
+        if (length >= (int)sizeof word || !parse_real(word, &parsed->numbers[count++]))
+            return false;
+        text += length;
+        if (!*text) {
+            parsed->number_count = count;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool parse_dtype(const char *text, axf_dtype *dtype, usage_error *error) {
@@ -112,6 +132,8 @@ bool parse_parameter(const axf_input *input, const char *text, parameter *parsed
     case AXF_INPUT_CHOICE: return parse_word(name.text, text, input->choices, &value->choice, error);
     case AXF_INPUT_STEP: return (value->choice = find_step(text, error)) >= 0;
     default:
+        if (takes_a_list_of_numbers(input) && parse_reals(text, parsed))
+            return true;
         if (input->kind != AXF_INPUT_OPERAND || !parse_scalar(text, &parsed->array))
             parsed->array = (operand_text){.kind = OPERAND_FILE, .path = text};
         return true;

@@ -19,6 +19,8 @@ typedef struct parameter {
     bool is_given;
     operand_text array;
     integer_list integers;
+    double numbers[AXF_MAX_RANK]; /* an array that was typed as a list */
+    int64_t number_count;
     axf_argument value; /* of any other kind */
 } parameter;
 

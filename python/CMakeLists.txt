@@ -24,7 +24,7 @@ else()
   set(abi abi3)
   target_compile_definitions(axfold_python PRIVATE Py_LIMITED_API=0x030B0000)
 endif()
-target_link_libraries(axfold_python PRIVATE axfold axfold::formats_if_built Python::Module)
+target_link_libraries(axfold_python PRIVATE axfold axfold::formats_if_built axfold_files axfold_layer_help Python::Module)
 axfold_shorten_calls(axfold_python)
 set_target_properties(axfold_python PROPERTIES OUTPUT_NAME _core PREFIX "" SUFFIX .${abi}.so
                       LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")

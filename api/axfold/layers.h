@@ -1,7 +1,7 @@
 /* The layers of neural networks, each with its gradient. docs/networks.md is the guide, and docs/numerics.md has the
  * formulas.
  *
- * They work on floats, and a row's result has the same bits alone and in any batch. Shapes are PyTorch's: images are
+ * They work on floats, and a row's result has the same bits alone and in any batch. Images are always
  * (batch, channels, spatial axes..). A weight, bias or mask that may be left out is NULL. Each takes the option `out`,
  * returns a new handle, and fails where the shapes do not fit. */
 #ifndef AXFOLD_LAYERS_H
@@ -18,7 +18,7 @@ AXF_API axf_tensor *axf_linear(const axf_tensor *x, const axf_tensor *weight, co
 /* ---- Norms --------------------------------------------------------------------------------------------- */
 
 /* (x − mean) / √(var + eps) · weight + bias over `axes`. If absent they are the last axes, as many as the weight or
- * bias has, or else one. */
+ * bias has, or else one. The weight is of floats, and neither it nor the bias has rank 0. */
 AXF_API axf_tensor *axf_layer_norm(const axf_tensor *x, const axf_tensor *weight, const axf_tensor *bias,
                                    double eps, const axf_options *options);
 
@@ -41,7 +41,7 @@ AXF_API axf_tensor *axf_batch_norm(const axf_tensor *x, const axf_tensor *mean, 
 /* softmax(q·kᵀ·scale + mask)·v, for q (.., heads, queries, width), k (.., key heads, keys, width) and v (.., key heads,
  * keys, value width), where the key heads divide the heads. `mask` is bool or float, and broadcasts to
  * (.., heads, queries, keys). With `causal` the queries are the last of the keys, as they are beside a cache, and none
- * sees a later key. `scale` is an axf_scalar, or NULL for 1 / √width. */
+ * sees a later key. `scale` is an axf_scalar, an untraced tensor of rank 0, or NULL for 1 / √width. */
 AXF_API axf_tensor *axf_attention(const axf_tensor *q, const axf_tensor *k, const axf_tensor *v,
                                   const axf_tensor *mask, int causal, const axf_tensor *scale,
                                   const axf_options *options);

@@ -33,7 +33,7 @@ import typing as _typing
 
 import numpy as _np
 
-from . import _core
+from . import _core, _errors
 from ._core import *  # noqa: F403 - a function for each row of the library's table
 from ._creation import arange as arange
 from ._creation import from_dlpack as from_dlpack
@@ -80,3 +80,6 @@ __version__ = _core.version
 # A type checker cannot work this out, and takes the names from the imports above.
 if not _typing.TYPE_CHECKING:
     __all__ = ["__version__", *(name for name in dir() if not name.startswith("_"))]
+
+    def __getattr__(name: str) -> _typing.NoReturn:
+        raise _errors.no_attribute(__name__, name)

@@ -38,6 +38,20 @@ _NAMES = {
     "transpose": "axfold.matrix_transpose",
 }
 
+# PyTorch's names for what has another here.
+_INSTEAD = {
+    **{
+        f"{name}{rank}d": name
+        for name in ("conv", "conv_transpose", "max_pool", "avg_pool")
+        for rank in (1, 2)
+    },
+    **dict.fromkeys(("adaptive_avg_pool1d", "adaptive_avg_pool2d"), "resample(x, size, 'area')"),
+    "embedding": "gather(table, flattened ids, 0), and reshape the result",
+    "instance_norm": "group_norm, with a group for each channel",
+    "interpolate": "resample",
+    "scaled_dot_product_attention": "attention",
+}
+
 # What stands in quotes, or in a path, is the user's own.
 _C_NAME = re.compile(r"'.*'|(?<![^ ])axf_(\w+)")
 
@@ -60,6 +74,11 @@ def exception(kind: type[Exception], message: str) -> Exception:
         if message.endswith(f": {os.strerror(number)}"):
             return OSError(number, message)
     return kind(message)
+
+
+def no_attribute(module: str, name: str) -> AttributeError:
+    advice = f": use {module}.{_INSTEAD[name]}" if name in _INSTEAD else ""
+    return AttributeError(f"module {module!r} has no attribute {name!r}{advice}")
 
 
 def level_of_caller() -> int:

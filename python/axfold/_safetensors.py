@@ -79,10 +79,17 @@ def _text(what: str, text: object) -> str:
 def _shared(name: str, x: Any) -> Tensor:
     if isinstance(x, Tensor):
         return x
+    if isinstance(x, Mapping):
+        raise TypeError(
+            f"axfold.save_safetensors: {name!r} is a {type(x).__name__}, and the format has no nesting: "
+            f"give each array a name of its own, such as {f'{name}.{next(iter(x), 0)}'!r}"
+        )
     try:
         shared: Tensor = _convert.share(
             x.detach() if getattr(x, "requires_grad", False) is True else x, may_move=True
         )
+    except TypeError as error:
+        raise TypeError(f"axfold.save_safetensors: {name!r} cannot be saved: {error}") from error
     except Exception as error:
         error.add_note(f"while saving the tensor {name!r}")
         raise

@@ -21,7 +21,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +38,7 @@ _ARRAYS = {"where", "weights"} | {
     if kind in ("tensor", "operand", "condition", "indices")
 }
 _LISTS = {name for each in OPERATIONS.values() for name, kind in each.inputs.items() if kind == "tensors"}
-_NUMBERS = {"correction"} | {
+_NUMBERS = {"correction", "scale"} | {
     name for each in OPERATIONS.values() for name, kind in each.inputs.items() if kind == "number"
 }
 _NESTED = {"map", *_ARRAYS, *_LISTS}
@@ -134,8 +134,8 @@ def _run(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     outline = _each_array(options, set_aside)
     if not inputs:
         raise TypeError(f"axfold.torch.{function.__name__} needs a PyTorch tensor")
-    for name in outline.keys() & _NUMBERS:
-        if isinstance(outline[name], torch.Tensor) and _autograd.is_recorded([outline[name]]):
+    for name in options.keys() & _NUMBERS:
+        if isinstance(options[name], torch.Tensor) and _autograd.is_recorded([options[name]]):
             raise TypeError(f"{name} would lose its gradient: pass {name}.detach()")
     kept = outline
     if _autograd.is_recorded(inputs):
@@ -224,7 +224,9 @@ def _differentiable(function: Callable[..., Any]) -> Callable[..., Any]:
         return _pytorch.caller()(call, arguments, given)
 
     uncompiled.__name__ = uncompiled.__qualname__ = name
-    summary = (function.__doc__ or "").partition("\n")[0]
+    summary = function.__doc__ or ""
+    is_layer = name in OPERATIONS and OPERATIONS[name].family == "layer"
+    summary = summary.rpartition("\n\n")[0] if is_layer else summary.partition("\n")[0]
     uncompiled.__doc__ = f"{summary}\n\nThis is axfold.{name} for PyTorch's autograd: see help(axfold.torch)."
     uncompiled.__signature__ = signature  # type: ignore[attr-defined]
     return uncompiled
@@ -273,6 +275,7 @@ globals().update(
     }
 )
 
-if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Callable[..., Any]: ...
+def __getattr__(name: str) -> Callable[..., Any]:
+    """Its type is that of the functions above, which a type checker cannot see."""
+    raise _errors.no_attribute(__name__, name)

@@ -1,6 +1,8 @@
 /* Python arguments become the fields of a call. An input is read by its kind, and the rest by their names. */
 #include "call.h"
 
+#include "layer_help.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -128,10 +130,56 @@ static ptrdiff_t number_of_input(const call *made, const void *field) {
 
 static bool read_sizes(call *made, const char *name, PyObject *value, void *field) {
     axf_ints *list = field;
+    if (PyUnicode_Check(value))
+        return refuse(made, PyExc_TypeError, "%s needs an integer, not %R: it is %s", name, value,
+                      help_of_input(made->function->row, name).text);
     bool valid = read_list(made, name, value, list, made->size_items[number_of_input(made, field)]);
     for (int64_t i = 0; valid && i < list->count; i++)
         made->length = (made->length + 1) * ((double)list->items[i] + 1);
     return valid;
+}
+
+/* A layer's arguments are not in PyTorch's order, so one of the wrong kind was most likely meant for another. */
+
+/* Python's, or an array library's. */
+static bool is_bool(PyObject *value) {
+    if (PyBool_Check(value) || is_number(value))
+        return PyBool_Check(value);
+    PyObject *dtype = PyObject_GetAttrString(value, "dtype");
+    PyObject *name = dtype ? PyObject_Str(dtype) : NULL;
+    bool found = name && (PyUnicode_CompareWithASCIIString(name, "bool") == 0 ||
+                          PyUnicode_CompareWithASCIIString(name, "torch.bool") == 0);
+    Py_XDECREF(name);
+    Py_XDECREF(dtype);
+    PyErr_Clear();
+    return found;
+}
+
+static bool refuse_misplaced(const call *made, const char *name, const char *needed, PyObject *value) {
+    const function *called = made->function;
+    const bool has_axes = strcmp(name, "eps") == 0 && called->row->options & AXF_OPTION_AXES;
+    return refuse(made, PyExc_TypeError, "%s needs %s, not %.60R. The order is %s(%s)%s", name, needed, value,
+                  called->name, called->signature, has_axes ? ", with no normalized_shape" : "");
+}
+
+static bool read_layer_number(call *made, const char *name, PyObject *value, void *field) {
+    return is_bool(value) || is_list(value) ? refuse_misplaced(made, name, "a number", value)
+                                            : read_real(made, name, value, field);
+}
+
+static bool read_layer_flag(call *made, const char *name, PyObject *value, void *field) {
+    if (is_bool(value))
+        return read_flag(made, name, value, field);
+    const Py_ssize_t number = PyIndex_Check(value) ? PyNumber_AsSsize_t(value, NULL) : -1;
+    PyErr_Clear();
+    *(int32_t *)field = number == 1;
+    return number == 0 || number == 1 || refuse_misplaced(made, name, "True or False", value);
+}
+
+/* One value for every score would change nothing, or leave every key out. */
+static bool read_mask(call *made, const char *name, PyObject *value, void *field) {
+    return PyLong_Check(value) || PyFloat_Check(value) ? refuse_misplaced(made, name, "an array", value)
+                                                       : read_tensor(made, name, value, field);
 }
 
 static bool read_pair(call *made, const char *name, PyObject *value, int64_t *pair) {
@@ -423,6 +471,11 @@ static parameter parameter_for(const axf_operation *row, int32_t number) {
         made.read = read_tensor;
     if (made.read == read_integer && row->family == AXF_FAMILY_INDEXING)
         made.read = read_length;
+    if (row->family == AXF_FAMILY_LAYER)
+        made.read = made.read == read_real             ? read_layer_number
+                    : made.read == read_flag           ? read_layer_flag
+                    : strcmp(input->name, "mask") == 0 ? read_mask
+                                                       : made.read;
     return made;
 }
 
@@ -495,12 +548,38 @@ static int place_of_keyword(const function *expected, PyObject *keyword) {
 }
 
 OUT_OF_LINE static bool refuse_keyword(const call *made, PyObject *keyword) {
-    static const char *const others[][2] = {
-        {"ddof", "correction"},  {"unbiased", "correction"},   {"dim", "axis"},
-        {"keepdim", "keepdims"}, {"constant_values", "value"}, {"attn_mask", "mask"},
-        {"is_causal", "causal"}, {"num_groups", "groups"},     {"count_include_pad", "count_padding"},
-        {"mode", "method"}};
+    static const char *const others[][2] = {{"ddof", "correction"},
+                                            {"unbiased", "correction"},
+                                            {"dim", "axis"},
+                                            {"keepdim", "keepdims"},
+                                            {"constant_values", "value"},
+                                            {"attn_mask", "mask"},
+                                            {"is_causal", "causal"},
+                                            {"num_groups", "groups"},
+                                            {"count_include_pad", "count_padding"},
+                                            {"mode", "method"},
+                                            {"running_mean", "mean"},
+                                            {"running_var", "var"},
+                                            {"target", "targets"},
+                                            {"query", "q"},
+                                            {"key", "k"},
+                                            {"value", "v"}};
+    static const char *const ways[][3] = {
+        {"gelu", "approximate", "gelu is exact, and gelu_tanh is the approximation"},
+        {"softplus", "beta", "use softplus(beta * x) / beta"},
+        {"softplus", "threshold", "it is accurate everywhere without one"},
+        {"layer_norm", "normalized_shape", "the weight's rank gives the axes, or 'axis' does"},
+        {"rms_norm", "normalized_shape", "the weight's rank gives the axes, or 'axis' does"},
+        {"batch_norm", "training", "with no mean and var, it takes those of the batch"},
+        {"batch_norm", "momentum", "it keeps no running statistics, so average mean and var of x"},
+        {"attention", "dropout_p", "there is no dropout"},
+        {"attention", "enable_gqa", "k and v may always have fewer heads"},
+        {"max_pool", "return_indices", "argmax_pool gives them, from the same arguments"}};
     const function *expected = made->function;
+    for (size_t row = 0; row < COUNT_OF(ways); row++)
+        if (strcmp(expected->name, ways[row][0]) == 0 &&
+            PyUnicode_CompareWithASCIIString(keyword, ways[row][1]) == 0)
+            return refuse(made, PyExc_TypeError, "takes no argument %R: %s", keyword, ways[row][2]);
     for (size_t row = 0; row < COUNT_OF(others); row++)
         for (int i = 0; i < expected->count; i++)
             if (PyUnicode_CompareWithASCIIString(keyword, others[row][0]) == 0 &&
@@ -518,7 +597,9 @@ static bool read_parameter(call *made, int place, PyObject *value) {
         /* NumPy would flatten the arrays. */
         if (value && known->read == read_axes && made->operands != made->usual_operands)
             return refuse(made, PyExc_TypeError, "axis needs an integer, not None");
-        value = known->usual;
+        /* Beside the word 'none', None must not stand for another. */
+        if (!value || known->read != read_word)
+            value = known->usual;
     }
     return !value || known->read(made, known->name, value, (char *)made + known->offset);
 }

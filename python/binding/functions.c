@@ -2,6 +2,8 @@
  * own. _core.pyi has their types. */
 #include "call.h"
 
+#include "layer_help.h"
+
 #include <string.h>
 
 static axf_tensor *run_row(call *made) {
@@ -110,6 +112,25 @@ __attribute__((flatten)) static PyObject *enter(PyObject *self, PyObject *const 
     return call_function(&state->called, arguments, count, keywords);
 }
 
+static PyObject *documentation_of(const function *called) {
+    const axf_operation *row = called->row;
+    PyObject *text =
+        PyBytes_FromFormat("%s(%s)\n--\n\n%s\n", called->name, called->signature, row ? row->help : "");
+    const char *gap = "\n";
+    for (int i = 0; row && text && i < called->count; i++) {
+        const input_help help = help_of_input(row, called->parameters[i].name);
+        if (!*help.text)
+            continue;
+        char line[sizeof help + 64];
+        snprintf(line, sizeof line, "%s%-16s %s\n", gap, called->parameters[i].name, help.text);
+        PyBytes_ConcatAndDel(&text, PyBytes_FromString(line));
+        gap = "";
+    }
+    if (text)
+        PyBytes_ConcatAndDel(&text, PyBytes_FromString("\nhelp(axfold) describes the options."));
+    return text;
+}
+
 static PyObject *make_function(definition given, const axf_operation *row, PyObject *self) {
     closure *state = PyModule_GetState(self);
     state->signature = given.signature ? PyBytes_FromString(given.signature) : signature_of(row);
@@ -124,9 +145,8 @@ static PyObject *make_function(definition given, const axf_operation *row, PyObj
     for (int32_t i = 0; row && i < row->input_count; i++)
         state->called.has_late_inputs |=
             row->inputs[i].kind == AXF_INPUT_DEVICE || row->inputs[i].kind == AXF_INPUT_TARGET;
-    state->documentation = PyBytes_FromFormat("%s(%s)\n--\n\n%s\n\nhelp(axfold) describes the options.",
-                                              given.name, state->called.signature, row ? row->help : "");
-    if (!state->documentation || !parse_signature(&state->called))
+    state->documentation = parse_signature(&state->called) ? documentation_of(&state->called) : NULL;
+    if (!state->documentation)
         return NULL;
     state->method = (PyMethodDef){given.name, (PyCFunction)(void (*)(void))enter,
                                   METH_FASTCALL | METH_KEYWORDS, PyBytes_AsString(state->documentation)};

@@ -1,6 +1,8 @@
 /* Handle: a Python object that owns one axf_tensor for its whole life. axfold.Tensor derives from it. */
 #include "binding.h"
 
+#include "files/endings.h"
+
 typedef struct handle {
     PyObject head;
     axf_tensor *tensor;
@@ -139,6 +141,13 @@ static PyObject *save(PyObject *self, PyObject *path) {
     const char *text = NULL;
     if (!PyArg_Parse(path, "y", &text))
         return NULL;
+    const char *format = format_of_name(text);
+    if (format)
+        return PyErr_Format(
+            PyExc_ValueError,
+            "axfold.save: '%s' is named as %s, and this writes only .npy files: end the name in .npy, "
+            "or use axfold.save_safetensors for .safetensors",
+            text, format);
     PyThreadState *thread = PyEval_SaveThread();
     axf_status status = axf_save_npy(tensor_of(self), text);
     PyEval_RestoreThread(thread);

@@ -111,15 +111,26 @@ static void take_inputs(call *self, axf_tensors inputs, const axf_tensor *scale)
             call_refuse(self, AXF_ERROR_DTYPE, "%s must be %sa float, not %s", names[number],
                         number == MASK ? "bool or " : "", axf_dtype_name(dtype));
     }
-    if (scale && call_operand(self, scale) && !tensor_is_scalar(scale))
-        call_refuse(self, AXF_ERROR_ARGUMENT, "the scale must be a scalar, not a tensor of shape %s",
-                    shape_text(scale->shape).text);
+    /* Only the host reads the scale, so it may be on any device. */
+    if (!scale)
+        return;
+    if (scale->status != AXF_OK)
+        call_operand(self, scale);
+    else if (scale->shape.count > 0 || scale->dtype == AXF_BOOL)
+        call_refuse(self, AXF_ERROR_ARGUMENT, "the scale must be one number, not %s of shape %s",
+                    axf_dtype_name(scale->dtype), shape_text(scale->shape).text);
+    else if (axf_is_traced(scale))
+        call_refuse(self, AXF_ERROR_ARGUMENT,
+                    "the scale would lose its gradient: detach it, or multiply q by it");
 }
 
-static double scale_of(const attention *plan, const axf_tensor *scale) {
-    const double usual = plan->key_width > 0 ? 1 / sqrt((double)plan->key_width) : 1;
-    const axf_value rounded = scale ? axf_convert(scale->dtype, scale->scalar, plan->type)
-                                    : axf_convert(AXF_FLOAT64, (axf_value){.f64 = usual}, plan->type);
+static double scale_of(call *self, const attention *plan, const axf_tensor *scale) {
+    axf_value number = {.f64 = plan->key_width > 0 ? 1 / sqrt((double)plan->key_width) : 1};
+    const bool is_scalar = scale && tensor_is_scalar(scale);
+    if (scale && !is_scalar)
+        call_check(self, axf_to_data(scale, AXF_FLOAT64, &number.f64, sizeof number.f64));
+    const axf_value rounded = is_scalar ? axf_convert(scale->dtype, scale->scalar, plan->type)
+                                        : axf_convert(AXF_FLOAT64, number, plan->type);
     return axf_to_f64(plan->type, rounded);
 }
 
@@ -138,7 +149,7 @@ axf_tensor *axf_attention(const axf_tensor *q, const axf_tensor *k, const axf_te
     const axf_dtype dtype = call_dtype(&self, dtype_promote(q->dtype, dtype_promote(k->dtype, v->dtype)));
     plan->type = axf_working_type(dtype);
     plan->causal = causal;
-    plan->scale = scale_of(plan, scale);
+    plan->scale = scale_of(&self, plan, scale);
 
     job frame;
     job_begin(&frame, self.device, list_of(&shape), plan->type, NO_SOURCE);

@@ -227,11 +227,25 @@ typedef struct arguments {
 static int64_t check_channels(call *self, const arguments *given) {
     const axf_ints x = given->x->shape, weight = given->weight->shape;
     const int64_t groups = given->groups, channels = x.items[CHANNELS];
-    int64_t outputs = -1;
+    int64_t outputs = -1, taken = 0;
     if (groups < 1)
         call_refuse(self, AXF_ERROR_ARGUMENT, "groups is %" PRId64 ", and must be 1 or more", groups);
-    else if (weight.count != x.count || channels % groups != 0 || weight.items[0] % groups != 0 ||
-             (given->is_transposed ? weight.items[0] != channels : weight.items[1] != channels / groups) ||
+    else if (weight.count != x.count)
+        call_refuse(
+            self, AXF_ERROR_SHAPE,
+            "x has shape %s and the weight %s, and their ranks must agree: x is (batch, channels, ..)%s",
+            shape_text(x).text, shape_text(weight).text,
+            weight.count == x.count + 1 ? ", so one image needs a batch axis of 1" : "");
+    else if (!__builtin_mul_overflow(weight.items[!given->is_transposed], given->is_transposed ? 1 : groups,
+                                     &taken) &&
+             taken != channels)
+        call_refuse(self, AXF_ERROR_SHAPE,
+                    "x of shape %s is (batch, channels, ..), so its channels are %" PRId64
+                    ", where the weight %s takes %" PRId64 " with groups %" PRId64 "%s",
+                    shape_text(x).text, channels, shape_text(weight).text, taken, groups,
+                    x.items[x.count - 1] == taken ? ": if they are last, permute them to axis 1" : "");
+    else if (channels % groups != 0 || weight.items[0] % groups != 0 ||
+             (!given->is_transposed && weight.items[1] != channels / groups) ||
              __builtin_mul_overflow(weight.items[given->is_transposed], given->is_transposed ? groups : 1,
                                     &outputs))
         call_refuse(self, AXF_ERROR_SHAPE,

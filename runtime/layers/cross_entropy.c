@@ -6,6 +6,7 @@
 #include "plan/slabs.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* What the tape has, beside the logits, the rows that count and the divisor of a mean, which are its job's. */
 enum { SAVED_TARGETS, SAVED_WEIGHT, SAVED_PICKED_WEIGHTS, SAVED_MEAN };
@@ -28,6 +29,34 @@ static int64_t class_count(const job *term) {
     return shape_size_along(term->shape, term->group);
 }
 
+/* The axis of classes with which `targets` would be class numbers, or -1. PyTorch's is tried first. */
+static int fitting_axis(const job *term, const axf_tensor *targets) {
+    for (int64_t turn = 1; turn <= term->shape.count; turn++) {
+        const int axis = (int)(turn % term->shape.count);
+        dimensions shape;
+        shape_reduce(&shape, term->shape, (axis_set)1 << axis, false);
+        if (shape_equal(targets->shape, list_of(&shape)))
+            return axis;
+    }
+    return -1;
+}
+
+static bool refuse_targets(call *self, const job *term, const axf_tensor *targets, axf_ints needed) {
+    const bool are_floats = axf_is_float(targets->dtype);
+    const int axis = fitting_axis(term, targets);
+    char advice[64] = "";
+    if (axis >= 0 && are_floats)
+        snprintf(advice, sizeof advice, ": class numbers must be integers, not %s",
+                 axf_dtype_name(targets->dtype));
+    else if (axis >= 0)
+        snprintf(advice, sizeof advice, ": they would fit with axis=%d", axis);
+    return call_refuse(self, AXF_ERROR_SHAPE,
+                       "logits of shape %s with classes on axis %d need %s of shape %s, not %s%s",
+                       shape_text(term->shape).text, __builtin_ctzll(term->group),
+                       are_floats ? "probabilities" : "class numbers", shape_text(needed).text,
+                       shape_text(targets->shape).text, advice);
+}
+
 static bool check_arguments(call *self, const job *term, const axf_tensor *targets,
                             const axf_tensor *weight) {
     const axf_dtype dtype = term->x.tensor->dtype;
@@ -39,11 +68,7 @@ static bool check_arguments(call *self, const job *term, const axf_tensor *targe
     const bool has_probabilities = axf_is_float(targets->dtype);
     shape_reduce(&shape, term->shape, has_probabilities ? 0 : term->group, false);
     if (!shape_equal(targets->shape, list_of(&shape)))
-        return call_refuse(self, AXF_ERROR_SHAPE,
-                           "logits of shape %s with classes on axis %d need %s of shape %s, not %s",
-                           shape_text(term->shape).text, __builtin_ctzll(term->group),
-                           has_probabilities ? "probabilities" : "class numbers",
-                           shape_text(list_of(&shape)).text, shape_text(targets->shape).text);
+        return refuse_targets(self, term, targets, list_of(&shape));
     if (weight && !shape_equal(weight->shape, AXF_INTS(class_count(term))))
         return call_refuse(self, AXF_ERROR_SHAPE,
                            "the weight has shape %s, and there are %" PRId64 " classes",

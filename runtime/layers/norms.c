@@ -23,8 +23,9 @@ static void check_along(call *self, const char *role, const axf_tensor *tensor, 
     dimensions shape;
     shape_reduce(&shape, x, ~axes, false);
     if (!shape_equal(tensor->shape, list_of(&shape)))
-        call_refuse(self, AXF_ERROR_SHAPE, "the %s has shape %s, where x of shape %s needs %s", role,
-                    shape_text(tensor->shape).text, shape_text(x).text, shape_text(list_of(&shape)).text);
+        call_refuse(self, AXF_ERROR_SHAPE, "the %s has shape %s, where x of shape %s needs %s%s", role,
+                    shape_text(tensor->shape).text, shape_text(x).text, shape_text(list_of(&shape)).text,
+                    tensor->shape.count == 0 ? ": give eps= by name" : "");
 }
 
 static bool check_channels(call *self, const norm *given, axis_set channels) {
@@ -55,9 +56,22 @@ static void merge_rows(const call *self, norm *given, dimensions *merged) {
     }
 }
 
+/* A number or a list of lengths is an axis, an eps or PyTorch's normalized_shape, in the wrong place. */
+static bool check_meant_as_array(call *self, const char *role, const axf_tensor *tensor, bool needs_floats) {
+    if (!tensor || (tensor->shape.count > 0 && (!needs_floats || axf_is_float(tensor->dtype))))
+        return true;
+    return call_refuse(
+        self, tensor->shape.count == 0 ? AXF_ERROR_SHAPE : AXF_ERROR_DTYPE,
+        "the %s is %s of shape %s, and must be floats in the shape of the normalised axes. There is "
+        "no normalized_shape: give axis= and eps= by name",
+        role, axf_dtype_name(tensor->dtype), shape_text(tensor->shape).text);
+}
+
 static axf_tensor *over_axes(const operation *row, norm given, const axf_options *options) {
     call self;
-    if (!begin_norm(&self, row, &given, options))
+    if (!begin_norm(&self, row, &given, options) ||
+        !check_meant_as_array(&self, "weight", given.weight, true) ||
+        !check_meant_as_array(&self, "bias", given.bias, false))
         return call_end(&self);
     const axf_tensor *model = given.weight ? given.weight : given.bias;
     const int64_t rank = given.shape.count, count = model ? model->shape.count : 1;

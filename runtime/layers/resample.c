@@ -159,6 +159,8 @@ static bool read_scales(call *self, const axf_tensor *given, int64_t rank, doubl
     const int64_t axes = rank - 2, count = axf_size_of(given);
     if (given->status != AXF_OK)
         return call_operand(self, given);
+    if (given->dtype == AXF_BOOL)
+        return call_refuse(self, AXF_ERROR_DTYPE, "scale_factor must be a number, not bool");
     if (given->shape.count > 1 || (count != 1 && count != axes))
         return call_refuse(self, AXF_ERROR_ARGUMENT,
                            "scale_factor has shape %s, for %" PRId64 " spatial ax%cs",

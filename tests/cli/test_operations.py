@@ -147,3 +147,9 @@ def test_sea_temperatures():
     assert float(text_of("mean", path, "--skip-nan")) == pytest.approx(12.99408, rel=1e-5)
     weighted = text_of("mean", path, "--skip-nan", "--weights", "area.npy")
     assert float(weighted) == pytest.approx(17.62197, rel=1e-5)
+
+
+def test_a_scale_factor_for_each_axis():
+    np.save("image.npy", np.arange(64, dtype=np.float32).reshape(1, 1, 8, 8))
+    assert array_of("resample", "image.npy", "--scale-factor", "0.125,0.25").tolist() == [[[[0, 4]]]]
+    assert array_of("resample", "image.npy", "--scale-factor", "0.5").shape == (1, 1, 4, 4)

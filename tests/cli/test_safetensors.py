@@ -46,6 +46,15 @@ def test_several_need_a_name_and_the_error_lists_them():
     assert complaint_of("sum", "m.safetensors").endswith("has 0 tensors\n")
 
 
+def test_list_of_one_tensor():
+    save("m.safetensors", {"b": X[0], "x": X})
+    assert text_of("list", "m.safetensors/x") == "x\tfloat32\t(2, 3)\n"
+    assert [each["name"] for each in json.loads(text_of("list", "m.safetensors/b", "--json"))["tensors"]] == [
+        "b"
+    ]
+    assert "the nearest of its 2 is 'x'" in complaint_of("list", "m.safetensors/xx")
+
+
 def test_list_gives_one_line_each_or_json():
     name = 'a\t"\\\x9b\u202e'
     save("m.safetensors", {"b": X[0], name: X[0, 0]}, metadata={"k": "two\nlines"})

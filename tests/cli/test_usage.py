@@ -29,6 +29,14 @@ def test_help_of_an_operation_lists_only_its_options():
     assert "--correction" not in text_of("sum", "x.npy", "-h")
 
 
+def test_help_of_a_layer_explains_its_arguments_and_real_defaults():
+    lines = {line.split()[0]: line for line in text_of("conv", "--help").splitlines() if line}
+    assert lines["WEIGHT"].endswith("(outputs, channels / groups, window..)")
+    assert lines["--stride"].endswith("default: 1")
+    assert "default: the kernel's size" in text_of("max_pool", "--help")
+    assert "which is 1 in PyTorch; default: the last" in text_of("cross_entropy", "--help")
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -39,6 +47,7 @@ def test_help_of_an_operation_lists_only_its_options():
         ("sum x.npy --order quickest", "choose from tree, exact, any"),
         ("resample x.npy --size 2 --method cubik", "value of --method 'cubik'; did you mean 'cubic'?"),
         ("avg_pool x.npy --kernel-size 2 --ceil-mode=yes", "'yes'; choose from false, true"),
+        ("conv x.npy x.npy --padding same", "'same' is dilation * (taps - 1) / 2"),
         ("max_pool x.npy", "--kernel-size N[,M...] is missing"),
         ("add x.npy", "name a .npy file or a number for X2"),
         ("add x.npy 1 2", "unexpected argument '2'"),

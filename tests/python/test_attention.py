@@ -336,5 +336,5 @@ def test_dtypes_and_scales_that_do_not_fit_are_refused():
         af.attention(x, x, x.astype(np.int32))
     with pytest.raises(TypeError, match="mask must be bool or a float, not int64"):
         af.attention(x, x, x, x.astype(np.int64))
-    with pytest.raises(ValueError, match=r"scale must be a scalar.*\(2, 2\)"):
+    with pytest.raises(ValueError, match=r"scale must be one number.*\(2, 2\)"):
         af.attention(x, x, x, scale=x)

@@ -145,7 +145,8 @@ def test_errors_have_pythons_kinds_and_names(path):
         ((path, {"a\0b": 1}), ValueError, "NUL"),
         ((path, {"\ud800": 1}), UnicodeEncodeError, "surrogates"),
         ((path, {"a": 1}, {"epoch": 3}), TypeError, "the value for 'epoch' must be a str, not 3"),
-        ((path, {"a": np.ones(1, complex)}), TypeError, "while saving the tensor 'a'"),
+        ((path, {"a": np.ones(1, complex)}), TypeError, "'a' cannot be saved: .*complex"),
+        ((path, {"model": {"w": 1}}), TypeError, "'model' is a dict, .* such as 'model.w'"),
         ((path, {"__metadata__": 1}), ValueError, "^axfold.save_safetensors: the format keeps"),
     ]:
         with pytest.raises(kind, match=words):
@@ -200,10 +201,21 @@ def test_64_mib_take_no_more_memory_than_they_must(run_python, path, padding, wo
     assert int(growth) < most
 
 
-def test_the_manuals_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("name", ["w.safetensors", "w.NPZ", "w.pt"])
+def test_npy_is_not_saved_under_the_name_of_another_format(tmp_path, name):
+    with pytest.raises(ValueError, match=f"{name}' is named as .*save_safetensors"):
+        af.save(tmp_path / name, [1])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("with_torch", [False, True])
+def test_the_manuals_examples_print_what_they_say(tmp_path, monkeypatch, capsys, with_torch):
     monkeypatch.chdir(tmp_path)
-    [example] = re.findall(
+    examples = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/files.md").read_text(), re.DOTALL
     )
+    if with_torch:
+        pytest.importorskip("torch")
+    example = "".join(each for each in examples if with_torch or "import torch" not in each)
     exec(example, {"np": np, "af": af})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\) +# (.*)", example)

@@ -39,7 +39,7 @@ def may_include(source, header):
         return other in [own, "runtime/autodiff/", *LAYERS]
     if own == "runtime/layers/":
         return other in [own, "runtime/composed/", "runtime/autodiff/", *LAYERS]
-    if other == "support/" and own in ("runtime/interop/", "cli/", "conformance/", "formats/"):
+    if other == "support/" and own in ("runtime/interop/", "cli/", "conformance/", "formats/", "python/"):
         return True
     if own in ON_THE_OPERATIONS:
         return other in [own, *LAYERS]

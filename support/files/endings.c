@@ -1,4 +1,4 @@
-#include "endings.h"
+#include "files/endings.h"
 
 #include <string.h>
 #include <strings.h>
