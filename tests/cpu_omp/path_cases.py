@@ -430,7 +430,8 @@ def short_transposed_lines():
         for shape in ("1,140,119,13", "1,140,119,14", "1,140,118,13"):
             yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2"
         yield f"reduce fold=sum shape=2,2001,3,7 group=3 x={dtype}:order=3,0,2,1:data=zeros"
-        yield f"reduce fold=sum shape=2,9001,21 group=2 x={dtype}:order=0,2,1 step=sub a={dtype}:zero=1,2 mask=bool"
+        term = f"step=sub a={dtype}:zero=1,2 mask=bool"
+        yield f"reduce fold=sum shape=2,9001,21 group=2 x={dtype}:order=0,2,1 {term}"
         yield f"reduce fold=sum shape=1,3001,9 group=2 x=float16:order=0,2,1:data=holes work={dtype} skip_nan"
 
 
