@@ -142,12 +142,13 @@ static PyObject *save(PyObject *self, PyObject *path) {
     if (!PyArg_Parse(path, "y", &text))
         return NULL;
     const char *format = format_of_name(text);
-    if (format)
-        return PyErr_Format(
-            PyExc_ValueError,
-            "axfold.save: '%s' is named as %s, and this writes only .npy files: end the name in .npy, "
-            "or use axfold.save_safetensors for .safetensors",
-            text, format);
+    /* Release 1 took any name, so this only warns. */
+    if (format &&
+        PyErr_WarnFormat(PyExc_UserWarning, 2,
+                         "axfold.save: '%s' is named as %s, and gets .npy bytes: end the name in .npy, "
+                         "or use axfold.save_safetensors for .safetensors",
+                         text, format) != 0)
+        return NULL;
     PyThreadState *thread = PyEval_SaveThread();
     axf_status status = axf_save_npy(tensor_of(self), text);
     PyEval_RestoreThread(thread);

@@ -130,7 +130,8 @@ TEST(options_that_an_operation_cannot_honour) {
 
 TEST(options_with_no_meaning) {
     REFUSES(axf_sum(X, AXF_WITH(.accumulate = 1)), AXF_ERROR_ARGUMENT, "accumulate needs out");
-    REFUSES(axf_sum(X, AXF_WITH(.order = 3)), AXF_ERROR_ARGUMENT, "3 is not an order");
+    REFUSES(axf_sum(X, AXF_WITH(.order = 4)), AXF_ERROR_ARGUMENT, "4 is not an order");
+    REFUSES(axf_sum(X, AXF_WITH(.order = AXF_ORDER_FUSED)), AXF_ERROR_ARGUMENT, "it takes no fused order");
     REFUSES(axf_max(X, AXF_WITH(.ties = -1)), AXF_ERROR_ARGUMENT, "-1 is not a rule for ties");
     REFUSES(axf_var(X, AXF_WITH(.correction = NAN)), AXF_ERROR_ARGUMENT, "the correction is nan");
     REFUSES(axf_vector_norm(X, NAN, NULL), AXF_ERROR_ARGUMENT, "the order of the norm is NaN");

@@ -202,10 +202,10 @@ def test_64_mib_take_no_more_memory_than_they_must(run_python, path, padding, wo
 
 
 @pytest.mark.parametrize("name", ["w.safetensors", "w.NPZ", "w.pt"])
-def test_npy_is_not_saved_under_the_name_of_another_format(tmp_path, name):
-    with pytest.raises(ValueError, match=f"{name}' is named as .*save_safetensors"):
+def test_saving_npy_under_the_name_of_another_format_warns(tmp_path, name):
+    with pytest.warns(UserWarning, match=f"{name}' is named as .*save_safetensors"):
         af.save(tmp_path / name, [1])
-    assert not list(tmp_path.iterdir())
+    assert np.load(tmp_path / name).tolist() == [1]
 
 
 @pytest.mark.parametrize("with_torch", [False, True])
