@@ -6,24 +6,38 @@ typedef axf_tensor *function(const axf_tensor *x, const axf_options *options);
 static const struct {
     function *call;
     double x, value, slope;
-} tails[] = {
-    {axf_sin, 1e22F, -0.734081532, 0.679061337},           {axf_expm1, 1e-20, 1e-20, 1},
-    {axf_erfc, 9, 4.13703175e-37, -7.49207343e-36},        {axf_asinh, -1e-30, -1e-30, 1},
-    {axf_acosh, 1 + 0x1p-23, 4.88281245e-4, 2047.99994},   {axf_sigmoid, 40, 1, 4.24835426e-18},
-    {axf_sigmoid, -80, 1.80485139e-35, 1.80485139e-35},    {axf_silu, -80, -1.44388111e-33, -1.42583260e-33},
-    {axf_softplus, -80, 1.80485139e-35, 1.80485139e-35},   {axf_softplus, 1000, 1000, 1},
-    {axf_gelu, -7, -8.95868781e-12, -6.26632303e-11},      {axf_gelu, -10, -7.61985302e-23, -7.61840010e-22},
+} points[] = {
+    {axf_sin, 1e22F, -0.734081532, 0.679061337},
+    {axf_expm1, 1e-20, 1e-20, 1},
+    {axf_erfc, 9, 4.13703175e-37, -7.49207343e-36},
+    {axf_asinh, -1e-30, -1e-30, 1},
+    {axf_acosh, 1 + 0x1p-23, 4.88281245e-4, 2047.99994},
+    {axf_sigmoid, 40, 1, 4.24835426e-18},
+    {axf_sigmoid, -80, 1.80485139e-35, 1.80485139e-35},
+    {axf_silu, -80, -1.44388111e-33, -1.42583260e-33},
+    {axf_softplus, -80, 1.80485139e-35, 1.80485139e-35},
+    {axf_softplus, 1000, 1000, 1},
+    {axf_gelu, -7, -8.95868781e-12, -6.26632303e-11},
+    {axf_gelu, -10, -7.61985302e-23, -7.61840010e-22},
     {axf_gelu_tanh, -9, -1.33645959e-28, -2.51573529e-27},
+    {axf_tan, 0.5, 0.54630249, 1.29844641},
+    {axf_asin, 0.5, 0.523598776, 1.15470054},
+    {axf_acos, 0.5, 1.04719755, -1.15470054},
+    {axf_atan, 0.5, 0.463647609, 0.8},
+    {axf_sinh, 0.5, 0.521095305, 1.12762597},
+    {axf_cosh, 0.5, 1.12762597, 0.521095305},
+    {axf_atanh, 0.5, 0.549306144, 1.33333333},
+    {axf_erf, 0.5, 0.520499878, 0.878782579},
 };
 
-TEST(tails_keep_their_digits_and_so_do_their_gradients) {
-    for (size_t at = 0; at < COUNT_OF(tails); at++) {
+TEST(values_and_gradients_keep_their_digits_in_the_tails_too) {
+    for (size_t at = 0; at < COUNT_OF(points); at++) {
         set_context("row %zu", at);
-        axf_tensor *x = axf_trace(axf_full(device, AXF_FLOAT32, AXF_SHAPE(1), tails[at].x));
-        axf_tensor *y = tails[at].call(x, NULL);
+        axf_tensor *x = axf_trace(axf_full(device, AXF_FLOAT32, AXF_SHAPE(1), points[at].x));
+        axf_tensor *y = points[at].call(x, NULL);
         OK(axf_backward(axf_sum(y, NULL)));
-        CHECK(fabs(item_of(y) / tails[at].value - 1) < 1e-6);
-        CHECK(fabs(item_of(axf_grad(x)) / tails[at].slope - 1) < 1e-6);
+        CHECK(fabs(item_of(y) / points[at].value - 1) < 1e-6);
+        CHECK(fabs(item_of(axf_grad(x)) / points[at].slope - 1) < 1e-6);
     }
     GIVES(axf_sigmoid(T("[-100]"), OUT), "[3.8e-44]");
 }

@@ -472,6 +472,7 @@ def sparse_sums():
             for rest in ("", "accumulate out=float16", "mask=bool step=abs"):
                 yield f"scatter fold=sum shape={shape} extent={extent} x={dtype} index=int32 {rest}"
         yield f"scatter fold=sum shape=8,300 extent=400 x={dtype}:data=special index=int64:zero=1"
+        yield f"scatter fold=sum shape=65,19 extent=32 x={dtype}:data=zeros index=int32:data=burst"
 
 
 def shared_columns():

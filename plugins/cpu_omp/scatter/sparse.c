@@ -71,6 +71,7 @@ INLINE void add_in_turn(size_t bytes, struct evaluator *evaluator, struct tile a
 /* The tree of the list that starts at `first`. */
 INLINE void add_list(size_t bytes, const struct source_note *notes, int32_t first, char *sum) {
     struct source_note waiting[32];
+    waiting[0] = notes[first];
     int count = 0;
     for (int32_t at = first, number = 0; at >= 0; at = notes[at].next, number++) {
         struct source_note own = notes[at];
@@ -80,8 +81,12 @@ INLINE void add_list(size_t bytes, const struct source_note *notes, int32_t firs
             else
                 own.value.f64 += waiting[--count].value.f64;
         waiting[count++] = own;
-        memcpy(sum, &own.value, bytes);
     }
+    /* A sum that is zero is +0. */
+    if (bytes == 4)
+        *(float *)(void *)sum = waiting[0].value.f32 + 0;
+    else
+        *(double *)(void *)sum = waiting[0].value.f64 + 0;
 }
 
 /* Until it is added, a list's first source stands in the place of its sum. */
