@@ -218,9 +218,8 @@ static void TYPED(search_short_columns)(const struct search *call) {
     int64_t column = 0;
     for (; column + SEARCHED_VECTORS * LANES <= search.columns; column += SEARCHED_VECTORS * LANES)
         TYPED(number_winners)(&search, SEARCHED_VECTORS, column, ahead);
-    for (; column < search.columns; column += LANES)
-        TYPED(number_winners)
-        (&search, 1, column + LANES <= search.columns ? column : search.columns - LANES, 0);
+    for (const int64_t last = search.columns - LANES; column < search.columns; column += LANES)
+        TYPED(number_winners)(&search, 1, column < last ? column : last, 0);
 }
 
 static void TYPED(search_columns)(const struct search *call) {
