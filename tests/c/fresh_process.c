@@ -17,20 +17,6 @@ enum { ELEMENTS = 1 << 21, FAILED = 100 };
 
 #define FROM(library, function) (__extension__(__typeof__(function) *) dlsym(library, #function))
 
-static bool load_sum_and_unload(void) {
-    void *library = dlopen(AXFOLD_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return false;
-    axf_scope *scope = FROM(library, axf_scope_begin)();
-    axf_device *device = FROM(library, axf_device_open)("cpu_omp");
-    axf_tensor *ones = FROM(library, axf_ones)(device, AXF_FLOAT32, AXF_SHAPE(ELEMENTS));
-    double sum = 0;
-    FROM(library, axf_item)(FROM(library, axf_sum)(ones, NULL), &sum);
-    FROM(library, axf_scope_end)(scope);
-    FROM(library, axf_device_close)(device);
-    return dlclose(library) == 0 && sum == ELEMENTS;
-}
-
 static int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
     int count = 0;
@@ -39,6 +25,28 @@ static int count_threads(void) {
     if (tasks)
         closedir(tasks);
     return count;
+}
+
+static void note_threads(int *most) {
+    const int count = count_threads();
+    *most = count > *most ? count : *most;
+}
+
+/* Threads are counted after each call: one that stalls on a busy machine halves the next one's team. */
+static bool load_sum_and_unload(int *most_threads) {
+    void *library = dlopen(AXFOLD_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return false;
+    axf_scope *scope = FROM(library, axf_scope_begin)();
+    axf_device *device = FROM(library, axf_device_open)("cpu_omp");
+    axf_tensor *ones = FROM(library, axf_ones)(device, AXF_FLOAT32, AXF_SHAPE(ELEMENTS));
+    note_threads(most_threads);
+    double sum = 0;
+    FROM(library, axf_item)(FROM(library, axf_sum)(ones, NULL), &sum);
+    note_threads(most_threads);
+    FROM(library, axf_scope_end)(scope);
+    FROM(library, axf_device_close)(device);
+    return dlclose(library) == 0 && sum == ELEMENTS;
 }
 
 typedef struct host {
@@ -59,14 +67,14 @@ static int live_in(host given) {
     CPU_SET((size_t)sched_getcpu(), &one);
     if (given.has_one_cpu && sched_setaffinity(0, sizeof one, &one) != 0)
         return FAILED;
-    int others = count_threads() - 1;
+    int others = count_threads() - 1, most = 0;
     for (int round = 0; round < given.rounds; round++)
-        if (!load_sum_and_unload())
+        if (!load_sum_and_unload(&most))
             return FAILED;
-    return count_threads() - others;
+    return most - others;
 }
 
-/* How many threads the sums used, the caller's among them. */
+/* The most threads that the calls used, the caller's among them. */
 static int threads_used_in(host given) {
     pid_t child = fork();
     if (child == 0) {
