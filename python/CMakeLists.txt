@@ -34,7 +34,8 @@ if(SKBUILD)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/axfold axfold/*.py axfold/*.pyi axfold/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/axfold axfold/*.py axfold/*.pyi axfold/py.typed
+     axfold/torch)
 file(MAKE_DIRECTORY ${package})
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/axfold/${source} ${package}/${source} SYMBOLIC)

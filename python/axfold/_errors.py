@@ -52,6 +52,8 @@ _INSTEAD = {
     "scaled_dot_product_attention": "attention",
 }
 
+_NOT_THE_USERS = {"axfold", "axfold.torch", "torch._dynamo", "torch.autograd"}
+
 # What stands in quotes, or in a path, is the user's own.
 _C_NAME = re.compile(r"'.*'|(?<![^ ])axf_(\w+)")
 
@@ -85,6 +87,6 @@ def level_of_caller() -> int:
     """The `stacklevel` of the user's code, past ours and what PyTorch wraps it in."""
     frame: FrameType | None = sys._getframe(1)
     level = 1
-    while frame and frame.f_globals.get("__package__") in (__package__, "torch._dynamo", "torch.autograd"):
+    while frame and frame.f_globals.get("__package__") in _NOT_THE_USERS:
         frame, level = frame.f_back, level + 1
     return level

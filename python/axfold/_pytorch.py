@@ -31,7 +31,7 @@ def refuse_proxy(value: Any) -> None:
 
 
 @cache
-def _introduce() -> None:
+def introduce() -> None:
     """Tells the extension how to know a plain tensor, which it then reads without the gate.
 
     With DLPack's description and the storage's bounds, these rule out what _alias and _resolved look for.
@@ -56,7 +56,7 @@ def _introduce() -> None:
 
 
 def read(value: Any, writing: bool) -> Reading:
-    _introduce()
+    introduce()
     alias = _alias(value)
     if not writing:
         return _taken(_resolved(alias), _dlpack.take), partial(_result, value)
@@ -79,6 +79,12 @@ def share(value: Any, may_copy: bool, may_move: bool) -> Any:
         raise BufferError("a lazily negated or lazily zero tensor cannot be used with no copy")
     on_write = partial(_note_write, resolved)
     return _taken(resolved, partial(_dlpack.take, may_copy=may_copy, may_move=may_move, on_write=on_write))
+
+
+def share_unchecked(value: Any) -> Any:
+    """For a kernel below PyTorch's dispatcher, whose tensors mean only their memory."""
+    _check_storage(value)
+    return _taken(value.as_strided(value.shape, value.stride()), _dlpack.take)
 
 
 def _note_write(alias: Any) -> None:

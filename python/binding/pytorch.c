@@ -15,7 +15,7 @@ typedef struct exchange_table {
 
 static const exchange_table *exchange;
 
-/* What axfold._pytorch._introduce gives. */
+/* What axfold._pytorch.introduce gives. */
 static struct {
     PyObject *tensor_type, *parameter_type;
     PyObject *modes;  /* functions of nothing: none may be true */
@@ -104,24 +104,48 @@ static bool lies_within(const axf_dl_tensor *tensor, uintptr_t start, uintptr_t 
            !__builtin_mul_overflow(reach, size, &reach) && reach <= bytes - (first - start);
 }
 
+static bool describe_on_host(PyObject *tensor, axf_dl_tensor *seen) {
+    return exchange->describe(tensor, seen) == 0 && seen->device.type == AXF_DL_CPU && !seen->byte_offset &&
+           seen->rank <= AXF_MAX_RANK && (!seen->rank || seen->strides) && dtype_of(seen->dtype);
+}
+
+static foreign_memory memory_of(const axf_dl_tensor *seen) {
+    return (foreign_memory){.data = seen->data,
+                            .shape = seen->shape,
+                            .strides = seen->strides,
+                            .rank = seen->rank,
+                            .dtype = dtype_of(seen->dtype)};
+}
+
 PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory) {
     PyObject *storage = means_only_its_memory(tensor) ? ask(probes.storage_of, tensor) : NULL;
     uintptr_t start = storage ? unsigned_of(ask(probes.address_of, storage)) : 0;
     uintptr_t bytes = start ? unsigned_of(ask(probes.bytes_of, storage)) : 0;
     axf_dl_tensor seen;
-    if (!bytes || exchange->describe(tensor, &seen) != 0 || seen.device.type != AXF_DL_CPU ||
-        seen.byte_offset || seen.rank > AXF_MAX_RANK || (seen.rank && !seen.strides) ||
-        !dtype_of(seen.dtype) || !lies_within(&seen, start, bytes)) {
+    if (!bytes || !describe_on_host(tensor, &seen) || !lies_within(&seen, start, bytes)) {
         decline();
         Py_XDECREF(storage);
         return NULL;
     }
-    *memory = (foreign_memory){.data = seen.data,
-                               .shape = seen.shape,
-                               .strides = seen.strides,
-                               .rank = seen.rank,
-                               .dtype = dtype_of(seen.dtype)};
+    *memory = memory_of(&seen);
     return storage;
+}
+
+/* For a kernel below PyTorch's dispatcher, which has already settled gradients, lazy values and subclasses. None
+ * unless the tensor has aligned elements on the host. */
+static PyObject *lend_from_pytorch(PyObject *Py_UNUSED(module), PyObject *tensor) {
+    axf_dl_tensor seen;
+    axf_device *host = host_device();
+    if (!host)
+        return NULL;
+    if (!exchange || !PyObject_TypeCheck(tensor, (PyTypeObject *)probes.tensor_type) ||
+        !describe_on_host(tensor, &seen) || !seen.data || (uintptr_t)seen.data & (seen.dtype.bits / 8U - 1)) {
+        decline();
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+    }
+    const foreign_memory memory = memory_of(&seen);
+    axf_tensor *lent = wrap_for_good(&memory, host, tensor);
+    return lent ? handle_new(lent) : NULL;
 }
 
 PyObject *pytorch_tensor_of(const axf_tensor *fresh) {
@@ -157,7 +181,9 @@ static PyObject *meet_pytorch(PyObject *Py_UNUSED(module), PyObject *arguments) 
 }
 
 bool pytorch_init(PyObject *module) {
-    static PyMethodDef functions[] = {{"meet_pytorch", meet_pytorch, METH_VARARGS, NULL}, {0}};
+    static PyMethodDef functions[] = {{"meet_pytorch", meet_pytorch, METH_VARARGS, NULL},
+                                      {"lend_from_pytorch", lend_from_pytorch, METH_O, NULL},
+                                      {0}};
     level_name = PyUnicode_InternFromString("_current_level");
     requires_grad_name = PyUnicode_InternFromString("requires_grad");
     return level_name && requires_grad_name && PyModule_AddFunctions(module, functions) == 0;

@@ -1,4 +1,4 @@
-"""axfold's operations as PyTorch autograd functions.
+"""axfold for PyTorch: `reproducible`, which switches a whole program, and axfold's operations for autograd.
 
 Each row of a result, and of the gradient that flows back into it, has the same bits in any batch:
 
@@ -26,9 +26,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _autograd, _convert, _core, _errors, _pytorch
-from ._operations import OPERATIONS, Operation
-from ._steps import After
+from .. import _autograd, _convert, _core, _errors, _pytorch
+from .._operations import OPERATIONS, Operation
+from .._steps import After
+from ._switch import NotReproducibleError as NotReproducibleError
+from ._switch import reproducible as reproducible
 
 _OUR_NAMES = {"dim": "axis", "keepdim": "keepdims"}
 _ARRAYS = {"where", "weights"} | {

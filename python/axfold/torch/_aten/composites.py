@@ -1,0 +1,59 @@
+"""Catches some composite operations above autograd, where a dispatch mode does not reach.
+
+Their kernels stand on a dispatch key that is on only in a thread that is inside the switch.
+"""
+
+from typing import Any
+
+import torch
+from torch._C import DispatchKey, DispatchKeySet
+from torch.autograd import forward_ad
+
+from . import rows  # noqa: F401 - it fills the table
+from .table import COMPOSITES, TABLE, Kernel
+
+# PyTorch keeps this key for libraries, and has nothing on it.
+_KEY_NAME = "DeferredInit"
+_KEY = torch._C._parse_dispatch_key(_KEY_NAME)
+_BELOW = torch._C._dispatch_keyset_full_after(_KEY)
+_BELOW_AUTOGRAD = torch._C._dispatch_keyset_full_after(DispatchKey.ADInplaceOrView)
+# Autocast and torch.func's transforms, which call again once they are done.
+_BETWEEN = (_BELOW - torch._C._dispatch_keyset_full_after(DispatchKey.AutogradNestedTensor)).raw_repr()
+_BETWEEN &= ~DispatchKeySet(DispatchKey.AutogradNestedTensor).raw_repr()
+_NOT_DENSE = 0
+for _name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU", "Quantized"):
+    _NOT_DENSE |= DispatchKeySet(torch._C._parse_dispatch_key(_name)).raw_repr()
+
+
+def _kernel(op: Any, decomposition: Kernel, is_computed: bool) -> Kernel:
+    redispatch = op._handle.redispatch_boxed
+
+    def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        if keys.raw_repr() & (_BETWEEN | _NOT_DENSE):
+            return redispatch(keys & _BELOW, *args, **kwargs)
+        if is_computed and forward_ad._current_level < 0:
+            if not torch.is_grad_enabled() or not torch._C._any_requires_grad(*args, **kwargs):
+                return redispatch(keys & _BELOW_AUTOGRAD, *args, **kwargs)
+        return decomposition(*args, **kwargs)
+
+    return run
+
+
+def _register() -> list[Any]:
+    others, aten = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")
+    others.fallback(torch.library.fallthrough_kernel, _KEY_NAME)
+    for name, decomposition in COMPOSITES.items():
+        packet, _, overload = name.partition(".")
+        op = getattr(getattr(torch.ops.aten, packet), overload)
+        aten.impl(op, _kernel(op, decomposition, name in TABLE), _KEY_NAME, with_keyset=True)
+    return [others, aten]
+
+
+_libraries = _register()  # the kernels last as long as these
+
+
+def switch(on: bool) -> bool:
+    """For this thread. Returns how it was."""
+    was_on: bool = torch._C._dispatch_tls_is_dispatch_key_included(_KEY)
+    torch._C._dispatch_tls_set_dispatch_key_included(_KEY, on)
+    return was_on

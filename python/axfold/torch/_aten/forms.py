@@ -1,0 +1,107 @@
+"""From an overload to its row, and from a functional kernel to its in-place and out= forms."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch._C import DispatchKey
+
+from . import rows  # noqa: F401 - it fills the table
+from .arrays import write
+from .table import COMPOSITES, EXACT, TABLE, Kernel, Row
+
+_UNKNOWN = Row("refused", "axfold does not know it. Write it with other operations")
+_FACTORY_OPTIONS = {"dtype", "layout", "device", "pin_memory"}
+
+
+def name_of(op: Any) -> str:
+    return op.__name__ if op.namespace == "aten" else f"{op.namespace}::{op.__name__}"
+
+
+def _inputs(op: Any, left_out: set[str]) -> list[tuple[str, str]]:
+    return [(a.name, str(a.type)) for a in op._schema.arguments if not a.is_out and a.name not in left_out]
+
+
+def _functional_twins(op: Any) -> Iterator[Any]:
+    """The overloads that take the same inputs, and return what this one writes."""
+    packet = getattr(getattr(torch.ops, op.namespace), op.overloadpacket.__name__.removesuffix("_"), None)
+    left_out = _FACTORY_OPTIONS - {argument.name for argument in op._schema.arguments}
+    for overload in packet.overloads() if packet else ():
+        twin = getattr(packet, overload)
+        if twin is not op and not any(a.is_out for a in twin._schema.arguments):
+            if _inputs(twin, left_out) == _inputs(op, left_out):
+                yield twin
+
+
+def _in_place(kernel: Kernel) -> Kernel:
+    takes_out = "out" in inspect.signature(kernel).parameters
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        target = args[0]
+        found = kernel(*args, **kwargs, out=target) if takes_out else kernel(*args, **kwargs)
+        if found is EXACT:
+            return EXACT
+        if isinstance(target, list):
+            write(target, found, may_resize=False)
+            return None
+        return target if found is target else write(target, found, may_resize=False)
+
+    return run
+
+
+def _with_out(kernel: Kernel, names: list[str], is_factory: bool) -> Kernel:
+    takes_out = names == ["out"] and "out" in inspect.signature(kernel).parameters
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        targets = [kwargs.pop(name) for name in names]
+        if is_factory:
+            kwargs.update(dtype=targets[0].dtype, device=targets[0].device)
+        found = kernel(*args, **kwargs, out=targets[0]) if takes_out else kernel(*args, **kwargs)
+        if found is EXACT:
+            return EXACT
+        if len(names) > 1:
+            return tuple(write(targets, found, may_resize=True))
+        written = found if found is targets[0] else write(targets[0], found, may_resize=True)
+        return None if isinstance(written, list) else written
+
+    return run
+
+
+def _derived(op: Any) -> Row | None:
+    outs = [argument.name for argument in op._schema.arguments if argument.is_out]
+    if not outs and not op.overloadpacket.__name__.endswith("_"):
+        return None
+    for twin in _functional_twins(op):
+        row = TABLE.get(name_of(twin))
+        if row and row.kernel:
+            is_factory = "pin_memory" in {argument.name for argument in twin._schema.arguments}
+            return row._replace(
+                kernel=_with_out(row.kernel, outs, is_factory) if outs else _in_place(row.kernel)
+            )
+        if row:
+            return row
+    return None
+
+
+def _composite_kernel(op: Any, key: Any) -> Kernel | None:
+    """That of C++. Those in Python come and go with the modules that a program imports."""
+    if not torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key):
+        return None
+    return lambda *args, **kwargs: op._op_dk(key, *args, **kwargs)
+
+
+def row_of(op: Any) -> Row:
+    """Its kernel is None unless it is computed."""
+    name = name_of(op)
+    whole = name.partition(".")[0]
+    row = TABLE.get(name) or _derived(op) or TABLE.get(whole) or TABLE.get(whole.removesuffix("_"))
+    if row and row.kind == "computed" and not row.kernel:
+        kernel = _composite_kernel(op, DispatchKey.CompositeExplicitAutograd) or _composite_kernel(
+            op, DispatchKey.CompositeExplicitAutogradNonFunctional
+        )
+        row = row._replace(kernel=kernel) if kernel else None
+    if row:
+        return row
+    kernel = COMPOSITES.get(name) or _composite_kernel(op, DispatchKey.CompositeImplicitAutograd)
+    return Row("computed", "", kernel, is_decomposition=True) if kernel else _UNKNOWN
