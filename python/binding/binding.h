@@ -15,6 +15,9 @@
 /* Keeps what small calls do not need out of the one function that the rest of a call is compiled into. */
 #define OUT_OF_LINE __attribute__((noinline))
 
+/* Below this many elements, giving up the GIL and getting it back would cost more than the work. */
+enum { LARGE_WORK = 1 << 15 };
+
 /* ---- module.c ---- */
 
 /* Raises this thread's last error, in Python's names. */
@@ -120,10 +123,18 @@ bool pytorch_is_eager(void);
 /* The storage that keeps a tensor's `memory` alive. NULL unless the tensor is plain memory on the host. */
 PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory);
 
+/* Whether it is a tensor with aligned elements on the host. For a kernel below PyTorch's dispatcher, which has already
+ * settled gradients, lazy values and subclasses. It sets an exception only for an interrupt. */
+bool pytorch_memory_of(PyObject *tensor, foreign_memory *memory);
+
 /* A torch.Tensor on the memory of a row-major tensor on the host. */
 PyObject *pytorch_tensor_of(const axf_tensor *fresh);
 
 bool pytorch_note_write(PyObject *tensor);
+
+/* ---- formula.c ---- */
+
+bool formula_init(PyObject *module);
 
 /* ---- capsules.c ---- */
 

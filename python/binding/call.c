@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Below this many elements, giving up the GIL and getting it back would cost more than the work. */
-static const double LARGE_WORK = 1 << 15;
-
 static axf_device *device_of(const operand *argument) {
     return is_handle(argument->object) ? axf_device_of(tensor_of(argument->object)) : NULL;
 }

@@ -131,19 +131,20 @@ PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory) {
     return storage;
 }
 
-/* For a kernel below PyTorch's dispatcher, which has already settled gradients, lazy values and subclasses. None
- * unless the tensor has aligned elements on the host. */
-static PyObject *lend_from_pytorch(PyObject *Py_UNUSED(module), PyObject *tensor) {
+bool pytorch_memory_of(PyObject *tensor, foreign_memory *memory) {
     axf_dl_tensor seen;
-    axf_device *host = host_device();
-    if (!host)
-        return NULL;
     if (!exchange || !PyObject_TypeCheck(tensor, (PyTypeObject *)probes.tensor_type) ||
-        !describe_on_host(tensor, &seen) || !seen.data || (uintptr_t)seen.data & (seen.dtype.bits / 8U - 1)) {
-        decline();
+        !describe_on_host(tensor, &seen) || !seen.data || (uintptr_t)seen.data & (seen.dtype.bits / 8U - 1))
+        return decline();
+    *memory = memory_of(&seen);
+    return true;
+}
+
+static PyObject *lend_from_pytorch(PyObject *Py_UNUSED(module), PyObject *tensor) {
+    foreign_memory memory;
+    axf_device *host = host_device();
+    if (!host || !pytorch_memory_of(tensor, &memory))
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-    }
-    const foreign_memory memory = memory_of(&seen);
     axf_tensor *lent = wrap_for_good(&memory, host, tensor);
     return lent ? handle_new(lent) : NULL;
 }

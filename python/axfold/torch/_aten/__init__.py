@@ -1,1 +1,1 @@
-"""ATen, PyTorch's set of operations, with the same bits everywhere. Each module of `rows` adds to one table."""
+"""ATen, PyTorch's set of operations, with the same bits everywhere. Each module of `rows` fills one table."""

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -26,12 +25,14 @@ WORKING: dict[Any, Any] = {
     torch.float64: torch.float64,
 }
 
+ONLY_DENSE = "it takes only dense tensors. Use to_dense(), or pad a nested tensor"
+
 _pytorch.introduce()
 _lend_from_pytorch = _core.lend_from_pytorch
 
 
 def lend(tensor: Any) -> Any:
-    """An axfold Tensor on the same memory, or on a copy if that is misaligned. None and numbers pass through."""
+    """An axfold Tensor on the same memory, or on a copy if that is misaligned. None and numbers stay."""
     lent = _lend_from_pytorch(tensor)
     if lent is not None:
         return lent
@@ -42,7 +43,7 @@ def lend(tensor: Any) -> Any:
 
 def _lend_slowly(tensor: Any) -> Any:
     if tensor.layout is not torch.strided or tensor.is_nested:
-        raise Unsupported("it takes only dense tensors. Use to_dense(), or pad a nested tensor")
+        raise Unsupported(ONLY_DENSE)
     if tensor.dtype not in NAMES:
         raise Unsupported(f"it does not take {tensor.dtype}. Use a real dtype of 16 bits or more")
     if not tensor.is_cpu and not tensor.is_cuda:
@@ -53,7 +54,7 @@ def _lend_slowly(tensor: Any) -> Any:
 
 
 def _realign(tensor: Any) -> bool:
-    """A checkpoint that is mapped may leave a model's weights misaligned. They move once, and not at each call."""
+    """A mapped checkpoint may leave a model's weights misaligned. They move once, not at each call."""
     storage = tensor.untyped_storage()
     owner = tensor if tensor._base is None else tensor._base
     if not storage.data_ptr() % tensor.element_size() or not isinstance(owner, torch.nn.Parameter):
@@ -103,7 +104,6 @@ def write(target: Any, found: Any, may_resize: bool) -> Any:
 Layout = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-@lru_cache(maxsize=4096)
 def broadcast_layout(*inputs: Layout) -> Layout:
     """The shape and strides that PyTorch gives an elementwise result, from those of its inputs.
 

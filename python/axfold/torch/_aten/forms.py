@@ -29,9 +29,9 @@ def _functional_twins(op: Any) -> Iterator[Any]:
     left_out = _FACTORY_OPTIONS - {argument.name for argument in op._schema.arguments}
     for overload in packet.overloads() if packet else ():
         twin = getattr(packet, overload)
-        if twin is not op and not any(a.is_out for a in twin._schema.arguments):
-            if _inputs(twin, left_out) == _inputs(op, left_out):
-                yield twin
+        is_functional = twin is not op and not any(argument.is_out for argument in twin._schema.arguments)
+        if is_functional and _inputs(twin, left_out) == _inputs(op, left_out):
+            yield twin
 
 
 def _in_place(kernel: Kernel) -> Kernel:

@@ -2,24 +2,26 @@
 
     SILU_BACKWARD = Formula(lambda g, x: g * (s := x.sigmoid()) * x.fma(1 - s, 1))
 
-Operators and the names of axfold's steps are the words. Each step rounds to the working type, and numbers stay in it.
+Operators and the names of axfold's steps are the words. Each step rounds to the working type, and numbers
+stay in that type.
 """
 
 from __future__ import annotations
 
 import inspect
+import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ... import _core
 from ..._steps import After
-from .arrays import NAMES, WORKING, broadcast_layout, is_ready, lend
+from .arrays import ONLY_DENSE, WORKING, broadcast_layout, is_ready, lend
 from .table import EXACT, Unsupported
 
-_STEPS = {name for name, _, _ in _core._steps}
+_STEPS = {name: number for number, (name, _, _) in enumerate(_core._steps, 1)}
 # What a step becomes when its running value and its operand change places.
 _MIRRORED = {"sub": "rsub", "div": "rdiv", "pow": "rpow", "lt": "gt", "le": "ge"}
 _MIRRORED |= {right: left for left, right in _MIRRORED.items()}
@@ -27,7 +29,7 @@ _MIRRORED |= {
     name: name for name in ("add", "mul", "min", "max", "eq", "ne", "fma", "logical_and", "logical_or")
 }
 _MOST_STEPS = 12
-_WORKING_NAMES = {dtype: NAMES[working] for dtype, working in WORKING.items()}
+_NO_PLACE = 127
 
 
 def _operator(step: str) -> Callable[..., Value]:
@@ -35,7 +37,7 @@ def _operator(step: str) -> Callable[..., Value]:
 
 
 class Value:
-    """An input, or a step on other values and on constants. `v.keep(c, b)` is v where c is true, and else b."""
+    """An input, or a step on other values and constants. `v.keep(c, b)` is v where c is true, else b."""
 
     def __init__(self, step: str, *operands: Any) -> None:
         self.step, self.operands = step, operands
@@ -54,7 +56,7 @@ class Value:
 
 
 class Formula:
-    """Its arguments are tensors, which broadcast, and numbers. A value that is used twice is computed once."""
+    """Its arguments are tensors, which broadcast, and numbers. A value used twice is computed once."""
 
     def __init__(self, expression: Callable[..., Value]) -> None:
         self._inputs = [Value("input") for _ in inspect.signature(expression).parameters]
@@ -68,6 +70,24 @@ class Formula:
             raise ValueError(
                 f"a formula of {len(self._steps)} steps must be split, as a map holds {_MOST_STEPS}"
             )
+        self._program, self._numbers = self._compile()
+
+    def _compile(self) -> tuple[bytes, tuple[Any, ...]]:
+        """As python/binding/formula.c reads it: a program, and the numbers that follow the arguments."""
+        numbers: list[Any] = []
+        places = list(range(len(self._inputs)))
+        for constant in self._constants:
+            if isinstance(constant, After):
+                places.append(-constant.steps - 1)
+            else:
+                places.append(len(self._inputs) + len(numbers))
+                numbers.append(constant)
+        program = struct.pack("b", places[self._first])
+        for step, operands in self._steps:
+            program += struct.pack(
+                "Bbb", _STEPS[step], *[*(places[i] for i in operands), _NO_PLACE, _NO_PLACE][:2]
+            )
+        return program, tuple(numbers)
 
     def _place_of(self, operand: Any) -> int:
         if isinstance(operand, Value) and operand.step == "input":
@@ -98,33 +118,69 @@ class Formula:
         return operands[self._first], [(step, *map(pick, places)) for step, places in self._steps]
 
     def run(self, dtype: Any, *arguments: Any, out: Any = None) -> Any:
-        """The result in the float `dtype`, with PyTorch's strides: in `out`, if that needs no resizing or cast."""
-        tensors = [each for each in arguments if isinstance(each, Tensor)]
-        like = tensors[0]
-        if not all(each.is_cpu for each in tensors):
-            # Beside a GPU's tensors, one of rank 0 on the host is a number.
-            like = next(each for each in tensors if not each.is_cpu)
-            arguments = tuple(
-                a.item() if isinstance(a, Tensor) and a.is_cpu and not a.ndim else a for a in arguments
-            )
-        if dtype not in WORKING:
-            raise Unsupported(f"it does not take {dtype}. Use a real float of 16 bits or more")
-        first, steps = self.map(*arguments)
-        shape, strides = broadcast_layout(*[(each.shape, each.stride()) for each in tensors])
-        if not is_ready(out, shape, like, dtype):
-            out = torch.empty_strided(shape, strides, dtype=dtype, device=like.device)
-        _core.apply(first, steps, dtype=_WORKING_NAMES[dtype], out=lend(out))
-        return out
+        """The result in the float `dtype`, with PyTorch's strides: in `out`, if that is ready for it."""
+        return self._run(_plan_for(arguments), dtype, arguments, out)
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
-        """In the dtype that the arguments promote to. Where that is no float, PyTorch's own kernel is exact."""
-        dtype = promoted(*arguments)
-        return self.run(dtype, *arguments, out=out) if is_inexact(dtype) else EXACT
+        """In the dtype that the arguments promote to. Where that is no float, PyTorch's kernel is exact."""
+        plan = _plan_for(arguments)
+        dtype = plan.dtype or _promoted(arguments)
+        return self._run(plan, dtype, arguments, out) if is_inexact(dtype) else EXACT
 
     def floating(self, *arguments: Any, out: Any = None) -> Any:
         """For a function that takes integers to the default float."""
-        dtype = promoted(*arguments)
-        return self.run(dtype if is_inexact(dtype) else torch.get_default_dtype(), *arguments, out=out)
+        plan = _plan_for(arguments)
+        dtype = plan.dtype or _promoted(arguments)
+        return self._run(plan, dtype if is_inexact(dtype) else torch.get_default_dtype(), arguments, out)
+
+    def _run(self, plan: _Plan, dtype: Any, arguments: tuple[Any, ...], out: Any) -> Any:
+        if dtype not in WORKING:
+            raise Unsupported(f"it does not take {dtype}. Use a real float of 16 bits or more")
+        if out is None or not is_ready(out, plan.shape, plan, dtype):
+            out = torch.empty_strided(plan.shape, plan.strides, dtype=dtype, device=plan.device)
+        if not _core.run_formula(self._program, arguments + self._numbers, out):
+            lent = tuple(_lend_beside(out, each) for each in arguments)
+            if not _core.run_formula(self._program, lent + self._numbers, lend(out)):
+                raise Unsupported("it takes only tensors and real numbers")
+        return out
+
+
+def _lend_beside(out: Any, argument: Any) -> Any:
+    """Beside a GPU's tensors, one of rank 0 on the host is a number."""
+    is_number = isinstance(argument, Tensor) and argument.is_cpu and not argument.ndim and not out.is_cpu
+    return argument.item() if is_number else lend(argument)
+
+
+class _Plan(NamedTuple):
+    """The result that some arguments give."""
+
+    dtype: Any  # None unless a float tensor settles it, whatever the default dtype is
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    device: Any
+
+
+_MOST_PLANS = 4096
+_plans: dict[bytes | None, _Plan] = {}
+
+
+def _plan_for(arguments: tuple[Any, ...]) -> _Plan:
+    signature = _core.signature_of_operands(arguments)
+    if plan := _plans.get(signature):
+        return plan
+    tensors = [each for each in arguments if isinstance(each, Tensor)]
+    if any(each.layout is not torch.strided or each.is_nested for each in tensors):
+        raise Unsupported(ONLY_DENSE)
+    plan = _Plan(
+        _promoted(arguments) if any(each.dtype in WORKING for each in tensors) else None,
+        *(broadcast_layout(*[(each.shape, each.stride()) for each in tensors]) if tensors else ((), ())),
+        next((each.device for each in tensors if not each.is_cpu), torch.device("cpu")),
+    )
+    if signature is not None:
+        if len(_plans) >= _MOST_PLANS:
+            _plans.clear()
+        _plans[signature] = plan
+    return plan
 
 
 def is_inexact(dtype: Any) -> bool:
@@ -133,11 +189,11 @@ def is_inexact(dtype: Any) -> bool:
 
 def promoted(*arguments: Any) -> Any:
     """PyTorch's result_type of any number of tensors and numbers."""
-    dtype = getattr(arguments[0], "dtype", None)
-    if dtype in WORKING and all(
-        type(a) in (float, int) or getattr(a, "dtype", None) is dtype for a in arguments
-    ):
-        return dtype
+    plan = _plans.get(_core.signature_of_operands(arguments))
+    return (plan and plan.dtype) or _promoted(arguments)
+
+
+def _promoted(arguments: tuple[Any, ...]) -> Any:
     # A later class counts only where it is of a higher kind: bool, integer, float, complex.
     classes: list[list[Any]] = [[], [], []]
     for each in arguments:

@@ -1,7 +1,7 @@
 """The table that puts each ATen operation in one class: exact in PyTorch, computed by axfold, or refused.
 
-A row with a kernel names overloads: "mm" is mm.default, and "add.Tensor" is itself. Their in-place and out= forms
-follow from it. A row with no kernel may name a whole operation, and then covers its other overloads.
+A row with a kernel names overloads: "mm" is mm.default, and "add.Tensor" is itself. Their in-place and out=
+forms follow from it. A row with no kernel may name a whole operation, and then covers its other overloads.
 """
 
 from collections.abc import Callable
@@ -58,10 +58,10 @@ def refused(advice: str, names: str) -> None:
 
 
 def computed(names: str) -> Callable[[_Function], _Function]:
-    """The kernel runs with the mode off, so it may ask PyTorch only for what is exact: memory, views and copies.
+    """The kernel runs with the mode off, so it may ask PyTorch only for what is exact, such as views.
 
-    It takes the schema's arguments, and needs their defaults. If it has a parameter `out`, in-place and out= forms
-    pass it their target, which it makes ready with arrays.result. Otherwise its result is copied there.
+    It takes the schema's arguments, and needs their defaults. If it has a parameter `out`, in-place and out=
+    forms pass it their target, for arrays.result to judge. Otherwise its result is copied there.
     """
     return _adder(names, is_decomposition=False)
 
@@ -72,15 +72,15 @@ def decomposed(names: str) -> Callable[[_Function], _Function]:
 
 
 def decomposed_by_pytorch(names: str) -> None:
-    """Their CompositeExplicitAutograd kernels do nothing but call other operations, which go through the table."""
+    """Their CompositeExplicitAutograd kernels only call other operations, which go through the table."""
     _add(names.split(), Row("computed", is_decomposition=True))
 
 
 def composite(names: str) -> Callable[[_Function], _Function]:
     """Replaces a decomposition that PyTorch would choose by device, strides or CPU before the mode sees it.
 
-    Autograd follows what the function calls. Where no gradient is wanted, a `computed` row of the same name runs
-    instead, if there is one.
+    Autograd follows what the function calls. Where no gradient is wanted, a `computed` row of the same name
+    runs instead, if there is one.
     """
 
     def add(function: _Function) -> _Function:
