@@ -1,0 +1,40 @@
+"""Operations that move elements, each place of the result being written once."""
+
+from ..table import decomposed_by_pytorch, exact
+
+exact(
+    "It copies bits.",
+    """clone _lazy_clone lift_fresh_copy _pin_memory pin_memory from_file _local_scalar_dense item is_nonzero
+    alias_copy as_strided_copy detach_copy diagonal_copy expand_copy narrow_copy permute_copy select_copy
+    slice_copy split_copy split_with_sizes_copy squeeze_copy t_copy transpose_copy unbind_copy unfold_copy
+    unsqueeze_copy view_copy view_as_complex_copy view_as_real_copy _reshape_alias_copy _reshape_copy
+    complex""",
+)
+exact(
+    "It rearranges elements, and at most widens them.",
+    """cat stack _stack flip roll rot90 repeat pixel_shuffle pixel_unshuffle channel_shuffle
+    native_channel_shuffle im2col reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d
+    replication_pad2d replication_pad3d _pack_padded_sequence""",
+)
+exact(
+    "It copies elements among zeros.",
+    """tril triu diag_embed block_diag diagonal_backward select_backward slice_backward
+    masked_scatter_backward""",
+)
+exact(
+    "It reads by index or by mask.",
+    """index _unsafe_index _unsafe_masked_index index_select gather take embedding masked_select
+    masked_scatter where""",
+)
+exact(
+    "It writes zeros and ones, or counts.",
+    """zero zeros zeros_like new_zeros ones ones_like new_ones eye _efficientzerotensor
+    _new_zeros_with_same_feature_meta tril_indices triu_indices repeat_interleave.Tensor""",
+)
+exact(
+    "It writes one number.",
+    "fill full full_like new_full scalar_tensor masked_fill index_fill constant_pad_nd",
+)
+
+# They write by copy_, which may have to cast.
+decomposed_by_pytorch("copy.default as_strided_scatter diagonal_scatter select_scatter slice_scatter")
