@@ -1,0 +1,31 @@
+"""What a `composite` may need to know of PyTorch, above autograd."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .table import Kernel
+
+
+def pytorch_own(name: str) -> Kernel:
+    """The C++ decomposition that a composite replaces. It also raises PyTorch's errors for wrong arguments."""
+    return partial(
+        getattr(torch.ops.aten, name).default._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd
+    )
+
+
+def is_transformed() -> bool:
+    """Whether forward mode or one of torch.func's transforms is following the operations."""
+    return forward_ad._current_level >= 0 or bool(torch._C._are_functorch_transforms_active())
+
+
+def are_plain(tensors: Iterable[Any]) -> bool:
+    """Whether each is None, or has elements in memory that mean only themselves."""
+    return all(
+        each is None
+        or (type(each).__torch_dispatch__ is torch.Tensor.__torch_dispatch__ and not each.is_meta)
+        for each in tensors
+    )
