@@ -11,6 +11,10 @@
 
 AXF_BEGIN_C
 
+/* As a layer's `out`, it says that the result is only for axf_backward_from. The layer does no more than its gradient
+ * needs, and returns a new tensor whose elements are unset. Any other call refuses it. It need not be freed. */
+AXF_API axf_tensor *axf_no_result(void);
+
 /* x·weightᵀ + bias in fused order, for x (.., inputs) and weight (outputs, inputs). */
 AXF_API axf_tensor *axf_linear(const axf_tensor *x, const axf_tensor *weight, const axf_tensor *bias,
                                const axf_options *options);

@@ -15,7 +15,8 @@ from ._tensor import tensor
 
 @dataclass(slots=True)
 class Operation:
-    compute: Callable[[Sequence[Any]], Any]
+    # Of the inputs. With for_gradient=True, the elements of its result may be left unset.
+    compute: Callable[..., Any]
     # Given which inputs want a gradient, whose values those gradients depend on.
     needed: Callable[[Sequence[bool]], Sequence[bool]]
 
@@ -41,11 +42,11 @@ def _save(context: Any, operation: Operation, inputs: Sequence[Any]) -> None:
 
 
 def _gradients(operation: Operation, wanted: Sequence[bool], gradient: Any, *inputs: Any) -> tuple[Any, ...]:
-    """Runs the operation again on our tape."""
+    """Puts the operation on our tape. A layer skips its work there, and any other runs again."""
     taken = [_pytorch.read(each.detach(), False)[0] for each in inputs]
     device = next((each.device for each in taken if not _dlpack.is_on_host(each)), _core.name_of(None))
     leaves = [tensor(each, device, flag) for each, flag in zip(taken, wanted, strict=True)]
-    result = operation.compute(leaves)
+    result = operation.compute(leaves, for_gradient=True)
     if result.requires_grad:
         result.backward(_pytorch.read(gradient.detach().to_dense(), False)[0])
     return tuple(

@@ -27,6 +27,7 @@ version: str
 max_rank: int
 _operations: list[tuple[str, str, list[tuple[str, str]], bool]]
 _steps: list[tuple[str, int, str]]
+_no_result: object
 
 class _Placing(TypedDict, total=False):
     out: Array

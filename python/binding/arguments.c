@@ -31,6 +31,9 @@ static bool read_operand(call *made, const char *name, PyObject *value, void *fi
 }
 
 static bool read_out(call *made, const char *name, PyObject *value, void *field) {
+    made->skips_result = value == no_result;
+    if (made->skips_result)
+        return true;
     made->out_argument = value;
     return read_tensor(made, name, value, field);
 }

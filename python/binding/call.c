@@ -1,6 +1,8 @@
 /* Runs a call: its arrays become tensors on one device, and its result an array of the caller's own kind. */
 #include "call.h"
 
+#include <axfold/layers.h>
+
 #include <string.h>
 
 static axf_device *device_of(const operand *argument) {
@@ -125,7 +127,7 @@ static axf_tensor *run_on_device(call *made, axf_device *home) {
     for (Py_ssize_t i = 0; may_move && i < made->operand_count; i++)
         if (!made->operands[i].stays)
             *made->operands[i].slot = on_device(*made->operands[i].slot, made->device);
-    made->options.out = (axf_tensor *)made->out;
+    made->options.out = made->skips_result ? axf_no_result() : (axf_tensor *)made->out;
     axf_tensor *result = made->function->run(made);
     if (out && out != made->out && !(is_host(made->device) && is_host(axf_device_of(out))))
         return axf_copy(axf_to_device(result, axf_device_of(out)), AXF_WITH(.out = out));

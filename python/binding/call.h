@@ -73,6 +73,7 @@ struct call {
     int64_t offset;
     bool has_ord;
     bool has_options;
+    bool skips_result;
     bool may_keep_memory; /* of an operand, after the call: in a view, in a partial or on the tape */
     bool has_devices;     /* some operand is on one already, where arrays and numbers are on none */
     axf_status status;    /* of a function that has no result, and returns NULL */
@@ -88,6 +89,9 @@ struct call {
     int64_t width_items[2 * AXF_MAX_RANK];
     int64_t size_items[MAX_INPUTS][AXF_MAX_RANK];
 };
+
+/* functions.c: the object that stands for axf_no_result. */
+extern PyObject *no_result;
 
 /* signatures.c: the signature that a row gives, as bytes. */
 PyObject *signature_of(const axf_operation *row);

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+PyObject *no_result;
+
 static axf_tensor *run_row(call *made) {
     const axf_operation *row = made->function->row;
     for (int32_t i = 0; made->function->has_late_inputs && i < row->input_count; i++) {
@@ -230,7 +232,9 @@ bool functions_init(PyObject *module) {
     PyObject *operations = add_list(module, "_operations");
     PyObject *names = operations ? add_list(module, "__all__") : NULL;
     PyObject *steps = names ? add_list(module, "_steps") : NULL;
-    bool added = steps && add_operations(module, operations, names) && list_steps(steps);
+    no_result = steps ? PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type) : NULL;
+    bool added = no_result && PyModule_AddObjectRef(module, "_no_result", no_result) == 0 &&
+                 add_operations(module, operations, names) && list_steps(steps);
     for (size_t i = 0; added && i < COUNT_OF(own); i++)
         added = add_function(module, own[i], NULL);
     return added;

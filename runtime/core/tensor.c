@@ -6,6 +6,7 @@
 
 axf_tensor tensor_out_of_memory = {
     .link.depth = SCOPE_NEVER, .status = AXF_ERROR_MEMORY, .message = "out of memory"};
+axf_tensor tensor_no_result = {.link.depth = SCOPE_NEVER, .dtype = AXF_FLOAT64};
 
 /* The shape and strides, or the message, follow the handle in the same block. */
 static axf_tensor *new_handle(size_t tail_bytes) {
@@ -103,7 +104,7 @@ byte_span tensor_span(const axf_tensor *tensor) {
 }
 
 void axf_free(axf_tensor *tensor) {
-    if (!tensor || tensor == &tensor_out_of_memory)
+    if (!tensor || tensor == &tensor_out_of_memory || tensor == &tensor_no_result)
         return;
     axf_keep(tensor);
     trace *recorded = tensor->trace;

@@ -36,6 +36,9 @@ struct axf_tensor {
 /* The error handle for when there is no memory for another. */
 extern axf_tensor tensor_out_of_memory;
 
+/* What axf_no_result gives. To all but a layer it is a scalar, which no `out` may be. */
+extern axf_tensor tensor_no_result;
+
 /* An error handle with this thread's message. */
 COLD axf_tensor *tensor_failed(axf_status status);
 

@@ -142,7 +142,7 @@ axf_tensor *axf_attention(const axf_tensor *q, const axf_tensor *k, const axf_te
     attending all;
     attention *plan = &all.plan;
     dimensions shape;
-    call_begin_row(&self, ROW_OF(attention), options);
+    call_begin_layer(&self, ROW_OF(attention), options);
     take_inputs(&self, inputs, scale);
     if (!attention_begin(&self, plan, inputs, &shape))
         return call_end(&self);
@@ -155,10 +155,12 @@ axf_tensor *axf_attention(const axf_tensor *q, const axf_tensor *k, const axf_te
     job_begin(&frame, self.device, list_of(&shape), plan->type, NO_SOURCE);
     call_result(&self, &frame, dtype);
     const axf_tensor *out = assemble_begin(&self, inputs, dtype, false);
-    attend(&self, &all, out);
+    if (!self.skips_result)
+        attend(&self, &all, out);
     attention_end(plan);
     call_record(&self,
                 &(record){.rule = ROW_OF(attention)->gradient,
+                          .may_borrow = true,
                           .ord = plan->scale,
                           .saved = inputs,
                           .numbers = AXF_INTS(plan->causal)},

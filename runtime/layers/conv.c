@@ -291,9 +291,11 @@ static axf_tensor *convolve(call *self, const arguments *given, const sliding *g
     work.places = image_of(given->is_transposed ? given->x : result);
     if (given->bias)
         work.bias = (image){given->bias, 0, {1, lengths[CHANNELS], 1, 1}, {0, given->bias->strides[0]}};
-    (given->is_transposed ? spread : correlate)(self, work);
+    if (!self->skips_result)
+        (given->is_transposed ? spread : correlate)(self, work);
     call_record(self,
                 &(record){.rule = gradient,
+                          .may_borrow = true,
                           .saved = AXF_TENSORS(given->x, given->weight),
                           .inputs = AXF_TENSORS(given->bias),
                           .numbers = sliding_as_numbers(geometry)},
@@ -307,7 +309,7 @@ axf_tensor *axf_conv(const axf_tensor *x, const axf_tensor *weight, const axf_te
     call self;
     sliding geometry;
     int64_t lengths[IMAGE_RANK];
-    call_begin_row(&self, ROW_OF(conv), options);
+    call_begin_layer(&self, ROW_OF(conv), options);
     if (!read_arguments(&self, &given, &geometry, lengths) || !sliding_place(&self, &geometry, x, false))
         return call_end(&self);
     lengths[HEIGHT] = geometry.places[HEIGHT];
@@ -343,7 +345,7 @@ axf_tensor *axf_conv_transpose(const axf_tensor *x, const axf_tensor *weight, co
     call self;
     sliding geometry;
     int64_t lengths[IMAGE_RANK], extra[IMAGE_RANK] = {0};
-    call_begin_row(&self, ROW_OF(conv_transpose), options);
+    call_begin_layer(&self, ROW_OF(conv_transpose), options);
     if (!read_arguments(&self, &given, &geometry, lengths) ||
         !image_numbers(&self, "output_padding", output_padding, x->shape.count, 0, extra))
         return call_end(&self);

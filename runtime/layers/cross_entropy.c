@@ -249,7 +249,7 @@ axf_tensor *axf_cross_entropy(const axf_tensor *logits, const axf_tensor *target
                               int64_t ignore_index, double label_smoothing, axf_loss_reduction reduction,
                               const axf_options *options) {
     call self;
-    call_begin_row(&self, ROW_OF(cross_entropy), options);
+    call_begin_layer(&self, ROW_OF(cross_entropy), options);
     if (!(label_smoothing >= 0 && label_smoothing <= 1))
         call_refuse(&self, AXF_ERROR_ARGUMENT, "label_smoothing must be from 0 to 1, not %g",
                     label_smoothing);

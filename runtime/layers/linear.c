@@ -23,7 +23,7 @@ static bool check_shapes(call *self, axf_ints x, axf_ints weight, const axf_tens
 axf_tensor *axf_linear(const axf_tensor *x, const axf_tensor *weight, const axf_tensor *bias,
                        const axf_options *options) {
     call self;
-    call_begin_row(&self, ROW_OF(linear), options);
+    call_begin_layer(&self, ROW_OF(linear), options);
     if (!call_tensor(&self, x) || !call_tensor(&self, weight) || (bias && !call_tensor(&self, bias)) ||
         !check_shapes(&self, x->shape, weight->shape, bias))
         return call_end(&self);
@@ -46,7 +46,12 @@ axf_tensor *axf_linear(const axf_tensor *x, const axf_tensor *weight, const axf_
     work.order = AXF_ORDER_FUSED;
     if (bias)
         work.bias = from_tensor(bias, outputs);
-    return deliver(&self, &work, dtype, &(record){.rule = linear_gradient});
+    const record made = {.rule = linear_gradient};
+    if (!self.skips_result)
+        return deliver(&self, &work, dtype, &made);
+    work.out = call_result(&self, &work, dtype);
+    call_record(&self, &made, &work);
+    return call_end(&self);
 }
 
 void linear_gradient(pass *self) {

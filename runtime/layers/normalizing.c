@@ -118,6 +118,8 @@ static axf_status normalize_slab(const job *term, const void *data) {
     job_step0(&work, AXF_SQRT);
     job_step1(&work, AXF_RDIV, from_number(1));
     call_run_into(&self, own->scale, &work);
+    if (self.skips_result)
+        return self.status;
     find_factor(&self, term, own);
 
     begin_deviation(&work, term, own);

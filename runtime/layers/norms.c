@@ -6,7 +6,7 @@
 enum { BATCH_AXIS = 1 << 0, CHANNEL_AXIS = 1 << 1 };
 
 static bool begin_norm(call *self, const operation *row, norm *given, const axf_options *options) {
-    call_begin_row(self, row, options);
+    call_begin_layer(self, row, options);
     if (!call_tensor(self, given->x))
         return false;
     given->shape = given->x->shape;

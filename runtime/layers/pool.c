@@ -215,7 +215,7 @@ static axf_tensor *pool(const operation *row, int32_t fold, const arguments *giv
                         const axf_options *options) {
     call self;
     pooling work = {.fold = fold};
-    call_begin_row(&self, row, options);
+    call_begin_layer(&self, row, options);
     if (!read_arguments(&self, given, &work))
         return call_end(&self);
     const axf_tensor *x = given->x, *out = self.options.out;
@@ -232,9 +232,10 @@ static axf_tensor *pool(const operation *row, int32_t fold, const arguments *giv
     const axf_tensor *winners = row->gradient ? NULL : result;
     if (fold == AXF_FOLD_MAX && call_records(&self, &frame))
         winners = call_new(&self, AXF_INT64, frame.shape);
-    work.out = image_of(row->gradient ? result : NULL);
+    work.out = image_of(row->gradient && !self.skips_result ? result : NULL);
     work.winners = image_of(winners);
-    run_pooling(&self, &work, given->count_padding);
+    if (work.out.base || work.winners.base)
+        run_pooling(&self, &work, given->count_padding);
     call_record(&self,
                 &(record){.rule = row->gradient,
                           .ord = given->count_padding,

@@ -226,7 +226,7 @@ enum { NUMBERS_ON_TAPE = sizeof(resampling) / sizeof(int64_t) };
 axf_tensor *axf_resample(const axf_tensor *x, axf_ints size, axf_resampling method, int align_corners,
                          int antialias, const axf_tensor *scale_factor, const axf_options *options) {
     call self;
-    call_begin_row(&self, ROW_OF(resample), options);
+    call_begin_layer(&self, ROW_OF(resample), options);
     if (!image_argument(&self, x) || !check_method(&self, method, align_corners, antialias))
         return call_end(&self);
     const image from = image_of(x);
@@ -246,9 +246,11 @@ axf_tensor *axf_resample(const axf_tensor *x, axf_ints size, axf_resampling meth
     const axf_tensor *result = image_result(&self, &frame, image_shape(&shape, lengths, x->shape.count),
                                             axf_working_type(dtype), dtype, AXF_TENSORS(x));
     const image to = image_of(result);
-    resample(&self, &kept.how, &to, &from, frame.work_type, false);
+    if (!self.skips_result)
+        resample(&self, &kept.how, &to, &from, frame.work_type, false);
     call_record(&self,
                 &(record){.rule = resample_gradient,
+                          .may_borrow = true,
                           .inputs = AXF_TENSORS(x),
                           .numbers = {kept.numbers, NUMBERS_ON_TAPE}},
                 &frame);

@@ -74,7 +74,7 @@ bool call_device(call *self, axf_device *device) {
     return call_ok(self);
 }
 
-void call_begin(call *self, const char *name, const axf_options *options, option_set taken) {
+static void enter(call *self, const char *name, const axf_options *options, option_set taken) {
     self->name = name;
     self->traced = false;
     self->device = NULL;
@@ -83,7 +83,24 @@ void call_begin(call *self, const char *name, const axf_options *options, option
     self->result = NULL;
     self->node = NULL;
     self->status = options_read(&self->options, options, taken);
+}
+
+FLATTENED void call_begin(call *self, const char *name, const axf_options *options, option_set taken) {
+    enter(self, name, options, taken);
     if (self->options.out)
+        call_out(self, self->options.out);
+}
+
+axf_tensor *axf_no_result(void) {
+    return &tensor_no_result;
+}
+
+void call_begin_layer(call *self, const operation *row, const axf_options *options) {
+    enter(self, row->function, options, row->described.options);
+    self->skips_result = self->options.out == &tensor_no_result;
+    if (self->skips_result)
+        self->options.out = NULL;
+    else if (self->options.out)
         call_out(self, self->options.out);
 }
 

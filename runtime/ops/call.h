@@ -12,7 +12,8 @@
 typedef struct call {
     const char *name; /* NULL once an argument's error is being passed on */
     axf_status status;
-    bool traced; /* some input is */
+    bool traced;       /* some input is */
+    bool skips_result; /* set by call_begin_layer alone */
     axf_device *device;
     axf_scope *scope;
     axf_float_mode mode;
@@ -26,6 +27,9 @@ void call_begin(call *self, const char *name, const axf_options *options, option
 static inline void call_begin_row(call *self, const operation *row, const axf_options *options) {
     call_begin(self, row->function, options, row->described.options);
 }
+
+/* It also takes axf_no_result as `out`. */
+void call_begin_layer(call *self, const operation *row, const axf_options *options);
 
 /* Returns `result`, or an error handle. */
 axf_tensor *call_end(call *self);

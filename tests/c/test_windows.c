@@ -91,6 +91,23 @@ TEST(resampling_has_five_methods) {
     GRADIENT("(1,1,4) 0", resize(x, N(1), AXF_RESAMPLE_LINEAR, NULL), "[[[0,0.5,0.5,0]]]");
 }
 
+TEST(a_gradient_needs_no_result) {
+    const axf_options *unset = AXF_WITH(.out = axf_no_result());
+    axf_tensor *signal = axf_trace(T(SIGNAL)), *weight = axf_trace(T("[[[1,10]]]")),
+               *gradient = T("[[[1,2]]]");
+    axf_backward_from(axf_conv(signal, weight, NULL, N(2), NONE, NONE, 1, unset), gradient);
+    HOLDS(axf_grad(signal), "[[[1,10,2,20,0]]]");
+    HOLDS(axf_grad(weight), "[[[7,10]]]");
+    HOLDS(gradient, "[[[1,2]]]");
+    GRADIENT("[[[1,7,7,2]]]", axf_max_pool(x, N(2), N(1), NONE, NONE, 0, unset), "[[[0,2,1,0]]]");
+    GRADIENT(SIGNAL, axf_avg_pool(x, N(2), N(1), NONE, 0, 1, unset), "[[[0.5,1,1,1,0.5]]]");
+    GRADIENT("[[[0,8]]]", resize(x, N(3), AXF_RESAMPLE_NEAREST, unset), "[[[2,1]]]");
+    GRADIENT("[1,2]", axf_linear(x, T("[[1,2],[3,4]]"), NULL, unset), "[4,6]");
+    GRADIENT("[0,2]", axf_rms_norm(x, NULL, 2, unset), "[0.5,0.25]");
+    REFUSES(axf_copy(signal, unset), AXF_ERROR_ARGUMENT, "a scalar is only an operand");
+    axf_free(axf_no_result());
+}
+
 TEST(the_result_may_overwrite_the_input) {
     axf_tensor *x = T(SIGNAL);
     HOLDS(axf_conv(x, T("[[[1,0,1]]]"), NULL, NONE, N(1), NONE, 1, AXF_WITH(.out = x)), "[[[2,4,6,8,4]]]");

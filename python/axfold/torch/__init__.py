@@ -61,6 +61,7 @@ _LINEAR = {
     *("broadcast_to", "copy", "astype", "add", "subtract", "negative", "where", "concat", "stack", "pad"),
     *("floor", "ceil", "round", "trunc", "sign", "avg_pool", "resample"),
 }
+_LAYERS = {name for name, operation in OPERATIONS.items() if operation.family == "layer"}
 
 
 class _Slot:
@@ -151,10 +152,12 @@ def _run(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     # The first run shows the gate the arguments themselves, with their masks and labels.
     first = [outline]
 
-    def compute(stand_ins: Sequence[Any]) -> Any:
+    def compute(stand_ins: Sequence[Any], for_gradient: bool = False) -> Any:
         rest = iter(stand_ins)
         given = first.pop() if first else kept
         filled = _each_array(given, lambda _, value: next(rest) if value is _Slot else value)
+        if for_gradient and function.__name__ in _LAYERS:
+            filled["out"] = _core._no_result
         return function(*([filled.pop("x")] if "x" in filled else []), **filled)
 
     operation = _autograd.Operation(compute, partial(_needed, function.__name__, kept, names))
