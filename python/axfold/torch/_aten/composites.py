@@ -17,8 +17,11 @@ _KEY_NAME = "DeferredInit"
 _KEY = torch._C._parse_dispatch_key(_KEY_NAME)
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
 _BELOW_AUTOGRAD = torch._C._dispatch_keyset_full_after(DispatchKey.ADInplaceOrView)
-# Autocast and torch.func's transforms, which call again once they are done.
-_BETWEEN = (_BELOW - torch._C._dispatch_keyset_full_after(DispatchKey.AutogradNestedTensor)).raw_repr()
+# Autocast and torch.func's transforms, which call again once they are done. A difference of two key sets
+# would keep the bits of the backends.
+_BETWEEN = (
+    _BELOW.raw_repr() & ~torch._C._dispatch_keyset_full_after(DispatchKey.AutogradNestedTensor).raw_repr()
+)
 _BETWEEN &= ~DispatchKeySet(DispatchKey.AutogradNestedTensor).raw_repr()
 _NOT_DENSE = 0
 for _name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU", "Quantized"):
