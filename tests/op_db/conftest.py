@@ -1,0 +1,6 @@
+import pytest
+
+
+def pytest_collect_file():
+    pytest.importorskip("torch")
+    pytest.importorskip("expecttest")

@@ -1,0 +1,5 @@
+import pytest
+
+
+def pytest_collect_file():
+    pytest.importorskip("torch")
