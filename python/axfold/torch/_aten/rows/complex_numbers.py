@@ -1,0 +1,201 @@
+"""Complex arithmetic, as formulas on the real and imaginary parts."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..arrays import WORKING, broadcast_layout
+from ..formula import Formula, promoted
+from ..table import EXACT, Kernel, Unsupported, computed
+
+INFINITY = float("inf")
+
+SAME = Formula(lambda x: x * 1)
+NEGATED = Formula(lambda x: -x)
+SUM = Formula(lambda a, b: a + b)
+PRODUCT = Formula(lambda a, b: a * b)
+POWER = Formula(lambda a, b: a.pow(b))
+# No fused step, so that z * conj(z) is real, and the factors commute.
+DOT = Formula(lambda a, b, c, d: a * c + b * d)
+CROSS = Formula(lambda a, b, c, d: a * c - b * d)
+# Smith's division: the divisor's parts over the larger of them, so that no square overflows.
+REAL_RATIO = Formula(lambda c, d: (c / d).keep(c.abs() < d.abs(), 1))
+IMAG_RATIO = Formula(lambda c, d: (c.abs() < d.abs()).select(1, (d / c).keep(d, 0)))
+REAL_QUOTIENT = Formula(lambda a, b, c, d, p, q: (a * p + b * q) / (c * p + d * q))
+IMAG_QUOTIENT = Formula(lambda a, b, c, d, p, q: (b * p - a * q) / (c * p + d * q))
+HYPOT_SCALE = Formula(
+    lambda a, b, limit, scale: ((m := a.abs().max(b.abs())) > limit).select(
+        scale.reciprocal(), (m * limit < 1).select(scale, 1)
+    )
+)
+HYPOT = Formula(lambda a, b, s: (x := a * s).fma(x, (b * s).square()).sqrt() / s)
+UNLESS_INFINITE = Formula(lambda x, a, b: (a.isinf() | b.isinf()).select(INFINITY, x))
+ANGLE = Formula(lambda a, b: b.atan2(a))
+COSINE_PART = Formula(lambda r, angle: angle.cos() * r)
+SINE_PART = Formula(lambda r, angle: angle.sin() * r)
+EXP_REAL = Formula(lambda a, b: b.cos() * a.exp())
+EXP_IMAG = Formula(lambda a, b: (b.sin() * a.exp()).keep(b, b))
+LOG = Formula(lambda r: r.log())
+DIRECTION = Formula(lambda part, r: (part / r).keep(r, 0))
+LARGER_ROOT = Formula(lambda a, r: a.abs().fma(0.5, r * 0.5).sqrt())
+ROOT_REAL = Formula(lambda a, b, t: (b.abs() / t * 0.5).keep(a < 0, t))
+ROOT_IMAG = Formula(lambda a, b, t: (a < 0).select((b.reciprocal() + b).sign() * t, (b / t * 0.5).keep(t, b)))
+# Beyond the limit or its reciprocal, a square is scaled by a power of two.
+_HYPOT_RANGE = {torch.float32: (2.0**50, 2.0**90), torch.float64: (2.0**450, 2.0**600)}
+
+
+def is_complex(operand: Any) -> bool:
+    return bool(operand.is_complex() if isinstance(operand, Tensor) else isinstance(operand, complex))
+
+
+def or_complex(real: Kernel, lowered: Kernel) -> Kernel:
+    """A formula refuses complex operands before it writes, so real ones pay for no test."""
+
+    def kernel(*operands: Any, out: Any = None, **options: Any) -> Any:
+        try:
+            return real(*operands, out=out, **options)
+        except Unsupported:
+            if not any(map(is_complex, operands)):
+                raise
+        return lowered(*operands, **options)
+
+    return kernel
+
+
+def _parts(z: Any) -> tuple[Any, Any]:
+    if not isinstance(z, Tensor):
+        return z.real, z.imag
+    if z.is_complex():
+        return tuple(torch.view_as_real(z).unbind(-1))
+    return z, z.new_zeros(()).expand(z.shape)
+
+
+def _working(*operands: Any) -> Any:
+    return WORKING[promoted(*operands).to_real()]
+
+
+def _assemble(dtype: Any, operands: Any, real: tuple[Any, ...], imag: tuple[Any, ...]) -> Any:
+    """Each part is a formula and its arguments. The result is laid out as an elementwise one of `operands`."""
+    tensors = [each for each in operands if isinstance(each, Tensor)]
+    device = next((each for each in tensors if not each.is_cpu), tensors[0]).device
+    layout = broadcast_layout(*[(each.shape, each.stride()) for each in tensors])
+    z = torch.empty_strided(*layout, dtype=dtype, device=device)
+    for part, (formula, *arguments) in zip(_parts(z), (real, imag), strict=True):
+        found = formula.run(part.dtype, *arguments, out=part)
+        if found is not part:
+            part.copy_(found)
+    return z
+
+
+def add(z: Any, w: Any, alpha: Any = 1) -> Any:
+    dtype = promoted(z, w)
+    if alpha != 1:
+        scaled = mul(w, complex(alpha)) if isinstance(w, Tensor) else _times(w, alpha)
+    (a, b), (c, d) = _parts(z), _parts(w if alpha == 1 else scaled)
+    return _assemble(dtype, (z, w), (SUM, a, c), (SUM, b, d))
+
+
+def _times(z: Any, w: Any) -> complex:
+    """Python's own product of complex numbers is fused by some compilers."""
+    return complex(z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real)
+
+
+def sub(z: Any, w: Any, alpha: Any = 1) -> Any:
+    if alpha == 1 and (is_complex(w) or not isinstance(w, Tensor)):
+        return add(z, neg(w) if isinstance(w, Tensor) else -w)
+    return add(z, w, -alpha)
+
+
+def mul(z: Any, w: Any) -> Any:
+    (a, b), (c, d) = _parts(z), _parts(w)
+    return _assemble(promoted(z, w), (z, w), (CROSS, a, b, c, d), (DOT, a, b, d, c))
+
+
+def div(z: Any, w: Any) -> Any:
+    working = _working(z, w)
+    (a, b), (c, d) = _parts(z), _parts(w)
+    if not isinstance(w, Tensor):
+        c, d = torch.tensor((c, d), dtype=torch.float64, device="cpu").unbind()
+    parts = (a, b, c, d, REAL_RATIO.run(working, c, d), IMAG_RATIO.run(working, c, d))
+    return _assemble(promoted(z, w), (z, w), (REAL_QUOTIENT, *parts), (IMAG_QUOTIENT, *parts))
+
+
+def reciprocal(z: Any) -> Any:
+    return div(1, z)
+
+
+def neg(z: Any) -> Any:
+    a, b = _parts(z)
+    return _assemble(z.dtype, [z], (NEGATED, a), (NEGATED, b))
+
+
+@computed("_conj_physical conj_physical")
+def conj(z: Any) -> Any:
+    if not z.is_complex():
+        return EXACT
+    a, b = _parts(z)
+    return _assemble(z.dtype, [z], (SAME, a), (NEGATED, b))
+
+
+def _hypot(dtype: Any, a: Any, b: Any, out: Any = None) -> Any:
+    working = WORKING[dtype]
+    length = HYPOT_SCALE.run(working, a, b, *_HYPOT_RANGE[working])
+    return UNLESS_INFINITE.run(dtype, HYPOT.run(working, a, b, length, out=length), a, b, out=out)
+
+
+@computed("hypot")
+def hypot(a: Any, b: Any, *, out: Any = None) -> Any:
+    dtype = promoted(a, b)
+    if dtype not in WORKING:
+        raise Unsupported(f"it does not take {dtype}. Use a real float")
+    return _hypot(dtype, a, b, out)
+
+
+def magnitude(z: Any) -> Any:
+    return _hypot(z.dtype.to_real(), *_parts(z))
+
+
+def _modulus(z: Any) -> Any:
+    return _hypot(_working(z), *_parts(z))
+
+
+def angle(z: Any) -> Any:
+    return ANGLE.run(z.dtype.to_real(), *_parts(z))
+
+
+def sgn(z: Any) -> Any:
+    (a, b), r = _parts(z), _modulus(z)
+    return _assemble(z.dtype, [z], (DIRECTION, a, r), (DIRECTION, b, r))
+
+
+def exp(z: Any) -> Any:
+    return _assemble(z.dtype, [z], (EXP_REAL, *_parts(z)), (EXP_IMAG, *_parts(z)))
+
+
+def log(z: Any) -> Any:
+    return _assemble(z.dtype, [z], (LOG, _modulus(z)), (ANGLE, *_parts(z)))
+
+
+def sqrt(z: Any) -> Any:
+    a, b = _parts(z)
+    larger = LARGER_ROOT.run(_working(z), a, _modulus(z))
+    return _assemble(z.dtype, [z], (ROOT_REAL, a, b, larger), (ROOT_IMAG, a, b, larger))
+
+
+def power(z: Any, exponent: Any) -> Any:
+    if isinstance(exponent, Tensor | complex):
+        raise Unsupported("a complex power needs a real number as its exponent. Write exp(exponent * log(z))")
+    if exponent in (1, 2):
+        return z.clone() if exponent == 1 else mul(z, z)
+    working = _working(z)
+    r = POWER.run(working, _modulus(z), exponent)
+    turned = PRODUCT.run(working, ANGLE.run(working, *_parts(z)), exponent)
+    return _assemble(z.dtype, [z], (COSINE_PART, r, turned), (SINE_PART, r, turned))
+
+
+@computed("polar")
+def polar(r: Any, angle: Any) -> Any:
+    if r.dtype is not angle.dtype or r.dtype not in (torch.float32, torch.float64):
+        raise Unsupported(f"it does not take {r.dtype} with {angle.dtype}. Use float32 or float64 for both")
+    return _assemble(r.dtype.to_complex(), (r, angle), (COSINE_PART, r, angle), (SINE_PART, r, angle))
