@@ -22,7 +22,7 @@ class Meetings(NamedTuple):
 
 
 def meetings(places: Any, extent: int) -> Meetings | None:
-    """None if no two of the int64 `places` are equal. The work grows with their number, and not with `extent`."""
+    """None if no two of the int64 `places` are equal. The work grows with their number alone."""
     count = places.numel()
     if count < 2 or (len(set(places.tolist())) == count if count <= 256 else _ascend(places)):
         return None

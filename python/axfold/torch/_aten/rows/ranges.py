@@ -9,11 +9,10 @@ from .... import _core
 from ..arrays import NAMES, WORKING, lend
 from ..casting import cast_into
 from ..formula import Formula, is_inexact
+from ..fourier import cos_and_sin
 from ..table import EXACT, Unsupported, computed, decomposed, decomposed_by_pytorch
 
 decomposed_by_pytorch("fft_fftfreq fft_rfftfreq")
-
-_HALF_PI = 1.5707963267948966
 
 
 def _counting(count: int, dtype: Any, options: dict[str, Any]) -> tuple[Any, Any]:
@@ -108,20 +107,6 @@ def logspace(
     return out
 
 
-QUARTER_TURNS = Formula(lambda rest, n: rest / n * _HALF_PI)
-
-
-def cos_and_sin(k: Any, n: int) -> tuple[Any, Any]:
-    """Of 2πk / n in float64, for int64 k. Whole quarter turns come off in integers, so 0 and ±1 are exact."""
-    quarters = (8 * (k % n) + n) // (2 * n)
-    cos = QUARTER_TURNS.run(torch.float64, 4 * (k % n) - quarters * n, float(n))
-    sin = torch.empty_like(cos)
-    _core.sin(lend(cos), out=lend(sin))
-    _core.cos(lend(cos), out=lend(cos))
-    around = torch.stack([cos, -sin, -cos, sin])
-    return around.gather(0, quarters[None] % 4)[0], around.gather(0, (quarters[None] + 3) % 4)[0]
-
-
 def _window(
     shape: Callable[[Any, int], Any], length: int, periodic: bool, dtype: Any = None, **options: Any
 ) -> Any:
@@ -137,8 +122,9 @@ BLACKMAN = Formula(lambda cos: (1.0 - cos) * (0.34 - cos * 0.16))  # 0.42 − co
 TRIANGLE = Formula(lambda twice, n: twice / n)
 
 
-@computed("hamming_window hamming_window.periodic hamming_window.periodic_alpha")
-@computed("hamming_window.periodic_alpha_beta")
+@computed(
+    "hamming_window hamming_window.periodic hamming_window.periodic_alpha hamming_window.periodic_alpha_beta"
+)
 def hamming(
     length: int, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, **options: Any
 ) -> Any:

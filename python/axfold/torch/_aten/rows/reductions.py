@@ -1,4 +1,4 @@
-"""Sums, products, moments, norms and extremes. PyTorch's own depend on the vector width, the threads and the strides."""
+"""Sums, products, moments, norms and extremes. PyTorch's depend on vector width, threads and strides."""
 
 import warnings
 from collections.abc import Callable
@@ -10,10 +10,9 @@ from .... import _core
 from ..arrays import WORKING, lend, result
 from ..casting import cast
 from ..formula import is_inexact
-from ..table import EXACT, Unsupported, computed, decomposed_by_pytorch, exact
+from ..table import EXACT, Unsupported, computed, exact
 
 exact("Truths and counts are the same in any order.", "all any count_nonzero hash_tensor")
-decomposed_by_pytorch("dist")
 
 _INFINITY = float("inf")
 

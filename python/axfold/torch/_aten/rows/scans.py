@@ -45,7 +45,7 @@ def cumprod(x: Any, dim: int, *, dtype: Any = None, out: Any = None) -> Any:
 
 
 def _scan_in_place(combine: Callable[[Any, Any], Any], x: Any) -> None:
-    """Brent and Kung's scan along the last axis: that of the pairs gives the odd places, and those the even."""
+    """Brent and Kung's scan on the last axis: that of the pairs gives the odd places, and they the even."""
     length = x.shape[-1]
     if length > 1:
         odd = x[..., 1::2]

@@ -1,4 +1,4 @@
-"""Writes by index. Where indices repeat, the last one wins, and a reduction is the tree in the source's order."""
+"""Writes by index. Where indices repeat the last wins, and a reduction is the tree in source order."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -152,7 +152,7 @@ def unique_without_counts(x: Any, sorted: bool = True, return_inverse: bool = Fa
 
 
 def _unique_slices(own: Any, x: Any, dim: int, **wanted: bool) -> Any:
-    """PyTorch compares the elements' ranks, which have a total order. The first of equal slices stands for them."""
+    """PyTorch compares the elements' ranks, which have a total order. The first of equal slices is kept."""
     if not x.is_floating_point() or not x.numel():
         return own(x, dim, **wanted)
     _, inverse, counts = own(unique(x, return_inverse=True)[1], dim, return_inverse=True, return_counts=True)
