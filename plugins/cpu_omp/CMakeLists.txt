@@ -54,9 +54,9 @@ endfunction()
 
 add_instruction_set(baseline 16)
 # The kernels of AVX-512 on any CPU: it is there to test them, so it is built quickly and runs slowly.
-if(AXFOLD_TESTS AND NOT CMAKE_CROSSCOMPILING)
+if(AXFOLD_TESTS AND NOT CMAKE_CROSSCOMPILING AND NOT AXFOLD_SANITIZE STREQUAL thread)
   add_instruction_set(portable16 64 -O1 -DBUILD_QUICKLY)
-  target_compile_definitions(cpu_omp PRIVATE WITH_PORTABLE16)
+  set_source_files_properties(system/cpu.c PROPERTIES COMPILE_DEFINITIONS WITH_PORTABLE16)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2_flags -mavx2 -mfma -mf16c)

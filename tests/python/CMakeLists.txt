@@ -23,9 +23,11 @@ endforeach()
 
 # It makes plain builds of its own, so a sanitized run would only repeat it.
 if(NOT AXFOLD_SANITIZE)
-  axfold_add_pytest(python_packaging test_packaging.py)
+  # With this build's compiler and warnings, ccache has the wheel's objects already.
+  axfold_add_pytest(python_packaging test_packaging.py
+                    ENVIRONMENT CC=${CMAKE_C_COMPILER} CMAKE_ARGS=-DAXFOLD_WERROR=${AXFOLD_WERROR})
   if(TEST python_packaging)
-    # It starts first, or it would end the run alone on one core.
+    # It starts first, or without ccache it would end the run alone on one core.
     set_tests_properties(python_packaging PROPERTIES COST 300)
   endif()
 endif()

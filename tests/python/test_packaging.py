@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
 from pathlib import Path
 
@@ -13,10 +14,15 @@ import pytest
 
 SOURCE = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-# Each of these builds would wait minutes for nvcc.
-BUILDING = os.environ | {"CMAKE_ARGS": "-DAXFOLD_CUDA=OFF"}
+BUILDING = os.environ | {
+    # Each of these builds would wait minutes for nvcc.
+    "CMAKE_ARGS": os.environ.get("CMAKE_ARGS", "") + " -DAXFOLD_CUDA=OFF",
+    # ccache sees the same relative paths in every copy of the source as in a preset's build.
+    "SKBUILD_BUILD_DIR": "build/wheel",
+    "CCACHE_BASEDIR": tempfile.gettempdir(),
+}
 # The sdist and the git URL differ from the wheel only in how the files arrive, so they skip the optimiser.
-INSTALLING = BUILDING | {"CMAKE_ARGS": BUILDING["CMAKE_ARGS"] + " -DCMAKE_C_FLAGS_RELEASE=-O0"}
+INSTALLING = BUILDING | {"CMAKE_ARGS": "-DAXFOLD_CUDA=OFF -DCMAKE_C_FLAGS_RELEASE=-O0"}
 
 
 def run(*command, env=BUILDING, cwd="/"):
