@@ -9,9 +9,12 @@ from torch.autograd import forward_ad
 
 from .table import Kernel
 
+# Inside it a decomposition is as a computed kernel, and may ask PyTorch only for what is exact.
+below_the_mode = torch._C._DisableTorchDispatch
+
 
 def pytorch_own(name: str) -> Kernel:
-    """The C++ decomposition that a composite replaces. It also raises PyTorch's errors for wrong arguments."""
+    """The C++ decomposition that a composite replaces. It raises PyTorch's errors for wrong arguments."""
     return partial(
         getattr(torch.ops.aten, name).default._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd
     )
