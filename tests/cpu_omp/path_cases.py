@@ -229,7 +229,8 @@ def streams():
         for fold in ("argmin", "argmax last_index"):
             for data in ("ties", "rare"):
                 yield f"reduce fold={fold} shape=1,600011 x={dtype}:data={data}"
-                yield f"reduce fold={fold} shape=2101,43 x={dtype}:data={data}:{ACROSS}"
+                for shape in ("2101,43", "3,70001", "2,1024", "24,7777"):
+                    yield f"reduce fold={fold} shape={shape} x={dtype}:data={data}:{ACROSS}"
     for dtype in FLOATS:
         for shape in ("1,100003", "3,32768", "7,50001", "83,1500"):
             yield f"reduce fold=sum shape={shape} x={dtype} step=sub a={dtype}:zero=1"
@@ -300,7 +301,7 @@ def scans_and_others():
         yield f"scan fold=sum shape=3,2100,43 x={dtype}:order=0,2,1 out={dtype}:order=0,2,1:pad=3"
         yield f"scan fold=sum shape=1342,1,6 x={dtype}:order=0,2,1 out={dtype}:order=0,2,1"
         for fold in ("sum", "prod", "sum exclusive"):
-            for shape in ("301,45,8", "77,5,19", "3,700,3"):
+            for shape in ("301,45,8", "77,5,19", "3,700,3", "700,16,5", "90,37,2"):
                 planes = f"{dtype}:order=0,2,1"
                 yield f"scan fold={fold} shape={shape} x={planes}:data=unit:pad=1 out={planes}"
         for data in ("zeros", "special", "huge", "wild") if dtype in FLOATS else ():

@@ -440,6 +440,8 @@ struct scan {
 struct scan_kernels {
     void (*along_rows)(const struct scan *scan);
     void (*down_columns)(const struct scan *scan);
+    /* Whole sums of up to BAND_ROWS rows, in `count` planes at these offsets, in elements, from `plane` and `result`. */
+    void (*down_short_planes)(const struct scan *scan, const int64_t *from, const int64_t *to, int64_t count);
 };
 
 /* ---- table.c: all the kernels of one instruction set --------------------------------------------------- */

@@ -282,6 +282,33 @@ INLINE void TYPED(scan_columns)(enum combiner combiner, const struct scan *call)
     }
 }
 
+/* They need no counter, and a call for each would cost more than its work. */
+static void TYPED(down_short_planes)(const struct scan *call, const int64_t *from, const int64_t *to,
+                                     int64_t count) {
+    const struct scan scan = *call;
+    for (int64_t plane = 0; plane < count; plane++)
+        for (int64_t column = 0; column < scan.columns; column += LANES) {
+            const char *x = scan.plane.data + (from[plane] + column) * (int64_t)sizeof(WORK);
+            char *out = scan.result + (to[plane] + column) * (int64_t)sizeof(WORK);
+            const int lanes = TYPED(lanes_for)(scan.columns - column);
+            VECTOR v[BAND_ROWS] = {{0}};
+            UNROLLED
+            for (int i = 0; i < BAND_ROWS; i++)
+                if (i < scan.rows) {
+                    prefetch(x + i * scan.plane.pitch, tuning.prefetch_bytes);
+                    v[i] = TYPED(load_lanes)(x + i * scan.plane.pitch, lanes);
+                }
+            v[0] += 0;
+            TYPED(scan_band)(COMBINE_ADD, false, v);
+            UNROLLED
+            for (int i = 0; i < BAND_ROWS; i++)
+                if (i < scan.rows && lanes == LANES)
+                    TYPED(store)(out + i * scan.pitch, TYPED(canonical)(v[i]));
+                else if (i < scan.rows)
+                    TYPED(store_first)(out + i * scan.pitch, TYPED(canonical)(v[i]), lanes);
+        }
+}
+
 #if WORK_IS_FLOAT
 #include "scan_products.inc"
 #endif
@@ -308,4 +335,5 @@ static void TYPED(down_columns)(const struct scan *scan) {
 #endif
 }
 
-const struct scan_kernels IN_THIS_SET(TYPED(scan_kernels)) = {TYPED(along_rows), TYPED(down_columns)};
+const struct scan_kernels IN_THIS_SET(TYPED(scan_kernels)) = {TYPED(along_rows), TYPED(down_columns),
+                                                              TYPED(down_short_planes)};

@@ -128,12 +128,19 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
                                parts_in(skipped + tile->columns.count, x.run), NULL};
     list_offsets(task->shape, task->x->strides, runs, 1, from);
     list_offsets(task->shape, task->out->strides, runs, 1, to);
-    for (int64_t i = 0, done = 0; i < runs.count; i++, done += scan.columns) {
+    const bool are_short = scan.combiner == COMBINE_ADD && scan.rows <= BAND_ROWS;
+    for (int64_t i = 0, done = 0, count; i < runs.count; i += count, done += count * scan.columns) {
         const int64_t first = i ? 0 : skipped;
         scan.columns = min(x.run - first, tile->columns.count - done);
-        scan.plane.data = address_in(task->x, from[i] + first);
-        scan.result = address_in(task->out, to[i] + first);
-        kernels_to_hold(scan.columns * bytes)->scan[type_number(task->work_type)]->down_columns(&scan);
+        count = are_short && scan.columns == x.run ? (tile->columns.count - done) / x.run : 1;
+        scan.plane.data = address_in(task->x, first + (are_short ? 0 : from[i]));
+        scan.result = address_in(task->out, first + (are_short ? 0 : to[i]));
+        const struct scan_kernels *kernels =
+            kernels_to_hold(scan.columns * bytes)->scan[type_number(task->work_type)];
+        if (are_short)
+            kernels->down_short_planes(&scan, from + i, to + i, count);
+        else
+            kernels->down_columns(&scan);
     }
     return true;
 }

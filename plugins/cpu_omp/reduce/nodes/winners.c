@@ -33,6 +33,45 @@ static int64_t *place_for_numbers(const struct reducer *reducer, const struct ti
     return out ? out + outputs_of(reducer, tile).start : (int64_t *)(void *)nodes;
 }
 
+/* A few columns would leave most lanes idle. So each LONG_ROW rows with no gaps are searched as one, and then a
+ * column's winner is the best of LONG_ROW candidates, and of one from the rows that are left over. */
+enum { LONG_ROW = 32, MOST_NARROW_COLUMNS = 24, ROWS_WORTH_A_COLUMN = 5 * LONG_ROW };
+
+static void search_narrow_columns(const struct reducer *reducer, const struct search *whole) {
+    const int64_t columns = whole->columns, long_rows = whole->rows / LONG_ROW;
+    axf_pair candidates[(LONG_ROW + 1) * MOST_NARROW_COLUMNS];
+    _Alignas(
+        MAX_VECTOR_BYTES) char room[2 * (LONG_ROW * MOST_NARROW_COLUMNS * sizeof(double) + MAX_VECTOR_BYTES)];
+    struct search part = *whole;
+    part.plane.pitch *= LONG_ROW;
+    part.rows = long_rows;
+    part.columns *= LONG_ROW;
+    part.first_number = 0;
+    part.result = candidates;
+    part.numbers = NULL;
+    part.room = room;
+    fold_kernels_of(reducer->task)->search_columns(&part);
+    part.plane = (struct plane){whole->plane.data + long_rows * part.plane.pitch, whole->plane.pitch};
+    part.rows = whole->rows % LONG_ROW;
+    part.columns = columns;
+    part.result += LONG_ROW * columns;
+    if (part.rows)
+        fold_kernels_of(reducer->task)->search_columns(&part);
+    for (int64_t column = 0; column < columns; column++) {
+        axf_pair best = {{0}, -1};
+        for (int64_t row = 0; row < LONG_ROW + (part.rows > 0); row++) {
+            axf_pair next = candidates[row * columns + column];
+            next.number = whole->first_number + (row < LONG_ROW ? next.number * LONG_ROW + row
+                                                                : long_rows * LONG_ROW + next.number);
+            best = axf_fold_combine(&reducer->folding, best, next);
+        }
+        if (whole->numbers)
+            whole->numbers[column] = best.number;
+        else
+            whole->result[column] = best;
+    }
+}
+
 static void search(struct reducer *reducer, const struct leaves *leaves, struct plane presence, char *nodes) {
     const axf_task *task = reducer->task;
     const struct search search = {.flip = reducer->plan->combining.flip,
@@ -46,8 +85,13 @@ static void search(struct reducer *reducer, const struct leaves *leaves, struct 
                                   .result = (axf_pair *)(void *)nodes,
                                   .numbers = place_for_numbers(reducer, leaves->tile, nodes),
                                   .room = leaves->room};
-    (reducer->plan->layout.across ? fold_kernels_of(task)->search_columns
-                                  : fold_kernels_of(task)->search_rows)(&search);
+    if (!reducer->plan->layout.across)
+        fold_kernels_of(task)->search_rows(&search);
+    else if (search.columns <= MOST_NARROW_COLUMNS && search.rows >= search.columns * ROWS_WORTH_A_COLUMN &&
+             !presence.data && search.plane.pitch == search.columns * type_bytes(task->work_type))
+        search_narrow_columns(reducer, &search);
+    else
+        fold_kernels_of(task)->search_columns(&search);
 }
 
 static void search_plane(struct reducer *reducer, const struct leaves *leaves, char *nodes) {
