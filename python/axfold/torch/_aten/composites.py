@@ -49,6 +49,10 @@ def _register() -> list[Any]:
         packet, _, overload = name.partition(".")
         op = getattr(getattr(torch.ops.aten, packet), overload)
         aten.impl(op, _kernel(op, decomposition, name in TABLE), _KEY_NAME, with_keyset=True)
+    # Higher-order operations have a dispatcher of their own: those made so far, and those to come.
+    for op in torch._ops._higher_order_ops.values():
+        op.fallthrough(_KEY)
+    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(_KEY)
     return [others, aten]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch._C import DispatchKey
+from torch._ops import HigherOrderOperator
 
 from . import rows  # noqa: F401 - it fills the table
 from .arrays import write
@@ -94,6 +95,8 @@ def _composite_kernel(op: Any, key: Any) -> Kernel | None:
 def row_of(op: Any) -> Row:
     """Its kernel is None unless it is computed."""
     name = name_of(op)
+    if isinstance(op, HigherOrderOperator):
+        return TABLE.get(f"{name}.default") or TABLE.get(name) or _UNKNOWN
     whole = name.partition(".")[0]
     row = TABLE.get(name) or _derived(op) or TABLE.get(whole) or TABLE.get(whole.removesuffix("_"))
     if row and row.kind == "computed" and not row.kernel:

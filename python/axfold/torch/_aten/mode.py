@@ -1,12 +1,14 @@
 """The dispatch mode, which sends each of PyTorch's operations where its row says."""
 
-from collections import Counter
-from typing import Any, Self
+import threading
+from typing import Any
 
 import torch
+from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .._report import Report
 from .._switch import NotReproducibleError
 from . import composites
 from .forms import name_of, row_of
@@ -15,44 +17,42 @@ from .table import EXACT, Row, Unsupported
 _NO_KEYWORDS: dict[str, Any] = {}
 _PLAIN = (torch.Tensor,)
 _push, _pop = torch._C._push_on_torch_dispatch_stack, torch._C._pop_torch_dispatch_stack
+_depth, _mode_at = torch._C._len_torch_dispatch_stack, torch._C._get_dispatch_stack_at
 
 # By the overload's id, as its hash is slow. Holding the overload keeps the id its own.
 _resolved: dict[int, tuple[Row, Any]] = {}
 
 
 class Mode(TorchDispatchMode):  # type: ignore[misc]
-    def __init__(self, lets_unknown_run: bool) -> None:
+    """Threads may share one. With a report it lets unknown operations run. It is entered through a Scope."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, report: Report | None) -> None:
         super().__init__()
-        self.lets_unknown_run = lets_unknown_run
-        self.unknown: Counter[str] = Counter()
-        self.advice: dict[str, str] = {}
+        self.report = report
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        return False
-
-    def __enter__(self) -> Self:
-        self._had_composites = composites.switch(True)
-        super().__enter__()
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        super().__exit__(*exception)
-        composites.switch(self._had_composites)
+        return False  # _compilers.py keeps it away at no cost to each call
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if types and types != _PLAIN:
-            return NotImplemented  # a subclass goes first, and what it calls comes back here
+            # A subclass goes first, and what it calls comes back here. A fake tensor leaves it to its mode.
+            return op(*args, **(kwargs or _NO_KEYWORDS)) if _depth() else NotImplemented
         kwargs = kwargs or _NO_KEYWORDS
         try:
             row = _resolved[id(op)][0]
         except KeyError:
             row = _resolved.setdefault(id(op), (row_of(op), op))[0]
         kernel = row.kernel
+        if row.kind == "exact":
+            return op._op(*args, **kwargs)
+        if _depth():
+            # Only a tracer or a mode of fake tensors lies below. Its graph comes back when it is run.
+            return op(*args, **kwargs)
         if kernel is None:
-            return (
-                op._op(*args, **kwargs) if row.kind == "exact" else self._refuse(op, args, kwargs, row.note)
-            )
+            return self._refuse(op, args, kwargs, row.note)
         try:
             if row.is_decomposition:
                 _push(self)
@@ -72,7 +72,9 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
 
     def _explain(self, op: Any, args: Any, kwargs: Any, failure: Exception) -> Any:
         """A call that PyTorch would not take either gets PyTorch's own error, and any other is refused."""
-        if not self.lets_unknown_run and not _has_no_elements(args, kwargs):
+        if isinstance(op, HigherOrderOperator):
+            raise failure  # from the user's own function
+        if not self.report and not _has_no_elements(args, kwargs):
             spare = (args, kwargs)
             if op._schema.is_mutable:
                 spare = tree_map_only(torch.Tensor, _with_own_memory, spare)
@@ -84,21 +86,68 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
 
     def _refuse(self, op: Any, args: Any, kwargs: Any, advice: str, cause: Exception | None = None) -> Any:
         if _has_no_elements(args, kwargs):
-            return op._op(*args, **kwargs)
-        name = name_of(op).removesuffix(".default")
-        if not self.lets_unknown_run:
-            raise NotReproducibleError(
-                f"{name} is not reproducible: {advice}. To let PyTorch run it, and list all such operations at "
-                "the end, use reproducible(unknown='report')"
-            ) from (None if isinstance(cause, Unsupported) else cause)
-        found = op._op(*args, **kwargs)
-        self.unknown[name] += 1
-        self.advice[name] = advice
+            return op(*args, **kwargs)
+        found = op(*args, **kwargs) if self.report else None
+        self.object_to(name_of(op).removesuffix(".default"), advice, cause)
         return found
 
-    def report(self) -> str:
-        lines = (f"\n  {name} ({calls}×): {self.advice[name]}" for name, calls in self.unknown.most_common())
-        return "PyTorch ran operations that are not reproducible, so the bits may vary:" + "".join(lines)
+    def object_to(self, name: str, advice: str, cause: Exception | None = None) -> None:
+        """Raises, or adds to the report."""
+        if not self.report:
+            raise NotReproducibleError(
+                f"{name} is not reproducible: {advice}. To let PyTorch run it, and list all such operations "
+                "at the end, use reproducible(unknown='report'), or --report"
+            ) from (None if isinstance(cause, Unsupported) else cause)
+        self.report.add(name, advice)
+
+
+def current() -> Mode | None:
+    """This thread's. PyTorch hands its stack of modes on to the threads of autograd."""
+    for place in range(_depth()):
+        if isinstance(mode := _mode_at(place), Mode):
+            return mode
+    return None
+
+
+def _swap(mode: Mode | None) -> Mode | None:
+    """Ours goes below the program's own modes, so they see its calls and not those of our kernels."""
+    stack = []
+    while _depth() and not hasattr(_mode_at(_depth() - 1), "_mode_key"):  # a tracer has a slot of its own
+        stack.append(_pop(None))
+    previous = next((each for each in stack if isinstance(each, Mode)), None)
+    for each in (mode, *reversed([each for each in stack if each is not previous])):
+        if each is not None:
+            _push(each)
+    composites.switch(mode is not None)
+    return previous
+
+
+class _Scopes(threading.local):
+    def __init__(self) -> None:
+        self.open: list[Scope] = []
+
+
+_scopes = _Scopes()
+
+
+class Scope:
+    """A time in which this thread has the mode, or none. Coroutines end theirs in any order."""
+
+    def __init__(self, mode: Mode | None) -> None:
+        self.mode = mode
+        self._previous: Mode | None = None
+
+    def __enter__(self) -> None:
+        self._previous = _swap(self.mode)
+        _scopes.open.append(self)
+
+    def __exit__(self, *exception: object) -> None:
+        place = _scopes.open.index(self)
+        del _scopes.open[place]
+        if place < len(_scopes.open):
+            _scopes.open[place]._previous = self._previous
+        else:
+            _swap(self._previous)
 
 
 def _has_no_elements(args: Any, kwargs: Any) -> bool:
