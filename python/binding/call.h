@@ -106,6 +106,12 @@ bool parse_signature(function *parsed);
 bool read_arguments(call *made, const function *expected, PyObject *const *arguments, Py_ssize_t count,
                     PyObject *keywords);
 
+/* refusals.c: each raises, and returns false. */
+__attribute__((cold)) bool refuse(const call *made, PyObject *exception, const char *format, ...);
+__attribute__((cold)) bool refuse_misplaced(const call *made, const char *name, const char *needed,
+                                            PyObject *value);
+__attribute__((cold)) OUT_OF_LINE bool refuse_keyword(const call *made, PyObject *keyword);
+
 /* call.c */
 PyObject *call_function(const function *called, PyObject *const *arguments, Py_ssize_t count,
                         PyObject *keywords);
