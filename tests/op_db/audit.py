@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from functools import cache
 
+from axfold.torch._aten import composites
 from axfold.torch._aten.forms import _functional_twins, name_of, row_of
 from axfold.torch._aten.mode import Mode
 from axfold.torch._aten.table import EXACT, TABLE
@@ -41,8 +42,13 @@ class _Spy(TorchDispatchMode):
 
 @contextmanager
 def audited(leaks):
-    with _Spy(leaks), _Recorder(lets_unknown_run=False):
-        yield
+    """A Scope would put the switch beneath the spy."""
+    was_on = composites.switch(True)
+    try:
+        with _Spy(leaks), _Recorder(None):
+            yield
+    finally:
+        composites.switch(was_on)
 
 
 def unreached():

@@ -39,7 +39,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if types and types != _PLAIN:
             # A subclass goes first, and what it calls comes back here. A fake tensor leaves it to its mode.
-            return op(*args, **(kwargs or _NO_KEYWORDS)) if _depth() else NotImplemented
+            return op(*args, **(kwargs or _NO_KEYWORDS)) if _is_traced() else NotImplemented
         kwargs = kwargs or _NO_KEYWORDS
         try:
             row = _resolved[id(op)][0]
@@ -48,9 +48,8 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         kernel = row.kernel
         if row.kind == "exact":
             return op._op(*args, **kwargs)
-        if _depth():
-            # Only a tracer or a mode of fake tensors lies below. Its graph comes back when it is run.
-            return op(*args, **kwargs)
+        if _depth() and _is_traced():
+            return op(*args, **kwargs)  # the graph comes back here when it is run
         if kernel is None:
             return self._refuse(op, args, kwargs, row.note)
         try:
@@ -101,6 +100,11 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         self.report.add(name, advice)
 
 
+def _is_traced() -> bool:
+    """Tracers and the mode of fake tensors have slots of their own, below all other modes."""
+    return bool(_depth()) and hasattr(_mode_at(0), "_mode_key")
+
+
 def current() -> Mode | None:
     """This thread's. PyTorch hands its stack of modes on to the threads of autograd."""
     for place in range(_depth()):
@@ -112,7 +116,7 @@ def current() -> Mode | None:
 def _swap(mode: Mode | None) -> Mode | None:
     """Ours goes below the program's own modes, so they see its calls and not those of our kernels."""
     stack = []
-    while _depth() and not hasattr(_mode_at(_depth() - 1), "_mode_key"):  # a tracer has a slot of its own
+    while _depth() and not hasattr(_mode_at(_depth() - 1), "_mode_key"):
         stack.append(_pop(None))
     previous = next((each for each in stack if isinstance(each, Mode)), None)
     for each in (mode, *reversed([each for each in stack if each is not previous])):
