@@ -37,7 +37,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         return False  # _compilers.py keeps it away at no cost to each call
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if types and types != _PLAIN:
+        if types and types != _PLAIN and _has_own_dispatch(types):
             # A subclass goes first, and what it calls comes back here. A fake tensor leaves it to its mode.
             return op(*args, **(kwargs or _NO_KEYWORDS)) if _is_traced() else NotImplemented
         kwargs = kwargs or _NO_KEYWORDS
@@ -98,6 +98,11 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
                 "at the end, use reproducible(unknown='report'), or --report"
             ) from (None if isinstance(cause, Unsupported) else cause)
         self.report.add(name, advice)
+
+
+def _has_own_dispatch(types: tuple[Any, ...]) -> bool:
+    """`.data` reports its tensor's class even where that is as plain as Parameter."""
+    return any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types)
 
 
 def _is_traced() -> bool:
