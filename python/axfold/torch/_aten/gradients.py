@@ -12,7 +12,7 @@ from .arrays import lend
 def gradients(
     layer: Callable[..., Any], gradient: Any, inputs: Sequence[Any], wanted: Sequence[bool], **options: Any
 ) -> list[Any]:
-    """Those of `layer(*inputs, **options)`, which is not computed. Each is row-major, or None if not wanted."""
+    """Those of `layer(*inputs, **options)`, which is not computed: row-major, or None if not wanted."""
     leaves = [lend(each)._trace() if flag else lend(each) for each, flag in zip(inputs, wanted, strict=True)]
     if any(wanted):
         layer(*leaves, **options, out=_core._no_result)._backward(lend(gradient))

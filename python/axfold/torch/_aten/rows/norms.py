@@ -1,0 +1,192 @@
+"""Norms within an example. Where no gradient is wanted each is one call, which gives no statistics."""
+
+from math import inf
+from typing import Any
+
+import torch
+
+from .... import _core
+from .. import normalizing
+from ..arrays import WORKING, empty, lend
+from ..casting import cast
+from ..formula import is_inexact
+from ..images import format_of, new_image
+from ..normalizing import dtype_of_parameters, of_parameters, statistics, widened
+from ..table import Unsupported, composite, computed, decomposed
+
+
+def _last_axes(x: Any, shape: Any) -> tuple[int, ...]:
+    first = x.ndim - len(shape)
+    if not shape or x.shape[first:] != tuple(shape):
+        raise Unsupported(f"x of shape {list(x.shape)} does not end in {shape}")
+    return tuple(range(first, x.ndim))
+
+
+def _per_row(x: Any, axes: tuple[int, ...]) -> tuple[int, ...]:
+    return (*x.shape[: axes[0]], *(1,) * len(axes))
+
+
+@computed("layer_norm")
+def layer_norm(
+    x: Any, shape: Any, weight: Any = None, bias: Any = None, eps: float = 1e-5, cudnn: bool = True
+) -> Any:
+    if not 0 <= eps < inf:
+        return native_layer_norm(x, shape, weight, bias, eps)[0]
+    dtype_of_parameters(x, tuple(shape), weight, bias)
+    out = empty(x.shape, x)
+    _core.layer_norm(lend(x), lend(weight), lend(bias), eps, _last_axes(x, shape), out=lend(out))
+    return out
+
+
+@composite("layer_norm")
+def layer_norm_for_autograd(
+    x: Any, shape: Any, weight: Any = None, bias: Any = None, eps: float = 1e-5, cudnn: bool = True
+) -> Any:
+    wide, weight, bias = widened(x, weight, bias)
+    return torch.native_layer_norm(wide, shape, weight, bias, eps)[0].to(x.dtype)
+
+
+@computed("native_layer_norm")
+def native_layer_norm(x: Any, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
+    dtype, axes = dtype_of_parameters(x, tuple(shape), weight, bias), _last_axes(x, shape)
+    out = empty(x.shape, x)
+    mean, _, rstd = normalizing.normalize(out, x, axes, weight, bias, eps)
+    return out, *statistics(x, dtype, mean.shape, mean if x.numel() else mean.zero_(), rstd)
+
+
+@computed("native_layer_norm_backward")
+def native_layer_norm_backward(
+    g: Any, x: Any, shape: Any, mean: Any, rstd: Any, weight: Any, bias: Any, wanted: Any
+) -> Any:
+    dtype, axes = dtype_of_parameters(x, tuple(shape), weight, bias), _last_axes(x, shape)
+    mean, rstd = (each if each is None else each.reshape(_per_row(x, axes)) for each in (mean, rstd))
+    of_x = empty(x.shape, x) if wanted[0] else None
+    found = normalizing.gradients_by_element(of_x, g.reshape(x.shape), x, axes, mean, rstd, weight, wanted)
+    return of_x, *of_parameters(dtype, shape, found, wanted)
+
+
+def _rms_eps(x: Any, eps: float | None) -> float:
+    return torch.finfo(WORKING.get(x.dtype, x.dtype)).eps if eps is None else eps
+
+
+@computed("rms_norm")
+def rms_norm(x: Any, shape: Any, weight: Any = None, eps: float | None = None) -> Any:
+    if x.dtype not in WORKING:
+        raise Unsupported(f"it does not take {x.dtype}. Use a real float of 16 bits or more")
+    weight = weight if weight is None or weight.dtype is x.dtype else cast(weight, WORKING[x.dtype])
+    out = new_image(x.shape, x)
+    eps, axes = _rms_eps(x, eps), _last_axes(x, shape)
+    if 0 <= eps < inf:
+        _core.rms_norm(lend(x), lend(weight), eps, axes, out=lend(out))
+    else:
+        normalizing.scale(out, x, axes, weight, eps)
+    return out
+
+
+@composite("_fused_rms_norm")
+def fused_rms_norm(x: Any, shape: Any, weight: Any, eps: float | None) -> Any:
+    """PyTorch has a kernel for GPUs, and a formula for the rest."""
+    if not shape or x.shape[-len(shape) :] != tuple(shape) or not is_inexact(x.dtype):
+        raise RuntimeError(f"rms_norm needs floats that end in {shape}, not {x.dtype} of {list(x.shape)}")
+    if weight is not None and weight.shape != tuple(shape):
+        raise RuntimeError(f"rms_norm needs a weight of shape {shape}, not {list(weight.shape)}")
+    wide = x.to(WORKING.get(x.dtype, x.dtype))
+    rstd = (wide.square().mean(_last_axes(x, shape), keepdim=True) + _rms_eps(x, eps)).rsqrt()
+    found = wide * rstd if weight is None else wide * rstd * weight.to(wide.dtype)
+    return found.to(x.dtype).contiguous(memory_format=format_of(x)), rstd
+
+
+@composite("rms_norm")
+def rms_norm_for_autograd(x: Any, shape: Any, weight: Any = None, eps: float | None = None) -> Any:
+    return fused_rms_norm(x, shape, weight, eps)[0]
+
+
+@computed("_fused_rms_norm_backward")
+def fused_rms_norm_backward(g: Any, x: Any, shape: Any, rstd: Any, weight: Any, wanted: Any) -> Any:
+    return native_layer_norm_backward(g, x, shape, None, rstd, weight, None, (*wanted, False))[:2]
+
+
+# ---- Groups of channels -----------------------------------------------------------------------------------
+
+
+@computed("group_norm")
+def group_norm(
+    x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, cudnn: bool = True
+) -> Any:
+    if not 0 <= eps < inf:
+        return native_group_norm(x, weight, bias, *x.shape[:2], x.shape[2:].numel(), groups, eps)[0]
+    if 0 in x.shape[1:]:
+        raise Unsupported(f"x of shape {list(x.shape)} has empty groups")
+    dtype_of_parameters(x, x.shape[1:2], weight, bias)
+    out = new_image(x.shape, x, None if x.is_cpu else torch.contiguous_format)
+    _core.group_norm(lend(x), groups, lend(weight), lend(bias), eps, out=lend(out))
+    return out
+
+
+@composite("group_norm")
+def group_norm_for_autograd(
+    x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, cudnn: bool = True
+) -> Any:
+    wide, weight, bias = widened(x, weight, bias)
+    own = torch._C.DispatchKey.CompositeImplicitAutograd
+    return torch.ops.aten.group_norm.default._op_dk(own, wide, groups, weight, bias, eps, cudnn).to(x.dtype)
+
+
+def _in_groups(shape: tuple[int, ...], *tensors: Any) -> list[Any]:
+    return [each if each is None else each.reshape(shape) for each in tensors]
+
+
+@computed("native_group_norm")
+def native_group_norm(
+    x: Any, weight: Any, bias: Any, batch: int, channels: int, places: int, groups: int, eps: float
+) -> Any:
+    dtype = dtype_of_parameters(x, (channels,), weight, bias)
+    shape = batch, groups, channels // groups, places
+    out = new_image(x.shape, x)
+    parameters = _in_groups((*shape[1:3], 1), weight, bias)
+    mean, _, rstd = normalizing.normalize(out.view(shape), x.reshape(shape), (2, 3), *parameters, eps)
+    return out, *statistics(x, dtype, shape[:2], mean, rstd)
+
+
+@computed("native_group_norm_backward")
+def native_group_norm_backward(
+    g: Any, x: Any, mean: Any, rstd: Any, weight: Any, batch: int, channels: int, places: int, *rest: Any
+) -> Any:
+    groups, wanted = rest
+    dtype = mean.dtype if weight is None and x.is_cpu else dtype_of_parameters(x, (channels,), weight)
+    shape = batch, groups, channels // groups, places
+    of_x = new_image(x.shape, x) if wanted[0] else None
+    found = normalizing.gradients_by_channel(
+        *_in_groups(shape, of_x, g, x),
+        (2, 3),
+        *_in_groups((batch, groups, 1, 1), mean, rstd),
+        *_in_groups((*shape[1:3], 1), weight),
+    )
+    return of_x, *of_parameters(dtype, channels, found, wanted)
+
+
+# ---- Weights ----------------------------------------------------------------------------------------------
+
+
+def _sum_but_along(x: Any, dim: int) -> Any:
+    others = [axis for axis in range(x.ndim) if axis != dim]
+    return x.sum(others, keepdim=True) if others else x
+
+
+@decomposed("_weight_norm_interface")
+def weight_norm(v: Any, g: Any, dim: int = 0) -> Any:
+    if dim not in (0, v.ndim - 1) or v.dtype is not g.dtype:
+        raise Unsupported(f"it takes the first or last axis and one dtype, not {dim}, {v.dtype}, {g.dtype}")
+    wide = v.to(WORKING[v.dtype])
+    norms = _sum_but_along(wide * wide, dim).sqrt()
+    return (wide * (g.reshape(norms.shape) / norms)).to(v.dtype).contiguous(), norms.reshape(g.shape)
+
+
+@decomposed("_weight_norm_interface_backward")
+def weight_norm_backward(gradient: Any, v: Any, g: Any, norms: Any, dim: int) -> Any:
+    wide, gradient = v.to(norms.dtype), gradient.to(norms.dtype)
+    along = _sum_but_along(gradient * wide, dim)
+    norms = norms.reshape(along.shape)
+    of_g = along / norms
+    of_v = (gradient - wide * (of_g / norms)) * (g.reshape(norms.shape) / norms)
+    return of_v.to(v.dtype), of_g.to(g.dtype).reshape(g.shape)
