@@ -125,12 +125,16 @@ class Formula:
         """In the dtype that the arguments promote to. Where that is no float, PyTorch's kernel is exact."""
         plan = _plan_for(arguments)
         dtype = plan.dtype or _promoted(arguments)
+        if plan.casts_integers:
+            arguments = tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
         return self._run(plan, dtype, arguments, out) if is_inexact(dtype) else EXACT
 
     def floating(self, *arguments: Any, out: Any = None) -> Any:
         """For a function that takes integers to the default float."""
         plan = _plan_for(arguments)
         dtype = plan.dtype or _promoted(arguments)
+        if plan.casts_integers:
+            arguments = tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
         return self._run(plan, dtype if is_inexact(dtype) else torch.get_default_dtype(), arguments, out)
 
     def _run(self, plan: _Plan, dtype: Any, arguments: tuple[Any, ...], out: Any) -> Any:
@@ -143,6 +147,11 @@ class Formula:
             if not _core.run_formula(self._program, lent + self._numbers, lend(out)):
                 raise Unsupported("it takes only tensors and real numbers")
         return out
+
+
+def _is_integral(argument: Any) -> bool:
+    """One of rank 0 counts as a number."""
+    return bool(getattr(argument, "ndim", 0)) and not is_inexact(argument.dtype)
 
 
 def _lend_beside(out: Any, argument: Any) -> Any:
@@ -158,6 +167,7 @@ class _Plan(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     device: Any
+    casts_integers: bool  # PyTorch first rounds them to a dtype of 16 bits
 
 
 _MOST_PLANS = 4096
@@ -171,10 +181,12 @@ def _plan_for(arguments: tuple[Any, ...]) -> _Plan:
     tensors = [each for each in arguments if isinstance(each, Tensor)]
     if any(each.layout is not torch.strided or each.is_nested for each in tensors):
         raise Unsupported(ONLY_DENSE)
+    dtype = _promoted(arguments) if any(each.dtype in WORKING for each in tensors) else None
     plan = _Plan(
-        _promoted(arguments) if any(each.dtype in WORKING for each in tensors) else None,
+        dtype,
         *(broadcast_layout(*[(each.shape, each.stride()) for each in tensors]) if tensors else ((), ())),
         next((each.device for each in tensors if not each.is_cpu), torch.device("cpu")),
+        dtype in (torch.float16, torch.bfloat16) and any(map(_is_integral, tensors)),
     )
     if signature is not None:
         if len(_plans) >= _MOST_PLANS:
@@ -191,6 +203,12 @@ def promoted(*arguments: Any) -> Any:
     """PyTorch's result_type of any number of tensors and numbers."""
     plan = _plans.get(_core.signature_of_operands(arguments))
     return (plan and plan.dtype) or _promoted(arguments)
+
+
+def floating_dtype(*arguments: Any) -> Any:
+    """That of a function that takes integers to the default float."""
+    dtype = promoted(*arguments)
+    return dtype if is_inexact(dtype) else torch.get_default_dtype()
 
 
 def _promoted(arguments: tuple[Any, ...]) -> Any:

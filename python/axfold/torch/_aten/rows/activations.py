@@ -6,7 +6,7 @@ import torch
 
 from ..arrays import empty
 from ..formula import Formula, Value, is_inexact, promoted
-from ..table import EXACT, Unsupported, computed
+from ..table import EXACT, Unsupported, computed, decomposed
 
 
 def _ramp(x: Value) -> Value:
@@ -26,10 +26,10 @@ LEAKY_RELU_BACKWARD = Formula(lambda x, g, slope: (x > 0).select(g, g * slope))
 PRELU_WEIGHT_BACKWARD = Formula(lambda x, g: (x > 0).select(0, x * g))
 ELU = Formula(lambda x, above, below, rate: (x > 0).select(x * above, (x * rate).expm1() * below))
 ELU_BACKWARD = Formula(
-    lambda g, x, above, below, rate: (x <= 0).select((x * rate).exp() * below * rate, above) * g
+    lambda g, x, above, below, rate: (x > 0).select(above, (x * rate).exp() * below * rate) * g
 )
 ELU_BACKWARD_FROM_RESULT = Formula(
-    lambda g, y, above, below, rate: (y <= 0).select((y + below) * rate, above) * g
+    lambda g, y, above, below, rate: (y > 0).select(above, (y + below) * rate) * g
 )
 GELU = {"none": Formula(lambda x: x.gelu()), "tanh": Formula(lambda x: x.gelu_tanh())}
 GELU_BACKWARD = {
@@ -107,7 +107,7 @@ def prelu(x: Any, weight: Any) -> Any:
 
 @computed("_prelu_kernel_backward")
 def prelu_backward(g: Any, x: Any, weight: Any) -> Any:
-    return LEAKY_RELU_BACKWARD(x, g, weight), PRELU_WEIGHT_BACKWARD(x, g)
+    return LEAKY_RELU_BACKWARD.run(x.dtype, x, g, weight), PRELU_WEIGHT_BACKWARD.run(x.dtype, x, g)
 
 
 @computed("elu")
@@ -179,6 +179,12 @@ def _halves(x: Any, dim: int) -> Any:
 @computed("glu")
 def glu(x: Any, dim: int = -1, *, out: Any = None) -> Any:
     return GATED.run(x.dtype, *_halves(x, dim), out=out)
+
+
+@decomposed("glu_jvp")
+def glu_jvp(y: Any, x: Any, tangent: Any, dim: int) -> Any:
+    (a, gate), (of_a, of_gate) = _halves(x, dim), _halves(tangent, dim)
+    return GATED(of_a, gate) + GATE_BACKWARD(of_gate, a, gate)
 
 
 @computed("glu_backward")

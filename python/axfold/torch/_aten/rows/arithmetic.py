@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..arrays import empty
 from ..formula import Formula, is_inexact, promoted
 from ..table import EXACT, Unsupported, computed
 from . import complex_numbers
@@ -59,7 +60,7 @@ def _add(a: Any, b: Any, alpha: Any = 1, *, out: Any = None) -> Any:
 
 def _sub(a: Any, b: Any, alpha: Any = 1, *, out: Any = None) -> Any:
     if _is_bool(a) or _is_bool(b) or isinstance(alpha, bool):
-        raise TypeError("a subtraction takes no bool")
+        raise Unsupported("it does not subtract bools. Use ~ or logical_xor")
     return SUB(a, b, out=out) if alpha == 1 else _add(a, b, -alpha, out=out)
 
 
@@ -75,6 +76,8 @@ def _pow(base: Any, exponent: Any, *, out: Any = None) -> Any:
         quick = POWERS.get(exponent.item() if isinstance(exponent, Tensor) else exponent)
         if quick:
             return quick.run(dtype, base, out=out)
+    if out is None and not isinstance(base, Tensor):
+        out = empty(exponent.shape, exponent, dtype)  # PyTorch's is row-major
     return POW(base, exponent, out=out)
 
 

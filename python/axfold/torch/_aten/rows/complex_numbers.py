@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..arrays import WORKING, broadcast_layout
+from ..arrays import WORKING, broadcast_layout, empty
 from ..formula import Formula, promoted
 from ..table import EXACT, Kernel, Unsupported, computed
 
@@ -13,7 +13,8 @@ INFINITY = float("inf")
 
 SAME = Formula(lambda x: x * 1)
 NEGATED = Formula(lambda x: -x)
-SUM = Formula(lambda a, b: a + b)
+PLUS_SCALED = Formula(lambda a, b, p: b.fma(p, a))
+PLUS_DOT = Formula(lambda a, c, d, p, q: c * p + d * q + a)
 PRODUCT = Formula(lambda a, b: a * b)
 POWER = Formula(lambda a, b: a.pow(b))
 # No fused step, so that z * conj(z) is real, and the factors commute.
@@ -76,7 +77,7 @@ def _working(*operands: Any) -> Any:
 
 
 def _assemble(dtype: Any, operands: Any, real: tuple[Any, ...], imag: tuple[Any, ...]) -> Any:
-    """Each part is a formula and its arguments. The result is laid out as an elementwise one of `operands`."""
+    """Each part is a formula and its arguments. `operands` decide the layout."""
     tensors = [each for each in operands if isinstance(each, Tensor)]
     device = next((each for each in tensors if not each.is_cpu), tensors[0]).device
     layout = broadcast_layout(*[(each.shape, each.stride()) for each in tensors])
@@ -89,21 +90,13 @@ def _assemble(dtype: Any, operands: Any, real: tuple[Any, ...], imag: tuple[Any,
 
 
 def add(z: Any, w: Any, alpha: Any = 1) -> Any:
-    dtype = promoted(z, w)
-    if alpha != 1:
-        scaled = mul(w, complex(alpha)) if isinstance(w, Tensor) else _times(w, alpha)
-    (a, b), (c, d) = _parts(z), _parts(w if alpha == 1 else scaled)
-    return _assemble(dtype, (z, w), (SUM, a, c), (SUM, b, d))
-
-
-def _times(z: Any, w: Any) -> complex:
-    """Python's own product of complex numbers is fused by some compilers."""
-    return complex(z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real)
+    (a, b), (c, d), (p, q) = _parts(z), _parts(w), _parts(alpha)
+    if q:
+        return _assemble(promoted(z, w), (z, w), (PLUS_DOT, a, c, d, p, -q), (PLUS_DOT, b, c, d, q, p))
+    return _assemble(promoted(z, w), (z, w), (PLUS_SCALED, a, c, p), (PLUS_SCALED, b, d, p))
 
 
 def sub(z: Any, w: Any, alpha: Any = 1) -> Any:
-    if alpha == 1 and (is_complex(w) or not isinstance(w, Tensor)):
-        return add(z, neg(w) if isinstance(w, Tensor) else -w)
     return add(z, w, -alpha)
 
 
@@ -161,7 +154,8 @@ def _modulus(z: Any) -> Any:
 
 
 def angle(z: Any) -> Any:
-    return ANGLE.run(z.dtype.to_real(), *_parts(z))
+    dtype = z.dtype.to_real()
+    return ANGLE.run(dtype, *_parts(z), out=empty(z.shape, z, dtype))
 
 
 def sgn(z: Any) -> Any:

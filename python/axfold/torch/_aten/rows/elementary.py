@@ -38,18 +38,15 @@ LOGIT_BACKWARD = Formula(
 LOGADDEXP = Formula(lambda a, b: _gap(a, b).softplus() + a.max(b))
 LOGADDEXP2 = Formula(lambda a, b: _gap(a, b).rpow(2).log1p().fma(LOG2_E, a.max(b)))
 
-for (
-    _name
-) in "expm1 log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split():
+_PLAIN = """expm1 log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc
+    sigmoid"""
+for _name in _PLAIN.split():
     computed(_name)(_step(_name).floating)
 computed("exp")(or_complex(_step("exp").floating, complex_numbers.exp))
 computed("log")(or_complex(_step("log").floating, complex_numbers.log))
-computed("sigmoid")(_step("sigmoid").floating)
 computed("exp2")(Formula(lambda x: x.rpow(2)).floating)
 computed("atan2")(Formula(lambda y, x: y.atan2(x)).floating)
-computed("angle")(
-    or_complex(Formula(lambda x: ((x < 0) * pi).keep(x.eq(x), x)).floating, complex_numbers.angle)
-)
+computed("angle")(or_complex(Formula(lambda x: x.isnan().atan2(x)).floating, complex_numbers.angle))
 computed("deg2rad")(Formula(lambda x: x * (pi / 180)).floating)
 computed("rad2deg")(Formula(lambda x: x * (180 / pi)).floating)
 computed("sinc")(Formula(lambda x: ((angle := x * pi).sin() / angle).keep(x, 1)).floating)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import increment_version
 from torch.utils._python_dispatch import _pop_mode_temporarily
 
 from ..arrays import write
@@ -21,8 +22,8 @@ def _calls(arguments: Iterable[Any]) -> list[tuple[Any, ...]]:
     return list(zip(*[each if isinstance(each, list) else repeat(each) for each in columns], strict=False))
 
 
-def _each(name: str, calls: list[tuple[Any, ...]], keywords: Iterable[Any], in_place: bool) -> list[Any]:
-    """From the first call that the kernel does not compute, they go through the mode, which knows what to do."""
+def _each(name: str, calls: list[tuple[Any, ...]], keywords: Iterable[Any], in_place: bool) -> Any:
+    """From the first call that the kernel does not compute, they all go through the mode."""
     row, pairs = TABLE.get(name), list(zip(calls, keywords, strict=False))
     results: list[Any] = []
     if row and row.kernel and not row.is_decomposition:
@@ -39,13 +40,15 @@ def _each(name: str, calls: list[tuple[Any, ...]], keywords: Iterable[Any], in_p
     if len(results) < len(pairs):
         op = getattr(torch.ops.aten, name.partition(".")[0] + "_" * in_place)
         results += [op(*call, **options) for call, options in pairs[len(results) :]]
+    if in_place:
+        increment_version([call[0] for call in calls])  # PyTorch leaves this to the kernel
+        return None
     return results
 
 
 def _plain(name: str, in_place: bool) -> Kernel:
     def loop(*arguments: Any, **options: Any) -> Any:
-        results = _each(name, _calls(arguments), repeat(options), in_place)
-        return _finish(results, in_place)
+        return _each(name, _calls(arguments), repeat(options), in_place)
 
     return loop
 
@@ -68,14 +71,9 @@ def _with_values(name: str, in_place: bool) -> Kernel:
                 raise Unsupported("a tensor of values must have rank 1, and be on the CPU")
             values = values.tolist()
         calls = _calls((a, b, c, values))
-        results = _each(name, [call[:3] for call in calls], ({"value": call[3]} for call in calls), in_place)
-        return _finish(results, in_place)
+        return _each(name, [call[:3] for call in calls], ({"value": call[3]} for call in calls), in_place)
 
     return loop
-
-
-def _finish(results: list[Any], in_place: bool) -> Any:
-    return None if in_place else results
 
 
 def _add_rows(operation: str, overloads: str, single: str, make: Any = _plain) -> None:
@@ -84,8 +82,8 @@ def _add_rows(operation: str, overloads: str, single: str, make: Any = _plain) -
         decomposed(names)(make(single, in_place=bool(suffix)))
 
 
-_UNARY = """abs acos asin atan ceil cos cosh erf erfc exp expm1 floor frac lgamma log log10 log1p log2 neg reciprocal
-    round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc zero"""
+_UNARY = """abs acos asin atan ceil cos cosh erf erfc exp expm1 floor frac lgamma log log10 log1p
+    log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc zero"""
 for _name in _UNARY.split():
     _add_rows(_name, "default", f"{_name}.default")
 for _name in ("add", "sub", "mul", "div", "clamp_min", "clamp_max", "lerp"):
@@ -106,13 +104,15 @@ decomposed("_foreach_clone")(_plain("clone.default", in_place=False))
 def copy(targets: Any, sources: Any, non_blocking: bool = False) -> None:
     for target, source in _calls((targets, sources)):
         target.copy_(source, non_blocking)
+    increment_version(targets)
 
 
-@decomposed("_foreach_norm.Scalar")
-def norm(tensors: Any, order: Any = 2, dtype: Any = None) -> Any:
-    return _each("linalg_vector_norm.default", _calls((tensors, order)), repeat({"dtype": dtype}), False)
+def _of_order(name: str) -> Kernel:
+    def loop(tensors: Any, order: Any = 2, dtype: Any = None) -> Any:
+        return _each(name, _calls((tensors, order)), repeat({"dtype": dtype}), in_place=False)
+
+    return loop
 
 
-@decomposed("_foreach_powsum.Scalar")
-def powsum(tensors: Any, order: Any = 2, dtype: Any = None) -> Any:
-    return [each.to(dtype).abs().pow(order).sum() for (each,) in _calls([tensors])]
+decomposed("_foreach_norm.Scalar")(_of_order("linalg_vector_norm.default"))
+decomposed("_foreach_powsum.Scalar")(_of_order("linalg__powsum.default"))

@@ -67,7 +67,7 @@ def mse(x: Any, y: Any, reduction: int = MEAN) -> Any:
 
 @computed("mse_loss_backward")
 def mse_backward(g: Any, x: Any, y: Any, reduction: int) -> Any:
-    return SQUARED_ERROR_BACKWARD.run(x.dtype, x, y, g, 2 * _share(x, y, reduction))
+    return SQUARED_ERROR_BACKWARD.run(x.dtype, x, y, g, 2 * _share(x, y, reduction), out=empty(x.shape, x))
 
 
 @computed("smooth_l1_loss")
@@ -79,7 +79,7 @@ def smooth_l1(x: Any, y: Any, reduction: int = MEAN, beta: float = 1.0) -> Any:
 
 @computed("smooth_l1_loss_backward")
 def smooth_l1_backward(g: Any, x: Any, y: Any, reduction: int, beta: float) -> Any:
-    return SMOOTH_L1_BACKWARD.run(x.dtype, x, y, g, _share(x, y, reduction), beta)
+    return SMOOTH_L1_BACKWARD.run(x.dtype, x, y, g, _share(x, y, reduction), beta, out=empty(x.shape, x))
 
 
 @computed("huber_loss")
@@ -91,7 +91,7 @@ def huber(x: Any, y: Any, reduction: int = MEAN, delta: float = 1.0) -> Any:
 
 @computed("huber_loss_backward")
 def huber_backward(g: Any, x: Any, y: Any, reduction: int, delta: float) -> Any:
-    return HUBER_BACKWARD.run(x.dtype, x, y, g, _share(x, y, reduction), -delta, delta)
+    return HUBER_BACKWARD.run(x.dtype, x, y, g, _share(x, y, reduction), -delta, delta, out=empty(x.shape, x))
 
 
 @computed("soft_margin_loss")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import WORKING
-from ..formula import Formula, Value, is_inexact, promoted
+from ..formula import Formula, Value, floating_dtype, is_inexact, promoted
 from ..table import EXACT, Unsupported, computed
 from .arithmetic import div
 
@@ -60,7 +60,7 @@ def round_to(x: Any, *, decimals: int, out: Any = None) -> Any:
 
 
 def _reduced(working: Any, a: Any, b: Any) -> Any:
-    """Exactly a less a whole multiple of b, and smaller than b. Each pass takes a significand's worth of bits."""
+    """Exactly a less a multiple of b, and smaller than b. A pass removes a significand's worth of bits."""
     overflows = OVERFLOWS.run(working, a, b)
     if overflows.any():
         a = _reduced(working, a, WIDENED.run(working, b, overflows))
@@ -116,7 +116,9 @@ def nan_to_num(x: Any, nan: Any = None, high: Any = None, low: Any = None, *, ou
     if not is_inexact(x.dtype):
         return EXACT
     if x.is_complex():
-        return torch.view_as_complex(nan_to_num(torch.view_as_real(x), nan, high, low).contiguous())
+        found = torch.empty_like(x)
+        nan_to_num(torch.view_as_real(x), nan, high, low, out=torch.view_as_real(found))
+        return found
     most = torch.finfo(x.dtype).max
     fills = (0 if nan is None else nan, most if high is None else high, -most if low is None else low)
     return NAN_TO_NUM(x, *fills, out=out)
@@ -129,15 +131,10 @@ def heaviside(x: Any, at_zero: Any, *, out: Any = None) -> Any:
     return HEAVISIDE(x, at_zero, out=out)
 
 
-def _floating(*operands: Any) -> Any:
-    dtype = promoted(*operands)
-    return dtype if is_inexact(dtype) else torch.get_default_dtype()
-
-
 @computed("copysign.Tensor copysign.Scalar")
 def copysign(x: Any, sign: Any) -> Any:
     """On the bits, as a NaN has a sign too."""
-    dtype = _floating(x, sign)
+    dtype = floating_dtype(x, sign)
     x, sign = (
         each if isinstance(each, Tensor) else torch.tensor(each, dtype=torch.float64, device="cpu")
         for each in (x, sign)
@@ -166,7 +163,7 @@ def frexp(x: Any) -> Any:
 @computed("ldexp.Tensor")
 def ldexp(x: Any, n: Any, *, out: Any = None) -> Any:
     """By three factors that cannot overflow. The largest is last, so that a subnormal result rounds once."""
-    dtype = _floating(x, n)
+    dtype = floating_dtype(x, n)
     if dtype not in WORKING:
         raise Unsupported(f"it does not take {dtype}. Use a real float")
     limit = _LARGEST_EXPONENT[WORKING[dtype]]
