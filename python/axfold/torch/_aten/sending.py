@@ -16,6 +16,15 @@ from .table import Unsupported
 _FOLDS: dict[str, Any] = {"sum": "add", "mean": "add", "amin": "min", "amax": "max"}
 
 
+def bits(x: Any) -> Any:
+    """A 16-bit float as int16. PyTorch's gather and scatter would take it through float32, and alter NaNs."""
+    return x.view(torch.int16) if x.dtype in (torch.float16, torch.bfloat16) else x
+
+
+def gathered(x: Any, dim: int, index: Any) -> Any:
+    return bits(x).gather(dim, index).view(x.dtype)
+
+
 class Meetings(NamedTuple):
     last: Any  # for each place that is named, the last row that goes there
     groups: Any  # for each row, the number of its place in `last`
@@ -26,7 +35,11 @@ def meetings(places: Any, extent: int) -> Meetings | None:
     count = places.numel()
     if count < 2 or (len(set(places.tolist())) == count if count <= 256 else _ascend(places)):
         return None
-    if extent > 64 * count + (1 << 20):
+    if extent <= 64 * count:
+        named = places.new_zeros(extent, dtype=torch.bool).index_fill_(0, places, True)
+        if named.count_nonzero() == count:
+            return None
+    elif extent > 1 << 20:
         extent, places = count, places.unique(return_inverse=True)[1]
     rows = torch.arange(count, device=places.device)
     table = places.new_empty(extent).scatter_reduce_(0, places, rows, "amax", include_self=False)
@@ -74,8 +87,17 @@ def send(
     target.index_put_(tuple(coordinates), cast(settled, target.dtype))
 
 
+def send_along(target: Any, axis: int, index: Any, source: Any, how: str, include_self: bool) -> None:
+    """As `send`, with an index for each element. It passes over the whole target, so is for a dense index."""
+    counts = torch.zeros_like(target, dtype=torch.int32)
+    counts.scatter_add_(axis, index, counts.new_ones(()).expand(index.shape))
+    settled = target.clone()
+    _fold(settled, source, index, axis, how, include_self, counts)
+    torch.where(counts.bool(), settled, target, out=target)
+
+
 def _settle(held: Any, rows: Any, groups: Any, how: str, include_self: bool) -> None:
-    """held ⊕ T(rows) in the working type, rounded once. With no groups, each row has a place of its own."""
+    """With no groups, each row has a place of its own."""
     if held.is_complex() and how in ("sum", "mean"):
         held, rows = torch.view_as_real(held), torch.view_as_real(rows.resolve_conj())
     lent = lend(held)
@@ -85,15 +107,23 @@ def _settle(held: Any, rows: Any, groups: Any, how: str, include_self: bool) -> 
         return
     if groups is None:
         groups = torch.arange(len(rows), device=rows.device)
-    working = WORKING[held.dtype]
     if how == "prod":
-        _core.multiply(lend(_products(rows.to(working), groups)), lent if include_self else 1.0, out=lent)
-        return
-    folded = lend(held.to(working)) if how == "mean" else lent
-    _core.scatter(lend(rows), lend(groups), len(held), _FOLDS[how], accumulate=include_self, out=folded)
+        products = _products(rows.to(WORKING[held.dtype]), groups)
+        _core.multiply(lend(products), lent if include_self else 1.0, out=lent)
+    else:
+        counts = groups.bincount().view(-1, *[1] * (held.ndim - 1)) if how == "mean" else None
+        _fold(held, rows, groups, 0, how, include_self, counts)
+
+
+def _fold(held: Any, source: Any, index: Any, axis: int, how: str, include_self: bool, counts: Any) -> None:
+    """held ⊕ T(source) in the working type, and for a mean that over their number, rounded once."""
+    working = WORKING[held.dtype]
+    folded = lend(held.to(working) if how == "mean" else held)
+    _core.scatter(
+        lend(source), lend(index), held.shape[axis], _FOLDS[how], axis, accumulate=include_self, out=folded
+    )
     if how == "mean":
-        counts = groups.bincount().add_(include_self).view(-1, *[1] * (held.ndim - 1))
-        _core.divide(folded, lend(counts), dtype=NAMES[working], out=lent)
+        _core.divide(folded, lend(counts + include_self), dtype=NAMES[working], out=lend(held))
 
 
 def _products(rows: Any, groups: Any) -> Any:

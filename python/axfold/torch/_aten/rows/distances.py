@@ -6,6 +6,7 @@ import torch
 
 from .... import _core
 from ..arrays import WORKING, empty, lend
+from ..casting import cast, dense
 from ..composing import pytorch_own
 from ..formula import Formula
 from ..table import Unsupported, composite, computed, decomposed, decomposed_by_pytorch
@@ -17,7 +18,7 @@ _INFINITY = float("inf")
 _DIRECTLY = 2  # a compute_mode
 _pytorch_cdist = pytorch_own("cdist")
 
-# What a pair gives to the gradient of its first row. `scale` is the pair's gradient, over its distance at p = 2.
+# What a pair gives to the gradient of its first row. `scale` is its own, at p = 2 over its distance.
 SLOPE_1 = Formula(lambda a, b, scale: (a - b).sign() * scale)
 SLOPE_2 = Formula(lambda a, b, scale: (a - b) * scale)
 SLOPE_MAX = Formula(lambda a, b, scale, norm: (d := a - b).abs().eq(norm) * d.sign() * scale)
@@ -42,10 +43,14 @@ def _pairs(a: Any, b: Any, p: float) -> tuple[Any, ...]:
 
 @computed("_cdist_forward")
 def distances(a: Any, b: Any, p: float, compute_mode: int | None = None) -> Any:
-    a, b = _pairs(a, b, p)
-    out = empty(a.shape[:-1], a)
-    _core.vector_norm(lend(a), -1, ord=p, map=[("sub", lend(b))], out=lend(out))
-    return out
+    a, b = _pairs(a, dense(b.mT).mT, p)  # so that vectors run along the rows of b
+    out = empty(a.shape[:-1], a, WORKING[a.dtype])
+    if p == 2:
+        _core.sum(lend(a), -1, map=[("sub", lend(b)), "square"], out=lend(out))
+        _core.sqrt(lend(out), out=lend(out))
+    else:
+        _core.vector_norm(lend(a), -1, ord=p, map=[("sub", lend(b))], out=lend(out))
+    return cast(out, a.dtype)
 
 
 @computed("_cdist_backward")

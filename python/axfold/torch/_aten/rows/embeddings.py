@@ -36,8 +36,7 @@ def embedding_backward(g: Any, indices: Any, count: int, padding_idx: int, scale
 
 
 def _bags_of(indices: Any, offsets: Any) -> Any:
-    places = torch.arange(len(indices), device=indices.device)
-    return torch.searchsorted(offsets.contiguous(), places, right=True).sub_(1)
+    return offsets.bincount(minlength=len(indices))[: len(indices)].cumsum(0).sub_(1)
 
 
 def _counted(indices: Any, bags: Any, bag_count: int, padding_idx: int) -> Any:

@@ -7,7 +7,7 @@ import torch
 
 from .... import _core
 from ..arrays import lend
-from ..fourier import dense, transform
+from ..fourier import transform
 from ..table import Unsupported, computed
 
 
@@ -24,11 +24,11 @@ def _layout(x: Any, dims: list[int], keeps_last: bool = False) -> list[int]:
     return sorted(axes, key=lambda axis: (axis in dims) + (keeps_last and axis == dims[-1]))
 
 
-def _along(x: Any, dim: int, sign: int) -> Any:
-    lines = x.movedim(dim, -1)
+def _along(x: Any, dim: int, sign: int, wanted: int | None = None) -> Any:
+    lines, wanted = x.movedim(dim, -1), wanted or x.shape[dim]
     planar = torch.view_as_real(lines.resolve_conj()).mT if x.is_complex() else lines[..., None, :]
-    spectra = transform(dense(planar).view(-1, *planar.shape[-2:]), sign)
-    return torch.view_as_complex(spectra).view(lines.shape).movedim(-1, dim)
+    spectra = transform(planar.reshape(-1, *planar.shape[-2:]), sign, wanted)
+    return torch.view_as_complex(spectra).view(*lines.shape[:-1], wanted).movedim(-1, dim)
 
 
 def _finished(found: Any, layout: list[int], normalization: int, lengths: list[int]) -> Any:
@@ -61,7 +61,7 @@ def _make_real(spectrum: Any, dim: int, length: int) -> None:
 def real_to_complex(x: Any, dims: list[int], normalization: int, onesided: bool) -> Any:
     _check(x, dims, (torch.float32, torch.float64))
     last, length = dims[-1], x.shape[dims[-1]]
-    found = _along(x, last, -1).narrow(last, 0, length // 2 + 1)
+    found = _along(x, last, -1, length // 2 + 1)
     _make_real(found, last, length)
     for dim in sorted(dims[:-1], reverse=True):
         found = _along(found, dim, -1)

@@ -1,4 +1,4 @@
-"""Gradients of operations that read an element several times: reflected or replicated borders, and windows."""
+"""Gradients of what reads an element several times: reflected and replicated borders, windows."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 
 from .... import _core
 from ..arrays import WORKING, empty, lend
-from ..casting import cast
+from ..casting import cast, dense
 from ..formula import is_inexact
 from ..table import EXACT, Unsupported, computed
 from .reductions import parts
@@ -61,9 +61,12 @@ def replication_pad_backward(g: Any, x: Any, padding: list[int]) -> Any:
 
 
 def _summed_at(g: Any, places: Any, axis: int, length: int) -> Any:
-    out = empty((*g.shape[:axis], length, *g.shape[axis + 1 :]), g)
-    _core.scatter(lend(parts(g)), lend(places), length, axis=axis, out=lend(parts(out)))
-    return out
+    """With the axis outermost, each place takes a whole vector."""
+    rows = dense(parts(g).movedim(axis, 0))
+    sums = empty((length, *rows.shape[1:]), rows)
+    _core.scatter(lend(rows), lend(places), length, out=lend(sums))
+    found = dense(sums.movedim(0, axis))
+    return torch.view_as_complex(found) if g.is_complex() else found
 
 
 @computed("unfold_backward")

@@ -10,6 +10,7 @@ from .... import _core
 from ..arrays import WORKING, lend, result
 from ..casting import cast
 from ..formula import is_inexact
+from ..sending import gathered
 from ..table import EXACT, Unsupported, computed, exact
 
 exact("Truths and counts are the same in any order.", "all any count_nonzero hash_tensor")
@@ -213,7 +214,7 @@ def _add_extreme(name: str, extreme: Callable[..., Any], search: Callable[..., A
     def both(x: Any, dim: int, keepdim: bool = False) -> Any:
         _need_elements(x, axes := axes_of(x, dim))
         indices = reduce(search, x, axes, True, torch.int64, None)
-        values = x.gather(dim, indices)
+        values = gathered(x, dim, indices)
         return (values, indices) if keepdim else (values.squeeze_(dim), indices.squeeze_(dim))
 
     return value

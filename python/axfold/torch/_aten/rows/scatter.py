@@ -7,11 +7,10 @@ import torch
 
 from ..arrays import WORKING
 from ..formula import Formula, is_inexact
-from ..sending import meetings, send, within
-from ..table import EXACT, Unsupported, computed, decomposed_by_pytorch, exact
+from ..sending import bits, gathered, meetings, send, send_along, within
+from ..table import EXACT, Unsupported, computed, decomposed_by_pytorch
 from .reductions import parts
 
-exact("Indices that repeat write the same value.", "scatter.value")
 decomposed_by_pytorch("_unsafe_masked_index_put_accumulate")
 
 SCALED = Formula(lambda x, alpha: x * alpha)
@@ -143,7 +142,13 @@ def _by_element(x: Any, dim: int, index: Any, source: Any, how: str, include_sel
     if all(index.shape[a] == shape[a] and (shape[a] == 1 or not index.stride(a)) for a in others):
         line = index.as_strided([index.shape[dim]], [index.stride(dim)])
         return _by_slice(x, dim, line, source, how, include_self, out)
-    places, extent = within(index, shape[dim]) * torch.Size(shape[dim + 1 :]).numel(), 1
+    index = within(index, shape[dim])
+    if shape[dim] <= 4 * index.shape[dim] and how not in ("last", "prod") and not x.is_complex():
+        reach = tuple(slice(None if axis == dim else length) for axis, length in enumerate(index.shape))
+        target = _target(x, source, out)
+        send_along(target[reach], dim, index, source, how, include_self)
+        return target
+    places, extent = index * torch.Size(shape[dim + 1 :]).numel(), 1
     for axis in reversed(range(len(shape))):
         if axis != dim and index.shape[axis] > 1:
             steps = torch.arange(0, index.shape[axis] * extent, extent, device=x.device)
@@ -162,14 +167,33 @@ def _by_place(x: Any, places: Any, source: Any, how: str, include_self: bool, ou
     return target
 
 
+@computed("gather")
+def gather(x: Any, dim: int, index: Any, *, sparse_grad: bool = False) -> Any:
+    return EXACT if bits(x) is x else gathered(x, dim, index)
+
+
 @computed("scatter.src scatter.reduce")
 def scatter(x: Any, dim: int, index: Any, src: Any, *, reduce: str | None = None, out: Any = None) -> Any:
-    return _by_element(x, dim, index, src, "last" if reduce is None else _OLD_REDUCTIONS[reduce], True, out)
+    found = _by_element(x, dim, index, src, "last" if reduce is None else _OLD_REDUCTIONS[reduce], True, out)
+    return _scatter_bits(x, dim, index, src, out) if found is EXACT and bits(x) is not x else found
 
 
-@computed("scatter.value_reduce")
-def scatter_value(x: Any, dim: int, index: Any, value: Any, *, reduce: str, out: Any = None) -> Any:
-    return scatter(x, dim, index, x.new_full((), value).expand(index.shape), reduce=reduce, out=out)
+def _scatter_bits(x: Any, dim: int, index: Any, source: Any, out: Any) -> Any:
+    target = _target(x, source, out)
+    bits(target).scatter_(dim, index, bits(source))
+    return target
+
+
+@computed("scatter.value scatter.value_reduce")
+def scatter_value(
+    x: Any, dim: int, index: Any, value: Any, *, reduce: str | None = None, out: Any = None
+) -> Any:
+    if reduce is None and bits(x) is x:
+        return EXACT  # indices that repeat write the same value
+    source = x.new_full((), value).expand(index.shape)
+    if reduce is None:
+        return _scatter_bits(x, dim, index, source, out)
+    return scatter(x, dim, index, source, reduce=reduce, out=out)
 
 
 @computed("scatter_add")

@@ -5,19 +5,47 @@ from typing import Any
 import torch
 
 from .... import _core
-from ..arrays import lend
+from ...._steps import After
+from ..arrays import WORKING, empty, lend
+from ..sending import bits, gathered
 from ..table import EXACT, Unsupported, computed
 from .reductions import axes_of
 
+_FEWEST_TO_PACK = 2048
+
+
+def _canonical(x: Any, out: Any) -> Any:
+    """With one zero and one NaN, for a sort by bits."""
+    _core.add(lend(x), 0.0, out=lend(out))
+    return out
+
+
+def _packed_order(x: Any, descending: bool) -> Any:
+    """Along the last axis. A float's rank and its index share an int64, so no two are equal.
+
+    Any sort of those is stable, and NumPy's is vectorised.
+    """
+    keys = _canonical(x, empty(x.shape, x, torch.float32)).view(torch.int32)
+    packed = empty(x.shape, x, torch.int64)
+    rank = [("bitwise_right_shift", 31), ("bitwise_and", 0x7FFFFFFF), ("bitwise_xor", After(0))]
+    pack = [("mul", -1 << 32 if descending else 1 << 32), ("add", lend(torch.arange(x.shape[-1])))]
+    _core.apply(lend(keys), [*rank, *pack], dtype="int64", out=lend(packed))
+    lend(packed).numpy().sort()
+    return packed.bitwise_and_(0xFFFFFFFF)
+
 
 def _sorted(x: Any, dim: int = -1, descending: bool = False) -> Any:
-    if x.is_cpu or not x.is_floating_point():
+    if x.is_cpu and WORKING.get(x.dtype) is torch.float32 and _FEWEST_TO_PACK <= x.numel() < 1 << 32:
+        order = _packed_order(x.movedim(dim, -1), descending).movedim(-1, dim)
+        values, indices = torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)
+        indices = order if order.stride() == indices.stride() else indices.copy_(order)
+    elif x.is_cpu or x.dtype not in WORKING:
         return x.sort(stable=True, dim=dim, descending=descending)
-    # A GPU sorts by bits, so it gets keys with one zero and one NaN.
-    keys = torch.empty_like(x)
-    _core.add(lend(x), 0.0, out=lend(keys))
-    indices = keys.sort(stable=True, dim=dim, descending=descending).indices
-    return torch.gather(x, dim, indices, out=keys), indices
+    else:
+        values = _canonical(x, torch.empty_like(x))
+        indices = values.sort(stable=True, dim=dim, descending=descending).indices
+    torch.gather(bits(x), dim, indices, out=bits(values))
+    return values, indices
 
 
 @computed("sort sort.stable")
@@ -46,7 +74,7 @@ def topk(x: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = Tru
     count = min(length, k + 1 + length // 4096)
     values, indices = x.topk(count, dim, largest)
     precedes, pairs = torch.gt if largest else torch.lt, min(k, count - 1)
-    if precedes(values.narrow(dim, 0, pairs), values.narrow(dim, 1, pairs)).all():
+    if pairs and precedes(values.narrow(dim, 0, pairs), values.narrow(dim, 1, pairs)).all():
         return _first((values, indices), dim, k)
     if length <= 4 * count or values.isnan().any():
         return _first(_sorted(x, dim, largest), dim, k)
@@ -55,7 +83,7 @@ def topk(x: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = Tru
         indices = indices.sort(dim).values
     else:
         indices = _up_to_edge(x, edge, k, dim, largest)
-    values, order = _first(_sorted(x.gather(dim, indices), dim, largest), dim, k)
+    values, order = _first(_sorted(gathered(x, dim, indices), dim, largest), dim, k)
     return values, indices.gather(dim, order)
 
 
@@ -67,7 +95,7 @@ def _lines(x: Any, dim: int) -> Any:
 
 
 def _picked(x: Any, dim: int, keepdim: bool, lines: Any, ranks: Any) -> tuple[Any, ...]:
-    found = (each.gather(-1, ranks).squeeze_(-1) for each in lines)
+    found = (gathered(each, -1, ranks).squeeze_(-1) for each in lines)
     return tuple(each.unsqueeze_(dim) if keepdim and x.ndim else each for each in found)
 
 
