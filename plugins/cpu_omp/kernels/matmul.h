@@ -114,8 +114,9 @@ struct multiplication {
 /* A row of `a` that meets bands is dense, and filled up with zeros to a multiple of this. */
 enum { TALLEST_BAND = 16 };
 
-/* Each column of a transposed panel is a stream of memory, and more would be slower. */
-enum { TRANSPOSED_PANEL = 16 };
+/* Each column of a transposed panel is a stream of memory, and more would be slower. Half floats take twice as many:
+ * they come faster than one chain of multiply-adds can use them. */
+enum { TRANSPOSED_PANEL = 16, TRANSPOSED_HALF_PANEL = 32 };
 
 /* A product in each lane of `vectors`, of one chain at most. The steps are in rows of that many vectors. */
 struct lane_products {

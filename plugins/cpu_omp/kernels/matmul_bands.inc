@@ -121,6 +121,30 @@ INLINE void TYPED(multiply_squares)(struct TYPED(band) band, const struct matrix
     }
 }
 
+/* Two squares of bfloat16 for the price of one: each word holds two rows, and is split once it is transposed. */
+INLINE void TYPED(multiply_paired_squares)(struct TYPED(band) band, const struct matrix *b,
+                                           const int64_t *starts, int64_t done, struct prefetcher *next) {
+    const char *from = b->data + done * b->rows.stride;
+    for (int64_t column = 0; column < b->columns.count; column += LANES, band.sums += VECTOR_BYTES) {
+        VECTOR pairs[LANES], square[LANES];
+        advance_prefetcher(next, 2 * next->lines);
+        TYPED(read_square)(WORK_TYPE, from, starts + column, LANES, pairs);
+        UNROLLED
+        for (int second = 0; second < 2; second++) {
+            UNROLLED
+            for (int k = 0; k < LANES; k++) {
+                const vector_u32 pair = (vector_u32)pairs[(second * LANES + k) / 2];
+                square[k] = (VECTOR)(k % 2 ? pair & 0xffff0000U : pair << 16);
+            }
+            struct TYPED(band) half = band;
+            half.a += second * VECTOR_BYTES;
+            half.resumes |= second;
+            half.carries *= second;
+            TYPED(apply_band)(true, LANES, 1, half, square);
+        }
+    }
+}
+
 /* The panel after this one of a transposed b, in the order of memory. */
 INLINE struct prefetcher TYPED(next_panel)(const struct matrix *b) {
     const int64_t count = b->columns.count, pitch = b->columns.stride, bytes = b->rows.count * b->rows.stride;
@@ -132,23 +156,28 @@ INLINE struct prefetcher TYPED(next_panel)(const struct matrix *b) {
 
 INLINE void TYPED(multiply_panel)(bool is_fused, bool is_transposed, const struct multiplication *call,
                                   const struct matrix *b, const struct outlet *outlet) {
-    const int64_t height = is_transposed ? LANES : BAND_ROWS, leaf = is_fused ? AXF_CHAIN_LENGTH : BAND_ROWS;
+    const int64_t leaf = is_fused ? AXF_CHAIN_LENGTH : BAND_ROWS;
     const int64_t depth = b->rows.count, pitch = call->panels.columns * (int64_t)sizeof(WORK);
     struct TYPED(band) band = {call->a.data, call->a.rows.stride,       call->a.rows.count, call->room,
                                pitch,        call->a.rows.count * pitch};
     const bool needs_help = !call->is_cached && (band.rows > 1 || !tuning.follows_operands);
     const int64_t ahead = !needs_help ? 0 : BAND_ROWS * b->rows.stride;
-    int64_t starts[TRANSPOSED_PANEL];
+    int64_t starts[TRANSPOSED_HALF_PANEL];
     struct prefetcher next = {NULL};
     if (is_transposed)
-        TYPED(list_starts)(&b->columns, 0, TRANSPOSED_PANEL, starts);
+        TYPED(list_starts)(&b->columns, 0, (int)call->panels.columns, starts);
     if (is_transposed && !call->is_cached)
         next = TYPED(next_panel)(b);
-    for (int64_t done = 0; done < depth; done += height, band.a += height * (int64_t)sizeof(WORK)) {
+    for (int64_t done = 0, height; done < depth; done += height, band.a += height * (int64_t)sizeof(WORK)) {
+        const bool is_paired =
+            BITS == 32 && is_transposed && b->dtype == AXF_BFLOAT16 && done + 2 * LANES <= depth;
+        height = is_paired ? 2 * LANES : is_transposed ? LANES : BAND_ROWS;
         const bool is_last = done + height >= depth, ends_leaf = is_last || (done + height) % leaf == 0;
         band.resumes = done % leaf != 0;
         band.carries = ends_leaf ? carries_of(done / leaf, is_last) : 0;
-        if (is_transposed)
+        if (is_paired)
+            TYPED(multiply_paired_squares)(band, b, starts, done, &next);
+        else if (is_transposed)
             TYPED(multiply_squares)(band, b, starts, done, &next);
         else
             TYPED(multiply_dense_band)(is_fused, band, b, done, ahead);

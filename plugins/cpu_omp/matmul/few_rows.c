@@ -27,7 +27,7 @@ axf_status multiply_few_rows(const axf_context *context, const struct layout *la
     if (!is_dense_along_rows(&product)) {
         blocking.kernel = TRANSPOSED_BANDS;
         blocking.slice = TRANSPOSED_SLICE;
-        blocking.panel = TRANSPOSED_PANEL;
+        blocking.panel = axf_element_bytes(product.b.dtype) == 2 ? TRANSPOSED_HALF_PANEL : TRANSPOSED_PANEL;
     }
     return multiply_in_blocks(context, &product, blocking);
 }
