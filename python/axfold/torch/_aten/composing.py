@@ -13,11 +13,10 @@ from .table import Kernel
 below_the_mode = torch._C._DisableTorchDispatch
 
 
-def pytorch_own(name: str) -> Kernel:
+def pytorch_own(name: str, overload: str = "default") -> Kernel:
     """The C++ decomposition that a composite replaces. It raises PyTorch's errors for wrong arguments."""
-    return partial(
-        getattr(torch.ops.aten, name).default._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd
-    )
+    op = getattr(getattr(torch.ops.aten, name), overload)
+    return partial(op._op_dk, torch._C.DispatchKey.CompositeImplicitAutograd)
 
 
 def is_transformed() -> bool:

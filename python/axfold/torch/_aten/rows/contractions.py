@@ -16,7 +16,9 @@ from ..table import EXACT, Unsupported, composite, decomposed
 # Whichever products it picks have the same bits. Where no gradient is wanted, its own row saves the copies.
 composite("matmul")(pytorch_own("matmul"))
 
-_einsum, _tensordot = pytorch_own("einsum"), pytorch_own("tensordot")
+_einsum = pytorch_own("einsum")
+_vecdot, _vecdot_out = pytorch_own("linalg_vecdot"), pytorch_own("linalg_vecdot", "out")
+_tensordot, _tensordot_out = pytorch_own("tensordot"), pytorch_own("tensordot", "out")
 
 
 @lru_cache(maxsize=1024)
@@ -53,6 +55,27 @@ def tensordot(a: Any, b: Any, a_axes: Sequence[int], b_axes: Sequence[int]) -> A
     a, b = a.movedim(tuple(a_axes), front), b.movedim(tuple(b_axes), front)
     a, b = torch.broadcast_tensors(a.reshape(a.shape[: len(front)]), b.reshape(b.shape[: len(front)]))
     return a.reshape(1, prod(a.shape)).mm(b.reshape(prod(b.shape), 1)).view(found.shape)
+
+
+@composite("tensordot.out")
+def tensordot_out(a: Any, b: Any, a_axes: Sequence[int], b_axes: Sequence[int], *, out: Any) -> Any:
+    """PyTorch's own checks and resizes `out`."""
+    _tensordot_out(a, b, a_axes, b_axes, out=out)
+    return out.copy_(tensordot(a, b, a_axes, b_axes)) if out.numel() == 1 else out
+
+
+@composite("linalg_vecdot")
+def vecdot(a: Any, b: Any, *, dim: int = -1) -> Any:
+    """PyTorch sums a batch of products by the tree, and would give a lone pair of vectors to `vdot`."""
+    if a.ndim == 1 and a.shape == b.shape and dim in (0, -1):
+        return _vecdot(a[None], b[None])[0]
+    return _vecdot(a, b, dim=dim)
+
+
+@composite("linalg_vecdot.out")
+def vecdot_out(a: Any, b: Any, *, dim: int = -1, out: Any) -> Any:
+    _vecdot_out(a, b, dim=dim, out=out)
+    return out.copy_(vecdot(a, b, dim=dim)) if a.ndim == b.ndim == 1 else out
 
 
 def _widened(tensor: Any) -> Any:
