@@ -104,6 +104,16 @@ def test_floor_division_agrees_with_python():
     assert bits(found) == bits(tensor([x // y for x, y in pairs], dtype=torch.float64))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_frexp_and_nextafter_are_those_of_c(dtype):
+    limits = torch.finfo(dtype)
+    edges = tensor([0.0, -0.0, 1, -4, limits.tiny, limits.tiny * limits.eps, limits.max, -inf], dtype=dtype)
+    x = torch.cat([any_finite(dtype, 3), edges, edges.nextafter(edges * 2), edges.nextafter(-edges)])[:, None]
+    with reproducible():
+        found = [*x.frexp(), x.nextafter(edges)]
+    assert list(map(bits, found)) == list(map(bits, [*x.frexp(), x.nextafter(edges)]))
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_ldexp_rounds_once_and_undoes_frexp(dtype):
     x = any_finite(dtype, 2)
@@ -200,7 +210,7 @@ def test_a_wrong_call_gets_pytorchs_own_error(call, message):
 
 @pytest.mark.parametrize(
     "call",
-    [lambda x: (x * 1j).tan(), lambda x: x**1j, lambda x: x.igamma(x), lambda x: special.zeta(2, x / -3e-4)],
+    [lambda x: (x * 1j).tan(), lambda x: x.igamma(x), lambda x: special.zeta(2, x / -3e-4)],
 )
 def test_what_is_not_covered_is_refused(call):
     with reproducible(), pytest.raises(NotReproducibleError):

@@ -21,8 +21,8 @@ def _mish_slope(x: Value) -> Value:
 RELU = Formula(lambda x: x.relu())
 ADD_RELU = Formula(lambda a, b, alpha: b.fma(alpha, a).relu())
 THRESHOLD = Formula(lambda x, threshold, other, value: (x <= threshold).select(value, other))
-LEAKY_RELU = Formula(lambda x, slope: (x > 0).select(x, x * slope))
-LEAKY_RELU_BACKWARD = Formula(lambda x, g, slope: (x > 0).select(g, g * slope))
+LEAKY_RELU = Formula(lambda x, slope: (x > 0).select(1, slope) * x)
+LEAKY_RELU_BACKWARD = Formula(lambda x, g, slope: (x > 0).select(1, slope) * g)
 PRELU_WEIGHT_BACKWARD = Formula(lambda x, g: (x > 0).select(0, x * g))
 ELU = Formula(lambda x, above, below, rate: (x > 0).select(x * above, (x * rate).expm1() * below))
 ELU_BACKWARD = Formula(

@@ -60,7 +60,7 @@ def _add(a: Any, b: Any, alpha: Any = 1, *, out: Any = None) -> Any:
 
 def _sub(a: Any, b: Any, alpha: Any = 1, *, out: Any = None) -> Any:
     if _is_bool(a) or _is_bool(b) or isinstance(alpha, bool):
-        raise Unsupported("it does not subtract bools. Use ~ or logical_xor")
+        raise TypeError("a subtraction takes no bool")
     return SUB(a, b, out=out) if alpha == 1 else _add(a, b, -alpha, out=out)
 
 
@@ -104,18 +104,20 @@ def rsub(a: Any, b: Any, alpha: Any = 1, *, out: Any = None) -> Any:
     return sub(b, a, alpha, out=out)
 
 
-@computed("addcmul")
-def addcmul(a: Any, b: Any, c: Any, *, value: Any = 1, out: Any = None) -> Any:
+def _addcmul(a: Any, b: Any, c: Any, *, value: Any = 1, out: Any = None) -> Any:
     if not is_inexact(a.dtype) and not is_inexact(promoted(a, b, c)):
         return EXACT
     return ADDCMUL(a, b, c, value, out=out)
 
 
-@computed("addcdiv")
-def addcdiv(a: Any, b: Any, c: Any, *, value: Any = 1, out: Any = None) -> Any:
+def _addcdiv(a: Any, b: Any, c: Any, *, value: Any = 1, out: Any = None) -> Any:
     if not is_inexact(b.dtype) and not is_inexact(c.dtype):
         raise Unsupported("it does not divide integers. Cast one to a float")
     return ADDCDIV(a, b, c, value, out=out)
+
+
+computed("addcmul")(or_complex(_addcmul, complex_numbers.addcmul))
+computed("addcdiv")(or_complex(_addcdiv, complex_numbers.addcdiv))
 
 
 def lerp_formula(weight: Any) -> Formula:
@@ -126,10 +128,12 @@ def lerp_formula(weight: Any) -> Formula:
 @computed("lerp.Scalar lerp.Tensor")
 def lerp(start: Any, end: Any, weight: Any, *, out: Any = None) -> Any:
     dtype = start.dtype
-    if end.dtype is not dtype or (getattr(weight, "ndim", 0) and weight.dtype is not dtype):
+    if end.dtype is not dtype or (isinstance(weight, Tensor) and weight.ndim and weight.dtype is not dtype):
         raise Unsupported(f"its tensors must all be {dtype}")
+    if dtype.is_complex:
+        return complex_numbers.lerp(start, end, weight)
     if not dtype.is_floating_point:
-        raise Unsupported(f"it does not take {dtype}. Use a real float")
+        raise Unsupported(f"it does not take {dtype}. Use a float")
     return lerp_formula(weight)(start, end, weight, out=out)
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import WORKING, broadcast_layout, empty
+from ..casting import cast
 from ..formula import Formula, promoted
 from ..table import EXACT, Kernel, Unsupported, computed
 
@@ -15,8 +16,6 @@ SAME = Formula(lambda x: x * 1)
 NEGATED = Formula(lambda x: -x)
 PLUS_SCALED = Formula(lambda a, b, p: b.fma(p, a))
 PLUS_DOT = Formula(lambda a, c, d, p, q: c * p + d * q + a)
-PRODUCT = Formula(lambda a, b: a * b)
-POWER = Formula(lambda a, b: a.pow(b))
 # No fused step, so that z * conj(z) is real, and the factors commute.
 DOT = Formula(lambda a, b, c, d: a * c + b * d)
 CROSS = Formula(lambda a, b, c, d: a * c - b * d)
@@ -38,6 +37,8 @@ SINE_PART = Formula(lambda r, angle: angle.sin() * r)
 EXP_REAL = Formula(lambda a, b: b.cos() * a.exp())
 EXP_IMAG = Formula(lambda a, b: (b.sin() * a.exp()).keep(b, b))
 LOG = Formula(lambda r: r.log())
+POWER_MODULUS = Formula(lambda r, angle, c, d: (-(angle * d)).exp() * r.pow(c))
+POWER_ANGLE = Formula(lambda r, angle, c, d: angle.fma(c, (r.log() * d).keep(r & d, 0)))
 DIRECTION = Formula(lambda part, r: (part / r).keep(r, 0))
 LARGER_ROOT = Formula(lambda a, r: a.abs().fma(0.5, r * 0.5).sqrt())
 ROOT_REAL = Formula(lambda a, b, t: (b.abs() / t * 0.5).keep(a < 0, t))
@@ -68,7 +69,8 @@ def _parts(z: Any) -> tuple[Any, Any]:
     if not isinstance(z, Tensor):
         return z.real, z.imag
     if z.is_complex():
-        return tuple(torch.view_as_real(z).unbind(-1))
+        a, b = torch.view_as_real(z).unbind(-1)
+        return a.clone(), b.clone()  # a formula is several times faster on dense parts
     return z, z.new_zeros(()).expand(z.shape)
 
 
@@ -81,12 +83,12 @@ def _assemble(dtype: Any, operands: Any, real: tuple[Any, ...], imag: tuple[Any,
     tensors = [each for each in operands if isinstance(each, Tensor)]
     device = next((each for each in tensors if not each.is_cpu), tensors[0]).device
     layout = broadcast_layout(*[(each.shape, each.stride()) for each in tensors])
-    z = torch.empty_strided(*layout, dtype=dtype, device=device)
-    for part, (formula, *arguments) in zip(_parts(z), (real, imag), strict=True):
-        found = formula.run(part.dtype, *arguments, out=part)
-        if found is not part:
-            part.copy_(found)
-    return z
+    dtype = dtype.to_real()
+    parts = (
+        formula.run(dtype, *arguments, out=torch.empty_strided(*layout, dtype=dtype, device=device))
+        for formula, *arguments in (real, imag)
+    )
+    return torch.complex(*parts)
 
 
 def add(z: Any, w: Any, alpha: Any = 1) -> Any:
@@ -108,10 +110,24 @@ def mul(z: Any, w: Any) -> Any:
 def div(z: Any, w: Any) -> Any:
     working = _working(z, w)
     (a, b), (c, d) = _parts(z), _parts(w)
-    if not isinstance(w, Tensor):
-        c, d = torch.tensor((c, d), dtype=torch.float64, device="cpu").unbind()
     parts = (a, b, c, d, REAL_RATIO.run(working, c, d), IMAG_RATIO.run(working, c, d))
     return _assemble(promoted(z, w), (z, w), (REAL_QUOTIENT, *parts), (IMAG_QUOTIENT, *parts))
+
+
+def addcmul(z: Any, v: Any, w: Any, *, value: Any = 1) -> Any:
+    return add(z, mul(_widened(v, z, w), w), value)
+
+
+def addcdiv(z: Any, v: Any, w: Any, *, value: Any = 1) -> Any:
+    return add(z, div(_widened(v, z, w), w), value)
+
+
+def lerp(start: Any, end: Any, weight: Any) -> Any:
+    return add(start, mul(sub(end, start), weight))
+
+
+def _widened(z: Any, *others: Any) -> Any:
+    return cast(z, promoted(z, *others))
 
 
 def reciprocal(z: Any) -> Any:
@@ -177,19 +193,20 @@ def sqrt(z: Any) -> Any:
     return _assemble(z.dtype, [z], (ROOT_REAL, a, b, larger), (ROOT_IMAG, a, b, larger))
 
 
-def power(z: Any, exponent: Any) -> Any:
-    if isinstance(exponent, Tensor | complex):
-        raise Unsupported("a complex power needs a real number as its exponent. Write exp(exponent * log(z))")
-    if exponent in (1, 2):
-        return z.clone() if exponent == 1 else mul(z, z)
-    working = _working(z)
-    r = POWER.run(working, _modulus(z), exponent)
-    turned = PRODUCT.run(working, ANGLE.run(working, *_parts(z)), exponent)
-    return _assemble(z.dtype, [z], (COSINE_PART, r, turned), (SINE_PART, r, turned))
+def power(z: Any, w: Any) -> Any:
+    if isinstance(w, Tensor) and not w.ndim and isinstance(z, Tensor):
+        z, w = _widened(z, w), w.item()
+    if not isinstance(w, Tensor) and w in (1, 2):
+        z = _widened(z, w)
+        return z.clone() if w == 1 else mul(z, z)
+    working, base = _working(z, w), _parts(z)
+    in_polar = _hypot(working, *base), ANGLE.run(working, *base), *_parts(w)
+    r, turned = POWER_MODULUS.run(working, *in_polar), POWER_ANGLE.run(working, *in_polar)
+    return _assemble(promoted(z, w), (z, w), (COSINE_PART, r, turned), (SINE_PART, r, turned))
 
 
 @computed("polar")
 def polar(r: Any, angle: Any) -> Any:
-    if r.dtype is not angle.dtype or r.dtype not in (torch.float32, torch.float64):
+    if r.dtype is not angle.dtype or r.dtype not in (torch.float16, torch.float32, torch.float64):
         raise Unsupported(f"it does not take {r.dtype} with {angle.dtype}. Use float32 or float64 for both")
     return _assemble(r.dtype.to_complex(), (r, angle), (COSINE_PART, r, angle), (SINE_PART, r, angle))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import WORKING
+from ..casting import cast
 from ..formula import Formula, Value, floating_dtype, is_inexact, promoted
 from ..table import EXACT, Unsupported, computed
 from .arithmetic import div
@@ -42,6 +43,15 @@ NAN_TO_NUM = Formula(
 )
 HEAVISIDE = Formula(lambda x, at_zero: (x > 0).keep(x, at_zero))
 SCALED = Formula(lambda x, n, rest, limit: _within(n - _within(n, rest), limit).rpow(2) * x)
+OUTWARD = Formula(lambda x, toward: (toward - x).sign() * x.sign())
+NEIGHBOUR = Formula(
+    lambda x, toward, moved, outward, least: x.eq(toward).select(
+        toward, (outward.abs() * moved).keep(x, toward.sign() * least)
+    )
+)
+# The power of two that takes x to [0.5, 1). A logarithm that is rounded may miss it by one.
+SHIFT_GUESS = Formula(lambda x: (-1 - (n := x.abs().log2().floor())).keep(n.isfinite(), 0))
+SHIFT = Formula(lambda scaled, n: (((m := scaled.abs()) < 0.5) - (m >= 1) + n).keep(m.isfinite() & m, 0))
 _LARGEST_EXPONENT = {torch.float32: 126, torch.float64: 1022}
 _BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -147,17 +157,21 @@ def copysign(x: Any, sign: Any) -> Any:
 
 @computed("nextafter")
 def nextafter(x: Any, toward: Any, *, out: Any = None) -> Any:
-    """IEEE 754 fixes PyTorch's result, but for the bits of a NaN."""
+    """The bits of a float count up with its magnitude."""
     dtype = promoted(x, toward)
-    operands = (each if each.dtype is dtype else COPY.run(dtype, each) for each in (x, toward))
-    return COPY.run(dtype, torch.nextafter(*operands), out=out)
+    x, toward = (each if each.dtype is dtype else COPY.run(dtype, each) for each in (x, toward))
+    outward, integer = OUTWARD.run(dtype, x, toward), _BITS[dtype.itemsize]
+    moved = (x.view(integer) + (outward > 0).to(integer) - (outward < 0).to(integer)).view(dtype)
+    limits = torch.finfo(dtype)
+    return NEIGHBOUR.run(dtype, x, toward, moved, outward, limits.tiny * limits.eps, out=out)
 
 
 @computed("frexp.Tensor")
 def frexp(x: Any) -> Any:
-    """C fixes PyTorch's result for finite numbers."""
-    significand, exponent = torch.frexp(x)
-    return COPY.run(x.dtype, significand, out=significand), exponent.masked_fill_(~x.isfinite(), 0)
+    wide = COPY.run(WORKING.get(x.dtype, x.dtype), x)
+    guess = SHIFT_GUESS(wide)
+    shift = SHIFT(ldexp(wide, guess), guess)
+    return cast(ldexp(wide, shift), x.dtype), -cast(shift, torch.int32)
 
 
 @computed("ldexp.Tensor")

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, where
 
-from ..arrays import WORKING
+from ..arrays import WORKING, write
 from ..formula import Formula, Value, floating_dtype
 from ..table import Kernel, Unsupported, computed, decomposed, refused
 
@@ -47,6 +47,7 @@ LOG_OF_REST = Formula(lambda y, rest: (rest > 0.5).select((-y.square()).log1p(),
 ERFINV_GUESS = Formula(_erfinv_guess)
 ERF_RESIDUAL = Formula(lambda x, y, rest: (rest > 0.5).select(x.erf() - y.abs(), rest - x.erfc()))
 HALLEY = Formula(_halley)
+RISE = Formula(lambda product, t, n, k: ((t + k) * product).keep(n > k, product))
 REST = Formula(lambda y: 1 - y.abs())
 WITH_SIGN = Formula(lambda x, y, rest: (y.sign() * x.keep(rest, inf)).keep(y, y))
 EXP_OF_SQUARE = Formula(
@@ -148,13 +149,13 @@ def lgamma(x: Tensor) -> Any:
     n = z.round()
     t, rising = z - n, torch.ones_like(z)
     for k in range(2, LARGE):
-        rising = where(n > k, rising * (t + k), rising)
+        RISE(rising, t, n, k, out=rising)
     shift = where(n > 1, rising.log(), -t.log1p() - where(n == 0, t.log(), 0))
     series = polynomial(1 / z / z, _bernoulli_series(lambda n: n * (n - 1))) / z
     stirling = (z - 0.5) * (z.log() - 1) + (series + (HALF_LOG_TWO_PI - 0.5))
     positive = where(z < LARGE, polynomial(t, _lgamma_at_two()) + shift, stirling)
     reflected = -(torch.sinc(t) * t.abs()).log() - z.log() - positive
-    return where(z == inf, inf, where(x < 0, reflected, positive))
+    return where((z == inf) | (x < 0) & (t == 0), inf, where(x < 0, reflected, positive))
 
 
 @decomposed("mvlgamma")
@@ -204,6 +205,12 @@ def polygamma(n: int, x: Any) -> Any:
         raise Unsupported(f"n={n} is negative")
     scale = float(factorial(n)) if n <= 170 else inf
     return in_float64(lambda q: zeta(n + 1, q) * (scale if n % 2 else -scale))(x) if n else digamma(x)
+
+
+@decomposed("polygamma_")
+def polygamma_in_place(x: Any, n: int) -> Any:
+    """Its arguments come in the other order."""
+    return write(x, polygamma(n, x), may_resize=False)
 
 
 def _bessel_i(order: int, is_scaled: bool) -> Kernel:
