@@ -1,11 +1,12 @@
 """What must hold of one sample. Each check gives what is wrong, or None."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 
 import torch
-from audit import audited
+from audit import Ledger, audited
 from axfold.torch import NotReproducibleError, reproducible
+from known import is_known
 from running import bits, channels_last, copied, digest, run, scattered, tensors_in, widened
 
 _SEEDED = torch.Generator().manual_seed(1).get_state()
@@ -121,7 +122,7 @@ class Trial:
         return None
 
     def values(self):
-        return self._compare(("result", "input"))
+        return self._compare("result 0" if is_known(self.entry.name, "indices") else ("result", "input"))
 
     def gradients(self):
         return self._compare("gradient")
@@ -133,7 +134,15 @@ class Trial:
         leaks = set()
         self.run(partial(audited, leaks), backward=self.backward)
         self.run(partial(_in_inference_mode, partial(audited, leaks)))
+        for call in self._in_place_calls() + self._out_calls()[:1]:
+            with suppress(Exception):  # their own checks say whether they may fail
+                run(*call, partial(audited, leaks))
         return f"PyTorch ran {' '.join(sorted(leaks))}" if leaks else None
+
+    def bypass(self):
+        ledger = Ledger()
+        run(partial(ledger.watch, self.entry.function), self.sample, reproducible)
+        return f"no operation wrote what reached {ledger.unexplained[0]}" if ledger.unexplained else None
 
     def modes(self):
         for name, context in (("no gradient", reproducible), ("inference_mode", _in_inference_mode)):
@@ -161,38 +170,48 @@ class Trial:
         found = self._if_pytorch_can(
             self.entry.function, self.sample, copy=channels_last, backward=self.backward
         )
-        return found and (
-            _other_bits(found, self.ours) or _other_strides(found, self.run(copy=channels_last))
-        )
+        plain = found
+        with suppress(RuntimeError):  # PyTorch's pooling does not take every layout
+            plain = self.run(copy=channels_last)
+        return _other_bits(found, self.ours) or _other_strides(found, plain)
 
-    def in_place(self):
+    def _in_place_calls(self):
         targets = tensors_in(self.sample[0][0]) if self.entry.in_place else []
         results = [self.ours.get(f"result {i}") for i in range(len(targets))]
-        pairs = zip(targets, results, strict=True)
-        if not targets or not all(y is not None and x.dtype is y.dtype for x, y in pairs):
-            return None
-        found = self._if_pytorch_can(self.entry.in_place, self.sample)
-        written = {f"result {i}": found[f"input {i}"] for i in range(len(targets)) if found}
-        return _other_bits(written, self.ours)
 
-    def out(self):
-        if not self.entry.takes_out or "out" in self.sample[1]:
-            return None
+        def call(*args, **kwargs):
+            self.entry.in_place(*args, **kwargs)
+            return args[0]
+
+        fits = all(y is not None and x.dtype is y.dtype for x, y in zip(targets, results, strict=True))
+        return [(call, self.sample)] if targets and fits else []
+
+    def _out_calls(self):
+        if not self.entry.takes_out or "out" in self.sample[1] or is_known(self.entry.name, "out"):
+            return []
         results = [x for key, x in self.ours.items() if key.startswith("result")]
 
-        def into(*args, spare, **kwargs):
+        def call(*args, spare, **kwargs):
             self.entry.function(*args, **kwargs, out=spare[0] if len(spare) == 1 else tuple(spare))
             return spare
 
-        for spare in ([scattered(torch.ones_like(x)) for x in results], [x.new_empty(0) for x in results]):
-            found = self._if_pytorch_can(into, (self.sample[0], self.sample[1] | {"spare": spare}))
-            if wrong := _other_bits(found, self.ours, "result"):
-                return wrong
-        return None
+        spares = [scattered(torch.ones_like(x)) for x in results], [x.new_empty(0) for x in results]
+        return [(call, (self.sample[0], self.sample[1] | {"spare": spare})) for spare in spares]
+
+    def _other_forms(self, calls):
+        found = (_other_bits(self._if_pytorch_can(*call), self.ours, "result") for call in calls)
+        return next(filter(None, found), None)
+
+    def in_place(self):
+        return self._other_forms(self._in_place_calls())
+
+    def out(self):
+        return self._other_forms(self._out_calls())
 
 
 QUICK = ("values", "gradients", "strides")
-THOROUGH = (*QUICK, "audit", "modes", "scattered", "channels_last", "in_place", "out")
+ALIKE = ("modes", "scattered", "channels_last")  # what holds even where PyTorch's values are no guide
+THOROUGH = (*QUICK, "audit", "bypass", *ALIKE, "in_place", "out")
 
 
 def rejection(function, sample, copy=copied):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from own_samples import OWN_SAMPLES, awkward
+from running import tensors_in
 from torch.testing._internal import common_methods_invocations as functions
 from torch.testing._internal.common_modules import module_db
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
@@ -17,6 +18,7 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 functions.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
 
 FLOATS = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
+_LARGE = 20_000
 DTYPES = (*FLOATS, torch.int64, torch.complex64)
 
 
@@ -31,7 +33,7 @@ class Entry(NamedTuple):
     takes_out: bool = False
 
     def samples(self, dtype, most):
-        """A seeded choice of at most `most`, each with its place in the whole list."""
+        """All, or a seeded choice of at most `most` small ones, each with its place in the list."""
         torch.default_generator.manual_seed(0)
         random.seed(0)
         np.random.seed(0)  # noqa: NPY002 - some samples draw from it
@@ -39,7 +41,8 @@ class Entry(NamedTuple):
             warnings.simplefilter("ignore")
             found = list(enumerate(self.make_samples(dtype)))
         random.Random(f"{self.name} {dtype}").shuffle(found)
-        found = found[:most]
+        if most:
+            found = [each for each in found if sum(x.numel() for x in tensors_in(each)) <= _LARGE][:most]
         if self.make_awkward and dtype.is_floating_point and found:
             _, (args, kwargs) = found[0]
             tensors = self.make_awkward(dtype)

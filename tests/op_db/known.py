@@ -2,15 +2,42 @@
 
 import re
 
-# Each is the checks, a pattern of entries, and the reason. "refusal" lets a row's kernel refuse a sample.
+# Each is the checks that are left out, a pattern of entries, and the reason. Beside those of checks.py,
+# "refusal" lets a kernel refuse a sample, "indices" compares only the first result, and "extremes" leaves out
+# the values of the awkward sample.
 KNOWN = [
     (
         "values modes scattered channels_last out proof",
         r"(new_)?empty(_like|_strided|_permuted)?|resize_|resize_as_",
         "It sets no element.",
     ),
+    ("out", r"tri[lu]", "PyTorch writes beyond an `out` whose batch axes are not row-major."),
     ("scattered channels_last", r"as_strided.*", "Its arguments name places in memory."),
+    ("out", r"narrow_copy|fft.ihfftn", "PyTorch itself mishandles an `out` that is not row-major."),
+    ("extremes", r"byte|char|short|int|long", "Out of range, and of NaN, C leaves the cast undefined."),
+    ("indices gradients", r"kthvalue|topk|mode|msort", "PyTorch leaves ties open. Ours are a stable sort's."),
+    ("extremes", r"fmax|fmin", "In float64, PyTorch does not pass over a NaN that signals."),
+    ("extremes", r"fmod|remainder|__rmod__", "PyTorch's vector code gives NaN where the quotient overflows."),
+    ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
+    ("proof", r"chalf", "PyTorch's cast to its experimental complex32 changes a NaN's payload on some CPUs."),
+    ("bypass", r"nn.(RNN|GRU|LSTM)(Cell|.eval)?", "Their cells are axfold's formulas, run above the mode."),
 ]
+
+# What a kernel may leave to PyTorch although its row is not exact, and why.
+TRUSTED = {
+    "sort.stable": "A stable sort on the CPU has one answer.",
+    "topk.default": "Its kernel checks that there was no tie.",
+    "median.default": "Its kernel checks that the result is not a zero or NaN.",
+    "nanmedian.default": "As median.",
+    "argmax.default": "It is given integers, and picks the first.",
+    "aminmax.default": "It gives the range of a histogram, where the two zeros are alike.",
+    "_unique2.default": "It is given integers.",
+    "unique_dim.default": "It is given integers.",
+    "unique_dim_consecutive.default": "It is given integers.",
+    "conj_physical_.default": "It flips signs.",
+    "frexp.Tensor": "C fixes its result, and the kernel mends its NaNs.",
+    "nextafter.default": "IEEE 754 fixes its result, and the kernel mends its NaNs.",
+}
 
 
 def is_known(name, check):

@@ -71,7 +71,7 @@ def _gradients(results, inputs, copy):
 
 def _as_tensor(leaf):
     if isinstance(leaf, Tensor):
-        return leaf.detach() if leaf.layout is torch.strided else leaf.detach().to_dense()
+        return leaf.detach() if leaf.layout is torch.strided else leaf.detach().to_sparse_coo()._values()
     if isinstance(leaf, bool | int | float | complex):
         return torch.tensor(leaf, dtype={float: torch.float64, complex: torch.complex128}.get(type(leaf)))
     return torch.zeros(0)

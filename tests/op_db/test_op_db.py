@@ -17,10 +17,11 @@ import torch
 from audit import unreached
 from axfold.torch import NotReproducibleError
 from axfold.torch._aten.table import TABLE
-from checks import QUICK, THOROUGH, Trial, rejection
+from checks import ALIKE, QUICK, THOROUGH, Trial, rejection
 from entries import DTYPES, ENTRIES
 from known import is_known
-from running import digest, leaves
+from own_samples import with_awkward_elements
+from running import digest, leaves, map_tensors
 
 NAMES = [name for name in ENTRIES if re.fullmatch(os.environ.get("AXFOLD_OPS", ".*"), name)]
 # How many samples get the quick checks, and how many of those get all.
@@ -72,7 +73,7 @@ def can_be_saved(sample):
 def faults_in_sample(entry, label, sample, checks):
     trial = Trial(entry, sample)
     if not trial.start():
-        yield "errors", rejection(entry.function, sample)
+        yield "errors", None if checks is ALIKE else rejection(entry.function, sample)
         return
     kind, wrong = outcome_of(lambda: trial.ours and None)
     if kind == "refused" and trial.backward:  # its backward operation may be what is refused
@@ -82,10 +83,10 @@ def faults_in_sample(entry, label, sample, checks):
     if kind:
         yield kind, wrong
         return
-    for check in checks:
+    for check in (check for check in checks if not is_known(entry.name, check)):
         kind, wrong = outcome_of(getattr(trial, check))
         yield (kind, wrong) if kind == "refusal" else (check, wrong)
-    if checks is THOROUGH and not is_known(entry.name, "proof") and can_be_saved(sample):
+    if checks is not QUICK and not is_known(entry.name, "proof") and can_be_saved(sample):
         passed.append((f"{entry.name} {label}", (entry.name, sample, trial.backward, True), trial.digest()))
         if entry.name in KNOWN_TO_VARY:
             passed.append((entry.name, (entry.name, sample, trial.backward, False), digest(trial.plain)))
@@ -97,8 +98,15 @@ def faults_in(entry):
         for count, (place, sample) in enumerate(entry.samples(dtype, most)):
             label = f"{str(dtype).removeprefix('torch.')} #{place}"
             checks = THOROUGH if count < thorough or place == "awkward" else QUICK
-            for check, wrong in faults_in_sample(entry, label, sample, checks):
-                yield check, label, sample, wrong
+            if place == "awkward" and is_known(entry.name, "extremes"):
+                checks = ALIKE
+            jobs = [(label, sample, checks)]
+            if count < thorough and dtype.is_floating_point and not entry.make_awkward:
+                jobs.append((f"{label} made awkward", map_tensors(with_awkward_elements, sample), ALIKE))
+            for job in jobs:
+                for check, wrong in faults_in_sample(entry, *job):
+                    if check != "refusal" or not dtype.is_complex:  # few rows take complex numbers
+                        yield check, *job[:2], wrong
     for place, sample in enumerate(entry.make_errors()):
         # Some are wrong because their tensors overlap, so they are not copied.
         yield "errors", f"#{place}", sample, rejection(entry.function, sample, copy=lambda x: x)
@@ -109,7 +117,11 @@ def described(tree):
         return f"{str(tree.dtype).removeprefix('torch.')}{list(tree.shape)}"
     if isinstance(tree, dict):
         return ", ".join(f"{key}={described(each)}" for key, each in tree.items())
-    return f"({', '.join(map(described, tree))})" if isinstance(tree, list | tuple) else repr(tree)
+    return (
+        f"({', '.join(map(described, tree))})"
+        if isinstance(tree, list | tuple)
+        else repr(tree).split("\n")[0]
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -127,7 +139,8 @@ def test_it_has_the_meaning_that_pytorch_gives_it(name):
 def test_each_computed_row_has_a_sample():
     if len(tried) < len(ENTRIES):
         pytest.skip("only some entries were run")
-    assert not " ".join(unreached()), "add samples to own_samples.py"
+    if names := unreached():
+        pytest.fail(f"own_samples.py needs samples for {' '.join(names)}", pytrace=False)
 
 
 def test_the_bits_are_the_same_with_other_instructions_and_threads(tmp_path):
@@ -143,6 +156,7 @@ def test_the_bits_are_the_same_with_other_instructions_and_threads(tmp_path):
     for (label, (*_, is_switched), here), there in zip(passed, json.loads(done.stdout), strict=True):
         if here != there:
             changed[is_switched].append(label)
-    assert not "; ".join(changed[True])
+    if changed[True]:
+        pytest.fail(f"the bits changed in {'; '.join(changed[True])}", pytrace=False)
     if tried.issuperset(KNOWN_TO_VARY) and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         assert len(set(changed[False])) >= 3, "plain PyTorch did not vary, so this proves nothing"

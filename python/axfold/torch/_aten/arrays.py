@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ... import _core, _pytorch
+from . import casting
 from .table import Unsupported
 
 # Each of PyTorch's dtypes that axfold has, by axfold's name.
@@ -98,7 +99,7 @@ def write(target: Any, found: Any, may_resize: bool) -> Any:
             message = f"An output with one or more elements was resized from {list(target.shape)}"
             warnings.warn(f"{message} to {list(found.shape)}", stacklevel=2)
         target.resize_(found.shape).as_strided_(found.shape, torch.empty_like(found).stride())
-    return target.copy_(found)
+    return casting.cast_into(target, found)
 
 
 Layout = tuple[tuple[int, ...], tuple[int, ...]]

@@ -18,6 +18,8 @@ def is_exact_cast(source: Any, target: Any) -> bool:
     float16 in one rounding or two. Nor has one to integers, which C leaves undefined out of range.
     """
     source, target = source.to_real(), target.to_real()
+    if source is torch.float32 and target.is_floating_point and target.itemsize == 1:
+        return True  # by integer arithmetic
     if source is target or not source.is_floating_point or target is torch.bool:
         return True
     return bool(target.is_floating_point and target.itemsize > source.itemsize)
@@ -34,21 +36,18 @@ def cast_into(target: Any, source: Any) -> Any:
             return cast_into(target, source.real)
         parts = cast(torch.view_as_real(source.resolve_conj()).contiguous(), dtype.to_real())
         return target.copy_(torch.view_as_complex(parts))
-    if source.dtype not in arrays.NAMES:
-        source = source.float()
+    if source.itemsize == 1 or (source.itemsize == 2 and dtype.is_floating_point and dtype.itemsize == 1):
+        return cast_into(target, source.float())  # axfold has no floats of 8 bits
     if not dtype.is_floating_point and not dtype.is_complex:
         step = dtype if dtype.itemsize == 8 or dtype is torch.int32 else torch.int64
-    elif source.dtype is torch.float64 or dtype.to_real() not in arrays.NAMES:
+    elif source.dtype is torch.float64:
         step = torch.float32  # as PyTorch does on x86 and on GPUs
     else:
         step = dtype.to_real()
     is_direct = arrays.is_ready(target, source.shape, source, step) and not target.is_neg()
     out = target if is_direct else torch.empty_like(source, dtype=step)
     _core.astype(arrays.lend(source.resolve_neg()), arrays.NAMES[step], out=arrays.lend(out))
-    if is_direct:
-        return target
-    # PyTorch rounds float32 to 8 bits with integer arithmetic.
-    return cast_into(target, out) if dtype.to_real().itemsize == 2 else target.copy_(out)
+    return target if is_direct else cast_into(target, out)
 
 
 def cast(x: Any, dtype: Any, memory_format: Any = None) -> Any:

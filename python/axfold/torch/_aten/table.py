@@ -54,6 +54,7 @@ def exact(reason: str, names: str) -> None:
 
 
 def refused(advice: str, names: str) -> None:
+    """A name with a * is a pattern, for operations that have no other row and are not composite."""
     _add(names.split(), Row("refused", advice))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from ..arrays import write
 from ..casting import cast, cast_into, is_exact_cast
 from ..table import EXACT, computed
 
@@ -48,3 +49,16 @@ def to_other(
     x: Any, other: Any, non_blocking: bool = False, copy: bool = False, memory_format: Any = None
 ) -> Any:
     return _converted(x, other.dtype, other.device, memory_format)
+
+
+def _joining(join: Any) -> Any:
+    def kernel(tensors: Any, dim: int = 0, *, out: Any) -> Any:
+        if all(is_exact_cast(each.dtype, out.dtype) for each in tensors):
+            return EXACT
+        return write(out, join(tensors, dim), may_resize=True)
+
+    return kernel
+
+
+computed("cat.out")(_joining(torch.cat))
+computed("stack.out")(_joining(torch.stack))

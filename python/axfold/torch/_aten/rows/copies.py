@@ -12,9 +12,9 @@ exact(
 )
 exact(
     "It rearranges elements, and at most widens them.",
-    """cat stack _stack flip roll rot90 repeat pixel_shuffle pixel_unshuffle channel_shuffle
-    native_channel_shuffle im2col reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d
-    replication_pad2d replication_pad3d _pack_padded_sequence""",
+    """cat stack _stack _chunk_cat.default flip roll rot90 repeat pixel_shuffle pixel_unshuffle
+    channel_shuffle native_channel_shuffle im2col reflection_pad1d reflection_pad2d reflection_pad3d
+    replication_pad1d replication_pad2d replication_pad3d _pack_padded_sequence""",
 )
 exact(
     "It copies elements among zeros.",
@@ -23,18 +23,16 @@ exact(
 )
 exact(
     "It reads by index or by mask.",
-    """index _unsafe_index _unsafe_masked_index index_select gather take embedding masked_select
-    masked_scatter where""",
+    """index _unsafe_index _unsafe_masked_index index_select take embedding masked_select
+    masked_scatter""",
 )
 exact(
     "It writes zeros and ones, or counts.",
     """zero zeros zeros_like new_zeros ones ones_like new_ones eye _efficientzerotensor
     _new_zeros_with_same_feature_meta tril_indices triu_indices repeat_interleave.Tensor""",
 )
-exact(
-    "It writes one number.",
-    "fill full full_like new_full scalar_tensor masked_fill index_fill constant_pad_nd",
-)
 
 # They write by copy_, which may have to cast.
-decomposed_by_pytorch("copy.default as_strided_scatter diagonal_scatter select_scatter slice_scatter")
+decomposed_by_pytorch(
+    "copy.default fill.Tensor as_strided_scatter diagonal_scatter select_scatter slice_scatter"
+)

@@ -11,6 +11,7 @@ from ..arrays import WORKING, lend
 from ..casting import cast
 from ..formula import Formula, is_inexact
 from ..images import new_image, on_volume
+from ..sending import gathered
 from ..table import EXACT, Unsupported, composite
 from ..windows import Window, format_in, in_both_ranks, place, run
 
@@ -82,7 +83,7 @@ def _highest_of(rank: int, x: Any, windows: list[Any]) -> Any:
         numbers = numbers[..., None] * x.shape[axis - rank] + own
     shape = *x.shape[:-rank], *numbers.shape[-rank:]
     numbers = numbers.expand(shape).flatten(-rank)
-    laid = x.flatten(-rank).gather(-1, numbers).view(shape)
+    laid = gathered(x.flatten(-rank), -1, numbers).view(shape)
     values, winners = max_pool_with_indices(rank, laid, [each.shape[-1] for each in windows])
     return values, numbers.gather(-1, winners.flatten(-rank)).view(winners.shape)
 
@@ -161,4 +162,4 @@ def max_unpool(rank: int, x: Any, indices: Any, size: Any, *window: Any) -> Any:
         lend(numbers), lend(indices.flatten(-rank)), prod(size), "max", -1, accumulate=True, out=lend(winners)
     )
     out = new_image((*x.shape[:-rank], *size), x, format_in(2, x) if rank == 2 else torch.contiguous_format)
-    return out.copy_(rows.gather(-1, winners).view(out.shape))
+    return out.copy_(gathered(rows, -1, winners).view(out.shape))

@@ -125,7 +125,7 @@ def _add_median(name: str, skips_nan: bool) -> None:
             return EXACT
         # PyTorch's is quicker than a sort, and leaves open only which zero or NaN it gives.
         found = getattr(x, name)()
-        return found if found.abs() > 0 else along(x.reshape(-1), 0)[0]
+        return found if abs(found.item()) > 0 else along(x.reshape(-1), 0)[0]
 
 
 _add_median("median", skips_nan=False)
