@@ -18,6 +18,13 @@ KNOWN = [
     ("indices gradients", r"kthvalue|topk|mode|msort", "PyTorch leaves ties open. Ours are a stable sort's."),
     ("extremes", r"fmax|fmin", "In float64, PyTorch does not pass over a NaN that signals."),
     ("extremes", r"fmod|remainder|__rmod__", "PyTorch's vector code gives NaN where the quotient overflows."),
+    (
+        "extremes",
+        r"i0|(special.)?polygamma.*|special.(i1|modified_bessel_i[01]|zeta)",
+        "At an infinity or a pole we give the limit, and PyTorch NaN or a huge number.",
+    ),
+    ("values", r"polygamma.polygamma_n_1", "PyTorch's trigamma has 9 digits. We check ours against mpmath."),
+    ("extremes", r"special.ndtri", "Of a subnormal argument, ours has only three or more digits."),
     ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
     ("proof", r"chalf", "PyTorch's cast to its experimental complex32 changes a NaN's payload on some CPUs."),
     ("bypass", r"nn.(RNN|GRU|LSTM)(Cell|.eval)?", "Their cells are axfold's formulas, run above the mode."),
@@ -35,8 +42,6 @@ TRUSTED = {
     "unique_dim.default": "It is given integers.",
     "unique_dim_consecutive.default": "It is given integers.",
     "conj_physical_.default": "It flips signs.",
-    "frexp.Tensor": "C fixes its result, and the kernel mends its NaNs.",
-    "nextafter.default": "IEEE 754 fixes its result, and the kernel mends its NaNs.",
 }
 
 

@@ -69,7 +69,7 @@ def _parts(z: Any) -> tuple[Any, Any]:
     if not isinstance(z, Tensor):
         return z.real, z.imag
     if z.is_complex():
-        a, b = torch.view_as_real(z).unbind(-1)
+        a, b = torch.view_as_real(z.resolve_conj()).unbind(-1)
         return a.clone(), b.clone()  # a formula is several times faster on dense parts
     return z, z.new_zeros(()).expand(z.shape)
 

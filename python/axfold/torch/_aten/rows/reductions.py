@@ -12,6 +12,7 @@ from ..casting import cast
 from ..formula import is_inexact
 from ..sending import gathered
 from ..table import EXACT, Unsupported, computed, exact
+from .complex_numbers import magnitude
 
 exact("Truths and counts are the same in any order.", "all any count_nonzero hash_tensor")
 
@@ -157,7 +158,7 @@ def _magnitudes(x: Any, dtype: Any) -> tuple[Any, Any]:
     if dtype is not x.dtype and torch.promote_types(x.dtype, dtype) is not dtype:
         raise Unsupported(f"{dtype} is narrower than {x.dtype}")
     if x.is_complex():
-        return reduce(_core.vector_norm, parts(x), [x.ndim], False, dtype.to_real(), None), dtype.to_real()
+        return magnitude(cast(x, dtype)), dtype.to_real()  # the gradient looks for the bits of abs
     return x, dtype
 
 

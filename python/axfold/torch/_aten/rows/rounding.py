@@ -127,7 +127,7 @@ def nan_to_num(x: Any, nan: Any = None, high: Any = None, low: Any = None, *, ou
         return EXACT
     if x.is_complex():
         found = torch.empty_like(x)
-        nan_to_num(torch.view_as_real(x), nan, high, low, out=torch.view_as_real(found))
+        nan_to_num(torch.view_as_real(x.resolve_conj()), nan, high, low, out=torch.view_as_real(found))
         return found
     most = torch.finfo(x.dtype).max
     fills = (0 if nan is None else nan, most if high is None else high, -most if low is None else low)
