@@ -84,7 +84,15 @@ def share(value: Any, may_copy: bool, may_move: bool) -> Any:
 def share_unchecked(value: Any) -> Any:
     """For a kernel below PyTorch's dispatcher, whose tensors mean only their memory."""
     _check_storage(value)
-    return _taken(value.as_strided(value.shape, value.stride()), _dlpack.take)
+    alias = value.as_strided(value.shape, value.stride())
+    # Letting go of the memory waits for the device, but a kernel may call PyTorch while it still holds it.
+    on_write = partial(_signal_pytorch, alias.device) if alias.is_cuda else None
+    return _taken(alias, partial(_dlpack.take, on_write=on_write))
+
+
+def _signal_pytorch(device: Any) -> None:
+    stream = sys.modules["torch"].cuda.current_stream(device).cuda_stream
+    _core.signal_stream(_core.device_at(_dlpack.CUDA, device.index), stream)
 
 
 def _note_write(alias: Any) -> None:

@@ -1,0 +1,43 @@
+"""A CUDA tensor that is lent to a kernel. The emulator's memory stands in for PyTorch's."""
+
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import axfold as af
+import pytest
+import torch
+from axfold import _core, _pytorch
+
+DEVICE = "cuda_emu:1"
+
+
+@pytest.mark.skipif(DEVICE not in af.devices(), reason="the CUDA emulator was not built")
+def test_each_side_waits_for_the_others_stream(monkeypatch):
+    memory, waits = af.arange(4.0, device=DEVICE), []
+    theirs = _core.stream_of("cuda_emu:0")  # any stream but the device's own
+
+    class OnGpu(torch.Tensor):
+        is_cpu, is_cuda, device = False, True, torch.device("cuda:1")
+
+        def __dlpack_device__(self):
+            return memory.__dlpack_device__()
+
+        def __dlpack__(self, stream, **options):
+            waits.append(("axfold waits, in", stream))
+            return memory.__dlpack__(stream=-1, **options)
+
+    def signal_stream(device, stream, signal=_core.signal_stream):
+        waits.append(("PyTorch waits for", device, "in", stream))
+        signal(device, stream)
+
+    streams = {OnGpu.device: SimpleNamespace(cuda_stream=theirs)}
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    monkeypatch.setattr(torch.cuda, "current_stream", streams.__getitem__)
+    monkeypatch.setattr(_core, "signal_stream", signal_stream)
+
+    lent = _pytorch.share_unchecked(torch.zeros(4).as_subclass(OnGpu))
+    assert af.sum(lent).item() == 6
+    assert waits == [("axfold waits, in", _core.stream_of(DEVICE))]
+    _core.add(lent, 1, out=lent)
+    assert waits[1:] == [("PyTorch waits for", DEVICE, "in", theirs)]
+    assert memory.tolist() == [1, 2, 3, 4]
