@@ -74,6 +74,19 @@ def test_draws_follow_their_distribution(name):
     assert (cdf(values - int(name in DISCRETE)) - (up_to - counts / N)).abs().max() < 1.95 / math.sqrt(N)
 
 
+@pytest.mark.parametrize("shape", [0.1, 1.0, 7.5, 60.0, 5000.0])
+def test_a_gamma_draw_keeps_its_quantile_as_its_shape_moves(shape):
+    a = torch.full((50,), shape, dtype=torch.float64, requires_grad=True)
+    x = seeded(torch._standard_gamma, a)
+    (slope,) = seeded(torch.autograd.grad, x, a, torch.ones_like(x))
+    with torch.no_grad():
+        step = 1e-4 * min(shape, shape**0.5)
+        rise = torch.special.gammainc(a + step, x) - torch.special.gammainc(a - step, x)
+        torch.testing.assert_close(
+            slope, -rise / (2 * step) / D.Gamma(a, 1).log_prob(x).exp(), rtol=1e-5, atol=0
+        )
+
+
 # Each takes positive values, and a generator.
 DRAWS = {
     "uniform": lambda x, g: x.uniform_(generator=g),

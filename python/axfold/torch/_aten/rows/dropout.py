@@ -41,7 +41,7 @@ def native_dropout(x: Any, p: float, train: bool | None) -> Any:
 
 @computed("native_dropout_backward")
 def native_dropout_backward(gradient: Any, mask: Any, scale: float) -> Any:
-    return MASKED.run(gradient.dtype, gradient, mask, scale)
+    return MASKED.floating(gradient, mask, scale)
 
 
 def _dropout(x: Any, p: float) -> Any:

@@ -1,4 +1,4 @@
-"""Distributions that take a search or several tries. They work in float64, and no element depends on another."""
+"""Distributions that take a search or several tries. They work in float64, each element on its own."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -14,15 +14,14 @@ from ..table import EXACT, Unsupported, decomposed, refused
 _TINIEST = 5e-324
 # Hörmann's method holds from here on.
 _LARGE_RATE = 10
+# From here on the cube root of a gamma draw is normal to a float32's precision, or nearly.
+_LARGE_SHAPE = 1000
 
-refused(
-    "axfold draws from these distributions, but has no gradient of a draw. Use sample() in place of rsample()",
-    "_standard_gamma_grad _dirichlet_grad",
-)
+refused("it has no formula here. Draw from Gamma with rsample(), and divide by the sum", "_dirichlet_grad")
 
 
 class Draws:
-    """Rounds of values for each element of a flat tensor. However many are taken, the generator gives one seed."""
+    """Rounds of values for a flat tensor. However many are taken, the generator gives one seed."""
 
     def __init__(self, like: Any, generator: Any) -> None:
         self._size, self._device = like.numel(), lend(like).device
@@ -58,9 +57,13 @@ def _places(condition: Any) -> Any:
 
 
 @decomposed("multinomial")
-def multinomial(weights: Any, samples: int, replacement: bool = False, *, generator: Any = None) -> Any:
+def multinomial(
+    weights: Any, samples: int, replacement: bool = False, *, generator: Any = None, out: Any = None
+) -> Any:
     if weights.is_meta:
         return EXACT
+    if out is not None and out.dtype is not torch.int64:
+        raise Unsupported(f"it needs an out of int64, not {out.dtype}")
     if weights.dtype not in WORKING or weights.ndim not in (1, 2) or samples < 1:
         raise Unsupported("it needs one or two axes of floats, and a positive number of samples")
     if weights.shape[-1] < (1 if replacement else samples):
@@ -99,6 +102,30 @@ def standard_gamma(shape: Any, generator: Any = None) -> Any:
         return EXACT
     found = _log_of_gamma_draw(_flat(shape), Draws(shape, generator)).exp().view(shape.shape)
     return found.clamp_min(torch.finfo(shape.dtype).tiny).to(shape.dtype)
+
+
+@decomposed("_standard_gamma_grad")
+def standard_gamma_gradient(shapes: Any, draws: Any) -> Any:
+    """How a draw moves with its shape a at a fixed quantile: -(dP/da) / (dP/dx), from the series of P(a, x).
+
+    It cancels in the upper tail, to an error of about 1e-16 over the chance of a larger draw.
+    """
+    if shapes.is_meta:
+        return EXACT
+    shapes, draws = torch.broadcast_tensors(shapes, draws)
+    a, x = _flat(shapes), _flat(draws)
+    root = ((x / a).log() / 3).exp()
+    by_cube_root = root * root * (1.5 - root / 2 + 1 / (6 * a))
+    total, factor = torch.zeros_like(x), x.log() - (a + 1).digamma()
+    term = torch.where(a < _LARGE_SHAPE, x / a, 0)
+    least = term * 2**-60
+    for k in count(1):
+        total -= term * factor
+        term, factor = term * x / (a + k), factor - 1 / (a + k)
+        term = torch.where((term > least) & (term < torch.inf), term, 0)
+        if not term.any():
+            break
+    return torch.where(a < _LARGE_SHAPE, total, by_cube_root).view(shapes.shape).to(shapes.dtype)
 
 
 @decomposed("_sample_dirichlet")
@@ -150,7 +177,7 @@ def poisson(rates: Any, generator: Any = None) -> Any:
 
 @decomposed("binomial")
 def binomial(counts: Any, probabilities: Any, generator: Any = None) -> Any:
-    """The median of n uniform values has a beta distribution, and settles half of the trials (Devroye, 1986)."""
+    """The median of n uniform values has a beta distribution, and settles half of the trials."""
     if counts.is_meta:
         return EXACT
     if counts.dtype is not probabilities.dtype or not counts.isfinite().all():
