@@ -98,12 +98,23 @@ def test_a_frozen_onednn_graph_is_refused():
         frozen(torch.ones(1, 3, 5, 5))
 
 
+class Branching(nn.Module):
+    def forward(self, x):
+        return torch.cond(x[0, 0] < 0, formula, lambda x: x[:, :3].clone(), (x,))
+
+
 def test_control_flow_goes_through_the_table(expected):
     with reproducible():
-        assert torch.equal(torch.cond(X[0, 0] < 0, formula, lambda x: x[:, :3].clone(), (X,)), expected)
+        x = X.clone().requires_grad_()
+        chosen = Branching()(x)
+        assert torch.equal(chosen, expected)
+        assert torch.equal(*(torch.autograd.grad(y.sum(), x)[0] for y in (chosen, formula(x))))
+        assert torch.equal(torch.export.export(Branching(), (-X,)).module()(X), expected)
         start = (torch.tensor(0), X)
         _, found = torch.while_loop(lambda i, x: i < 2, lambda i, x: (i + 1, x.exp()), start)
         assert torch.equal(found, X.exp().exp())
+    compiled = torch.compile(Branching(), backend="eager", fullgraph=True)
+    assert torch.equal(compiled(X), formula(X))
 
 
 def test_flex_attention_is_refused():

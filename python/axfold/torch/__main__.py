@@ -55,6 +55,8 @@ def _enter(reports: bool) -> None:
             print(report.text(report.calls) if report.calls else nothing, file=sys.stderr)
 
     # A spawned child imports the script again, and what that computes at its top level must be inside.
+    multiprocessing.set_forkserver_preload([])
+
     @hook(multiprocessing.spawn, "get_preparation_data")
     def prepare(original: Hook, name: str) -> Any:
         return original(name) | {"axfold": EntryTicket(scope.mode)}

@@ -6,7 +6,7 @@ from weakref import WeakSet
 import torch
 from torch._C._dynamo.eval_frame import set_fullgraph_compiled_frame_count
 
-from ._aten.mode import Mode, Scope, current
+from ._aten.mode import Mode, Scope, current, is_traced
 from ._hooks import Hook, hook, when_imported
 from ._switch import NotReproducibleError
 
@@ -19,12 +19,46 @@ def _run_eagerly(eval_frame: Any) -> None:
 
     @hook(eval_frame, "_callback_from_stance")
     def choose(original: Hook, callback: Any) -> Any:
-        if callback is None or current() is None or torch.compiler.is_exporting():
+        if callback is None or current() is None:
             return original(callback)
         # fullgraph=True fails if it counts no frame. A negative count means that none is kept.
         if set_fullgraph_compiled_frame_count(-1) >= 0:
             set_fullgraph_compiled_frame_count(1)
         return None
+
+
+@when_imported("torch.export._trace")
+def _export_outside(tracer: Any) -> None:
+    """It needs the compiler, and works on fake tensors. Its graph goes through the table when it is run."""
+
+    @hook(tracer, "_export")
+    def export(original: Hook, /, *args: Any, **kwargs: Any) -> Any:
+        with Scope(None):
+            return original(*args, **kwargs)
+
+
+def _branch(predicate: Any, if_true: Hook, if_false: Hook, operands: Any) -> Any:
+    return (if_true if predicate else if_false)(*operands)
+
+
+def _loop(goes_on: Hook, step: Hook, carried: Any, others: Any) -> Any:
+    carried = tuple(each.clone() if isinstance(each, torch.Tensor) else each for each in carried)
+    while goes_on(*carried, *others):
+        carried = tuple(step(*carried, *others))
+    return carried
+
+
+def _run_in_python(op: Any, function: Hook) -> None:
+    """Autograd then follows the functions' own operations, where it would trace them."""
+
+    @hook(type(op), "__call__")
+    def call(original: Hook, op: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_eager = not torch.compiler.is_compiling() and current() and not is_traced()
+        return function(*args) if is_eager else original(op, *args, **kwargs)
+
+
+_run_in_python(torch.ops.higher_order.cond, _branch)
+_run_in_python(torch.ops.higher_order.while_loop, _loop)
 
 
 class _Remembering(Mode):

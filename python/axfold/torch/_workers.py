@@ -9,23 +9,22 @@ from weakref import WeakSet
 
 from torch.utils.data import DataLoader
 
+from . import _compilers  # noqa: F401 - a child may know of the switch through this module alone
 from ._aten.mode import Mode, Scope, current
 from ._hooks import Hook, hook
 from ._report import Report
-from ._switch import load
 
 # What the hooks have seen inside the switch.
 _pools: WeakSet[Any] = WeakSet()
 _iterators: WeakSet[Any] = WeakSet()
 
 
-def _mode_in_child(reports: bool) -> Mode:
-    load()
-    return Mode(Report(is_open=False) if reports else None)
+# By whether they report. One of each, so that a child warns of an operation once and not in each task.
+_modes_of_child = {False: Mode(None), True: Mode(Report(is_open=False))}
 
 
 def _enter_for_life(reports: bool) -> None:
-    Scope(_mode_in_child(reports)).__enter__()
+    Scope(_modes_of_child[reports]).__enter__()
 
 
 class EntryTicket:
@@ -53,11 +52,7 @@ class _Task:
 
     def __setstate__(self, state: tuple[Hook, bool | None]) -> None:
         self._function, reports = state
-        self._mode = None if reports is None else _modes_of_tasks[reports]
-
-
-# One of each, so that a worker warns of an operation once and not in each task.
-_modes_of_tasks = {False: Mode(None), True: Mode(Report(is_open=False))}
+        self._mode = None if reports is None else _modes_of_child[reports]
 
 
 @hook(threading.Thread, "start")
@@ -106,8 +101,10 @@ def _start_process(start: Hook, process: Any) -> Any:
 @hook(DataLoader, "__iter__")
 def _iterate(iterate: Hook, loader: Any) -> Any:
     """Persistent workers that began on the other side of the switch are replaced."""
+    if not getattr(loader, "persistent_workers", False):
+        return iterate(loader)
     is_inside = current() is not None
-    if (kept := getattr(loader, "_iterator", None)) is not None and (kept in _iterators) != is_inside:
+    if (loader._iterator in _iterators) != is_inside:
         loader._iterator = None
     iterator = iterate(loader)
     if is_inside:

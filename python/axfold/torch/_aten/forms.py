@@ -96,7 +96,7 @@ def row_of(op: Any) -> Row:
     """Its kernel is None unless it is computed."""
     name = name_of(op)
     if isinstance(op, HigherOrderOperator):
-        return TABLE.get(f"{name}.default") or TABLE.get(name) or _UNKNOWN
+        return TABLE.get(name, _UNKNOWN)
     whole = name.partition(".")[0]
     row = TABLE.get(name) or _derived(op) or TABLE.get(whole) or TABLE.get(whole.removesuffix("_"))
     if row and row.kind == "computed" and not row.kernel:

@@ -4,7 +4,6 @@ import threading
 from typing import Any
 
 import torch
-from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -39,7 +38,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if types and types != _PLAIN and _has_own_dispatch(types):
             # A subclass goes first, and what it calls comes back here. A fake tensor leaves it to its mode.
-            return op(*args, **(kwargs or _NO_KEYWORDS)) if _is_traced() else NotImplemented
+            return op(*args, **(kwargs or _NO_KEYWORDS)) if is_traced() else NotImplemented
         kwargs = kwargs or _NO_KEYWORDS
         try:
             row = _resolved[id(op)][0]
@@ -48,7 +47,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
         kernel = row.kernel
         if row.kind == "exact":
             return op._op(*args, **kwargs)
-        if _depth() and _is_traced():
+        if _depth() and is_traced():
             return op(*args, **kwargs)  # the graph comes back here when it is run
         if kernel is None:
             return self._refuse(op, args, kwargs, row.note)
@@ -71,8 +70,6 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
 
     def _explain(self, op: Any, args: Any, kwargs: Any, failure: Exception) -> Any:
         """A call that PyTorch would not take either gets PyTorch's own error, and any other is refused."""
-        if isinstance(op, HigherOrderOperator):
-            raise failure  # from the user's own function
         if not self.report and not _has_no_elements(args, kwargs):
             spare = (args, kwargs)
             if op._schema.is_mutable:
@@ -105,7 +102,7 @@ def _has_own_dispatch(types: tuple[Any, ...]) -> bool:
     return any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types)
 
 
-def _is_traced() -> bool:
+def is_traced() -> bool:
     """Tracers and the mode of fake tensors have slots of their own, below all other modes."""
     return bool(_depth()) and hasattr(_mode_at(0), "_mode_key")
 
