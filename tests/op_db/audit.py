@@ -94,12 +94,12 @@ class Ledger(TorchDispatchMode):
 
 
 def unreached():
-    """The names of the computed rows that have given no result. A kernel with several names is one row."""
+    """ATen's computed rows that have given no result. A kernel with several names is one row."""
     names = {name_of(each) for op in _reached for each in (op, *_functional_twins(op))}
     names |= {name.partition(".")[0] for name in names}
     names |= {name.removesuffix("_") for name in names}
     kernels = {id(TABLE[name].kernel) for name in names if name in TABLE and TABLE[name].kernel}
-    computed = {name: row for name, row in TABLE.items() if row.kind == "computed"}
+    computed = {name: row for name, row in TABLE.items() if row.kind == "computed" and "::" not in name}
     return sorted(
         name for name, row in computed.items() if name not in names and id(row.kernel) not in kernels
     )

@@ -78,13 +78,14 @@ class Trial:
     def __init__(self, entry, sample):
         self.entry, self.sample = entry, sample
         self.run = partial(run, entry.function, sample)
+        self.run_plainly = partial(run, entry.reference or entry.function, sample)
         self.backward = any(x.requires_grad for x in tensors_in(sample))
 
     def start(self):
         """Whether PyTorch takes the sample."""
         for backward in (True, False)[not self.backward :]:
             try:
-                self.plain = self.run(backward=backward)
+                self.plain = self.run_plainly(backward=backward)
             except Exception:
                 continue
             self.backward = backward
@@ -99,7 +100,7 @@ class Trial:
     @cached_property
     def precise(self):
         try:
-            return self.run(copy=widened, backward=self.backward)
+            return self.run_plainly(copy=widened, backward=self.backward)
         except Exception:
             return {}
 
@@ -172,7 +173,7 @@ class Trial:
         )
         plain = found
         with suppress(RuntimeError):  # PyTorch's pooling does not take every layout
-            plain = self.run(copy=channels_last)
+            plain = self.run_plainly(copy=channels_last)
         return _other_bits(found, self.ours) or _other_strides(found, plain)
 
     def _in_place_calls(self):

@@ -4,11 +4,13 @@ import random
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from own_samples import OWN_SAMPLES, awkward
+from awkward import LONG, MOVES, awkward
+from own_samples import FLOATS, OWN_SAMPLES
 from running import tensors_in
 from torch.testing._internal import common_methods_invocations as functions
 from torch.testing._internal.common_modules import module_db
@@ -17,7 +19,6 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 # The harness seeds each call, and must see whether the call drew from the generator.
 functions.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
 
-FLOATS = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
 _LARGE = 20_000
 DTYPES = (*FLOATS, torch.int64, torch.complex64)
 
@@ -31,6 +32,7 @@ class Entry(NamedTuple):
     make_errors: Callable = tuple  # pairs that PyTorch rejects
     in_place: Callable | None = None
     takes_out: bool = False
+    reference: Callable | None = None  # what plain PyTorch runs, if not the function
 
     def samples(self, dtype, most):
         """All, or a seeded choice of at most `most` small ones, each with its place in the list."""
@@ -114,12 +116,21 @@ def _all_entries():
         if not info.is_lazy and info.module_cls.__module__.startswith("torch.nn"):
             for training in (True, False)[: 1 + info.train_and_eval_differ]:
                 yield _from_module(info, training)
-    for name, (function, dtypes, make) in OWN_SAMPLES.items():
-        yield Entry(f"own.{name}", function, dtypes, partial(_own_samples, make))
+    for name, sample in OWN_SAMPLES.items():
+        make_samples = partial(_own_samples, sample)
+        yield Entry(f"own.{name}", sample.function, sample.dtypes, make_samples, reference=sample.reference)
+    for name, function in MOVES.items():
+        yield Entry(f"long.{name}", function, FLOATS, _long_samples)
 
 
-def _own_samples(make, dtype):
-    return [(args, {}) for args in make(dtype)]
+def _own_samples(sample, dtype):
+    return [
+        (tuple(torch.randn(shape).to(dtype).requires_grad_(sample.gradient) for shape in sample.shapes), {})
+    ]
+
+
+def _long_samples(dtype):
+    return [((awkward(dtype, length=prod(LONG)).view(LONG),), {})]
 
 
 ENTRIES = {entry.name: entry for entry in _all_entries()}

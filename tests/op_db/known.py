@@ -41,7 +41,6 @@ TRUSTED = {
     "_unique2.default": "It is given integers.",
     "unique_dim.default": "It is given integers.",
     "unique_dim_consecutive.default": "It is given integers.",
-    "conj_physical_.default": "It flips signs.",
 }
 
 

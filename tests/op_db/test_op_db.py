@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 import torch
 from audit import unreached
+from awkward import with_awkward_elements
 from axfold.torch import NotReproducibleError
 from axfold.torch._aten.table import TABLE
 from checks import ALIKE, QUICK, THOROUGH, Trial, rejection
 from entries import DTYPES, ENTRIES
 from known import is_known
-from own_samples import with_awkward_elements
 from running import digest, leaves, map_tensors
 
 NAMES = [name for name in ENTRIES if re.fullmatch(os.environ.get("AXFOLD_OPS", ".*"), name)]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 import torch
@@ -107,4 +108,6 @@ def row_of(op: Any) -> Row:
     if row:
         return row
     kernel = COMPOSITES.get(name) or _composite_kernel(op, DispatchKey.CompositeImplicitAutograd)
-    return Row("computed", "", kernel, is_decomposition=True) if kernel else _UNKNOWN
+    if kernel:
+        return Row("computed", "", kernel, is_decomposition=True)
+    return next((row for key, row in TABLE.items() if "*" in key and fnmatchcase(whole, key)), _UNKNOWN)

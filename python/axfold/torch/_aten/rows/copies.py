@@ -8,7 +8,7 @@ exact(
     alias_copy as_strided_copy detach_copy diagonal_copy expand_copy narrow_copy permute_copy select_copy
     slice_copy split_copy split_with_sizes_copy squeeze_copy t_copy transpose_copy unbind_copy unfold_copy
     unsqueeze_copy view_copy view_as_complex_copy view_as_real_copy _reshape_alias_copy _reshape_copy
-    complex""",
+    complex _conj_copy _neg_view_copy _fw_primal_copy _make_dual_copy""",
 )
 exact(
     "It rearranges elements, and at most widens them.",

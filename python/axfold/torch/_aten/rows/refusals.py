@@ -27,8 +27,7 @@ refused(
 )
 refused(
     "it belongs to one vendor's kernels. Call the function of torch.nn.functional, on dense tensors",
-    """*cudnn* *miopen* *mkldnn* mkl::* onednn::* *mps* _nnpack_* _triton_* _thnn_* *slow_conv*
-    *conv_depthwise* *_overrideable* *flash_attention* *efficient_attention* *_cpu_fallback*""",
+    "*cudnn* *miopen* *mkldnn* mkl::* onednn::* *mps* *_cpu_fallback*",
 )
 refused("axfold has no nested tensors. Pad the batch, and give a mask", "*nested* *jagged*")
 refused(

@@ -6,7 +6,7 @@ exact(
     "It only describes memory.",
     """alias as_strided detach diagonal expand lift lift_fresh permute select slice slice_inverse split
     split_with_sizes squeeze t transpose unbind unfold unsafe_split unsafe_split_with_sizes unsqueeze view
-    view_as_complex view_as_real _unsafe_view _reshape_alias _conj _neg_view _fw_primal _make_dual set_
+    view_as_complex view_as_real _unsafe_view _reshape_alias _conj _neg_view _fw_primal _make_dual set
     shallow_copy_data_""",
 )
 # These are composite, and reach the mode whole under inference_mode. A row spares them a second trip.
@@ -31,6 +31,7 @@ exact(
 exact(
     "It checks, logs or waits, and has no numbers as its result.",
     """_assert_async _assert_scalar _assert_tensor_metadata _functional_assert_async _linalg_check_errors
+    _functional_assert_scalar _functional_sym_constrain_range _functional_sym_constrain_range_for_size
     _make_dep_token _print record_stream sym_constrain_range sym_constrain_range_for_size
     profiler::_record_function_enter profiler::_record_function_enter_new profiler::_record_function_exit""",
 )
