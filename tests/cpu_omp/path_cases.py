@@ -344,6 +344,10 @@ def matrix_products():
         for dtype, rest in (*forms[:2], forms[2 + number % 5]):
             factors = f"x={dtype}{layouts[of_x]} step=mul a={dtype}{layouts[of_a]}"
             yield f"matmul fold=sum shape={shape} {factors} {rest}"
+    # Weights of half floats that are dense along the depth: in pairs of squares, a lone square, and a rest.
+    for dtype in ("bfloat16", "float16"):
+        for shape in ("1,1,70,311", "1,3,49,288"):
+            yield f"matmul fold=sum order=fused shape={shape} x={dtype} step=mul a={dtype}"
     # Convolutions, whose columns and depth are windows of one image, and the gradients of their weights.
     for dtype, step in (("float32", 1), ("float32", 2), ("float64", 3), ("bfloat16", 1)):
         image = f"{dtype}:zero=0:overlap=5:step={step}:order=1,0,4,2,3,5"
