@@ -226,6 +226,10 @@ def test_a_checkpoint_replays_dropout(use_reentrant):
     _, found = seeded(gradient, lambda x: checkpoint(block, x, use_reentrant=use_reentrant))
     assert torch.equal(found, expected)
 
+    x = grid().requires_grad_()
+    seeded(lambda: checkpoint(block, x, use_reentrant=use_reentrant)).sum().backward()  # outside
+    torch.testing.assert_close(x.grad, expected)
+
 
 def test_a_gpus_generator_is_followed_by_its_seed_and_offset():
     class Philox:

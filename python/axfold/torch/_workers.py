@@ -1,4 +1,4 @@
-"""Carries the switch into threads, pools and child processes. A dispatch mode belongs to one thread."""
+"""Carries the switch into threads, pools, child processes and checkpoints. A mode is one thread's."""
 
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -7,6 +7,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 from weakref import WeakSet
 
+from torch.utils import checkpoint
 from torch.utils.data import DataLoader
 
 from . import _compilers  # noqa: F401 - a child may know of the switch through this module alone
@@ -110,3 +111,11 @@ def _iterate(iterate: Hook, loader: Any) -> Any:
     if is_inside:
         _iterators.add(iterator)
     return iterator
+
+
+@hook(checkpoint._CheckpointFrame, "__init__")
+@hook(checkpoint.CheckpointFunction, "forward")
+def _checkpoint(original: Hook, context: Any, function: Hook, /, *args: Any, **kwargs: Any) -> Any:
+    """A backward pass outside the block would replay other dropout, and so get wrong gradients."""
+    mode = current()
+    return original(context, _Task(function, mode) if mode else function, *args, **kwargs)
