@@ -199,6 +199,8 @@ def flash_attention(
     if dropout_p or q.ndim != 4 or q.shape[-1] != v.shape[-1]:
         raise Unsupported("it takes four axes, one width and no dropout")
     out = _attention(q, k, v, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=True)
+    if q.stride(-1) != 1:
+        out = torch.empty_like(q).copy_(out)
     logsumexp = _scores(q, _with_heads(k, q.shape[1]), attn_mask, is_causal, scale).logsumexp(-1)
     return out, logsumexp.masked_fill_(logsumexp == -inf, 0).mT.contiguous().mT
 
