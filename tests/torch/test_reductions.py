@@ -167,4 +167,4 @@ def test_wrong_calls_get_pytorchs_errors_and_uncovered_ones_a_refusal():
         with pytest.raises(RuntimeError, match="multiple times"):
             x.sum((0, -2))
         with pytest.raises(NotReproducibleError, match="complex64"):
-            torch.ones(2, dtype=torch.complex64).cumprod(0)
+            torch.ones(2, dtype=torch.complex64).logcumsumexp(0)

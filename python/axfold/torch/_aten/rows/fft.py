@@ -75,7 +75,8 @@ def _mirrored(half: Any, dims: list[int], length: int) -> Any:
     other = half.narrow(dims[-1], 1, (length - 1) // 2).flip(dims)
     for dim in dims[:-1]:
         other = other.roll(1, dim)
-    return torch.cat([half, other.conj_physical_()], dims[-1])
+    _core.negative(lend(other.imag), out=lend(other.imag))
+    return torch.cat([half, other], dims[-1])
 
 
 @computed("_fft_c2r")

@@ -42,7 +42,7 @@ def histc(x: Any, bins: int = 100, min: Any = 0, max: Any = 0) -> Any:
         return EXACT  # integers, or an error
     if min == max and x.numel():
         min, max = map(float, x.aminmax())
-    low, high = cast(torch.tensor(_span(min, max, 1), dtype=torch.float64), x.dtype).tolist()
+    low, high = cast(torch.tensor(_span(min, max, 1), dtype=torch.float64, device="cpu"), x.dtype).tolist()
     places = BIN.run(WORKING[x.dtype], x[(x >= low) & (x <= high)], low, float(bins), high - low)
     return cast(cast(places, torch.int64).clamp_(0, bins - 1).bincount(minlength=bins), x.dtype)
 

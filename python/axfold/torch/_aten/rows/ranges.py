@@ -22,6 +22,8 @@ def _counting(count: int, dtype: Any, options: dict[str, Any]) -> tuple[Any, Any
 
 
 def _stepping(start: Any, step: Any, count: int, dtype: Any, options: dict[str, Any]) -> Any:
+    if dtype.is_complex:
+        return _stepping(start, step, count, dtype.to_real(), options).to(dtype)
     out, counting = _counting(count, dtype, options)
     _core.apply(lend(counting), [("mul", float(step)), ("add", float(start))], dtype="float64", out=lend(out))
     return out
@@ -79,10 +81,13 @@ def _overloads(name: str) -> str:
 
 
 def _spaced_for(out: Any, start: Any, end: Any, counting: Any) -> Any:
-    if out.dtype is torch.bool:
-        raise Unsupported("it does not make bools")
+    if out.dtype is torch.bool or out.dtype not in NAMES:
+        raise Unsupported(f"it does not make {out.dtype}. Use a real dtype, and convert")
+    start, end = _number(start), _number(end)
+    if complex in (type(start), type(end)):
+        raise Unsupported(f"it takes real bounds, not {start} and {end}")
     kind = float if is_inexact(out.dtype) else int
-    return lend(_spaced(float(kind(_number(start))), float(kind(_number(end))), counting))
+    return lend(_spaced(float(kind(start)), float(kind(end)), counting))
 
 
 @computed(_overloads("linspace"))
@@ -152,6 +157,8 @@ def bartlett(length: int, periodic: bool = True, **options: Any) -> Any:
 @decomposed("kaiser_window kaiser_window.periodic kaiser_window.beta")
 def kaiser(length: int, periodic: bool = True, beta: float = 12.0, **options: Any) -> Any:
     out, i = _counting(length, options.pop("dtype", None), options)
+    if out.dtype not in WORKING:
+        raise Unsupported(f"a window is of real floats, not {out.dtype}")
     if length < 2:
         return out.fill_(1)
     n = length - (not periodic)

@@ -12,6 +12,7 @@ from ..casting import cast
 from ..formula import is_inexact
 from ..sending import gathered
 from ..table import EXACT, Unsupported, computed, exact
+from .complex_numbers import mul
 from .complex_numbers import magnitude
 
 exact("Truths and counts are the same in any order.", "all any count_nonzero hash_tensor")
@@ -92,9 +93,23 @@ def mean(x: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None, o
     return _linear(_core.mean, x, dim, keepdim, dtype, out)
 
 
+def _complex_product(x: Any, dim: int | None, keepdim: bool) -> Any:
+    """The tree, a level at a time."""
+    level = x.reshape(-1) if dim is None else torch.atleast_1d(x).movedim(dim, -1)
+    found = level.new_ones(level.shape[:-1])
+    while (length := level.shape[-1]) > 1:
+        pairs = mul(level[..., : length - 1 : 2], level[..., 1::2])
+        level = torch.cat([pairs, level[..., length - length % 2 :]], -1)
+    if length:
+        found.copy_(level[..., 0])
+    return found.unsqueeze_(dim) if keepdim and x.ndim else found
+
+
 @computed("prod prod.dim_int")
 def prod(x: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None, out: Any = None) -> Any:
     given, (x, dtype) = x, terms(x, dtype, out)
+    if dtype.is_complex:
+        return _complex_product(x, dim, keepdim)
     if is_inexact(dtype):
         return reduce(_core.prod, x, axes_of(x, dim), keepdim, dtype, out)
     if x is given:

@@ -9,6 +9,7 @@ from .... import _core
 from ..arrays import WORKING, lend, result
 from ..formula import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed, exact
+from .complex_numbers import mul
 from .reductions import axes_of, parts, terms
 
 exact(
@@ -27,10 +28,10 @@ def _scan(
     axes = axes_of(x, dim)
     if not axes:
         return out.copy_(x)
-    if dtype.is_complex and function is _core.cumsum and not out.is_conj():
-        function(lend(parts(x)), axes[0], out=lend(parts(out)))
+    if dtype.is_complex and function is _core.cumprod:
+        _scan_in_place(mul, out.copy_(x).movedim(dim, -1))
     else:
-        function(lend(x), axes[0], out=lend(out))
+        function(lend(parts(x)), axes[0], out=lend(parts(out)))
     return out
 
 

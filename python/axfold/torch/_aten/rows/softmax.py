@@ -9,8 +9,10 @@ from .... import _core
 from ..arrays import WORKING, empty, lend, result
 from ..casting import cast
 from ..formula import Formula
-from ..table import Unsupported, computed
+from ..table import Unsupported, computed, decomposed_by_pytorch
 from .reductions import amax, axes_of, reduce
+
+decomposed_by_pytorch("softmax.int_out log_softmax.int_out")
 
 SOFTMAX_BACKWARD = Formula(lambda g, y, total: (g - total) * y)
 LOG_SOFTMAX_BACKWARD = Formula(lambda g, y, total: g - y.exp() * total)
@@ -39,9 +41,10 @@ def log_softmax(x: Any, dim: int, half_to_float: bool, *, out: Any = None) -> An
 @computed("_safe_softmax")
 def safe_softmax(x: Any, dim: int, dtype: Any = None) -> Any:
     """A group of -inf gives 0. Such a group comes out all NaN, so its first element tells."""
-    found = softmax(cast(x, dtype or x.dtype), dim, False)
+    x = cast(x, dtype or x.dtype)
+    found = softmax(x, dim, False)
     if found.numel() and (found.select(dim, 0) if x.ndim else found).isnan().any():
-        found.masked_fill_(amax(cast(x, torch.float64), dim, True).isneginf(), 0)
+        found.masked_fill_(amax(x, dim, True).isneginf(), 0)
     return found
 
 
