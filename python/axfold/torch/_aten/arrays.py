@@ -71,6 +71,15 @@ def empty(shape: Sequence[int], like: Any, dtype: Any = None) -> Any:
     return torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
 
 
+def dense(x: Any) -> Any:
+    """As Tensor.contiguous, and quicker where axes change places."""
+    if x.is_contiguous():
+        return x
+    out = empty(x.shape, x)
+    _core.copy(lend(x), out=lend(out))
+    return out
+
+
 def result(shape: Sequence[int], like: Any, dtype: Any = None, out: Any = None) -> Any:
     """`out` if a kernel can write straight into it. Otherwise a new tensor, which is then copied there."""
     return out if is_ready(out, shape, like, dtype or like.dtype) else empty(shape, like, dtype)

@@ -55,12 +55,3 @@ def cast(x: Any, dtype: Any, memory_format: Any = None) -> Any:
     if x.dtype is dtype:
         return x
     return cast_into(torch.empty_like(x, dtype=dtype, memory_format=memory_format), x)
-
-
-def dense(x: Any) -> Any:
-    """Tensor.contiguous, for a kernel. It is the quicker where axes change places."""
-    if x.is_contiguous():
-        return x
-    out = arrays.empty(x.shape, x)
-    _core.copy(arrays.lend(x), out=arrays.lend(out))
-    return out

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from ... import _core
-from .arrays import empty, lend
-from .casting import cast, dense
+from .arrays import dense, empty, lend
+from .casting import cast
 from .formula import Formula
 
 _HALF_PI = 1.5707963267948966

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from .... import _core
-from ..arrays import WORKING, empty, lend
-from ..casting import cast, dense
+from ..arrays import WORKING, dense, empty, lend
+from ..casting import cast
 from ..composing import pytorch_own
 from ..formula import Formula
 from ..table import Unsupported, composite, computed, decomposed, decomposed_by_pytorch

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from .... import _core
-from ..arrays import WORKING, empty, lend
-from ..casting import cast, dense
+from ..arrays import WORKING, dense, empty, lend
+from ..casting import cast
 from ..formula import is_inexact
 from ..table import EXACT, Unsupported, computed
 from .reductions import parts

@@ -12,8 +12,7 @@ from ..casting import cast
 from ..formula import is_inexact
 from ..sending import gathered
 from ..table import EXACT, Unsupported, computed, exact
-from .complex_numbers import mul
-from .complex_numbers import magnitude
+from .complex_numbers import magnitude, mul
 
 exact("Truths and counts are the same in any order.", "all any count_nonzero hash_tensor")
 

@@ -28,7 +28,10 @@ def _packed_order(x: Any, descending: bool) -> Any:
     keys = _canonical(x, empty(x.shape, x, torch.float32)).view(torch.int32)
     packed = empty(x.shape, x, torch.int64)
     rank = [("bitwise_right_shift", 31), ("bitwise_and", 0x7FFFFFFF), ("bitwise_xor", After(0))]
-    pack = [("mul", -1 << 32 if descending else 1 << 32), ("add", lend(torch.arange(x.shape[-1], device=x.device)))]
+    pack = [
+        ("mul", -1 << 32 if descending else 1 << 32),
+        ("add", lend(torch.arange(x.shape[-1], device=x.device))),
+    ]
     _core.apply(lend(keys), [*rank, *pack], dtype="int64", out=lend(packed))
     lend(packed).numpy().sort()
     return packed.bitwise_and_(0xFFFFFFFF)
