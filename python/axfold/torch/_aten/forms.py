@@ -11,7 +11,7 @@ from torch._ops import HigherOrderOperator
 
 from . import rows  # noqa: F401 - it fills the table
 from .arrays import write
-from .table import COMPOSITES, EXACT, TABLE, Kernel, Row
+from .table import COMPOSITES, EXACT, TABLE, Kernel, Row, Unsupported
 
 _UNKNOWN = Row("refused", "axfold does not know it. Write it with other operations")
 _FACTORY_OPTIONS = {"dtype", "layout", "device", "pin_memory"}
@@ -52,6 +52,14 @@ def _in_place(kernel: Kernel) -> Kernel:
     return run
 
 
+def _check_several(targets: list[Any], found: Any) -> None:
+    """PyTorch casts none of several results, and gives each its own memory."""
+    pairs = [pair for pair in zip(targets, found, strict=True) if all(map(torch.is_tensor, pair))]
+    starts = [target.data_ptr() for target, _ in pairs if target.numel()]
+    if len(set(starts)) < len(starts) or any(target.dtype is not value.dtype for target, value in pairs):
+        raise Unsupported("each out= tensor must have its result's dtype, and memory of its own")
+
+
 def _with_out(kernel: Kernel, names: list[str], is_factory: bool) -> Kernel:
     takes_out = names == ["out"] and "out" in inspect.signature(kernel).parameters
 
@@ -63,6 +71,7 @@ def _with_out(kernel: Kernel, names: list[str], is_factory: bool) -> Kernel:
         if found is EXACT:
             return EXACT
         if len(names) > 1:
+            _check_several(targets, found)
             return tuple(write(targets, found, may_resize=True))
         written = found if found is targets[0] else write(targets[0], found, may_resize=True)
         return None if isinstance(written, list) else written

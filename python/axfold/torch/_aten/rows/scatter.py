@@ -40,7 +40,8 @@ def _is_order_free(x: Any, source: Any, how: str) -> bool:
 
 def _columns(x: Any, indices: Sequence[Any]) -> dict[int, Any]:
     """An int64 index for each axis that has one. A mask gives one for each of its own axes."""
-    columns, axis = {}, 0
+    columns: dict[int, Any] = {}
+    axis = 0
     for index in indices:
         if index is not None and index.dtype in (torch.bool, torch.uint8):
             if index.shape != x.shape[axis : axis + index.ndim]:
