@@ -34,9 +34,9 @@ def _kernel(op: Any, decomposition: Kernel, is_computed: bool) -> Kernel:
     def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
         if keys.raw_repr() & (_BETWEEN | _NOT_DENSE):
             return redispatch(keys & _BELOW, *args, **kwargs)
-        if is_computed and forward_ad._current_level < 0:
-            if not torch.is_grad_enabled() or not torch._C._any_requires_grad(*args, **kwargs):
-                return redispatch(keys & _BELOW_AUTOGRAD, *args, **kwargs)
+        wants_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
+        if is_computed and not wants_gradient and forward_ad._current_level < 0:
+            return redispatch(keys & _BELOW_AUTOGRAD, *args, **kwargs)
         return decomposition(*args, **kwargs)
 
     return run

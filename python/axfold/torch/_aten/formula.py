@@ -11,7 +11,9 @@ from __future__ import annotations
 import inspect
 import struct
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -30,6 +32,9 @@ _MIRRORED |= {
 }
 _MOST_STEPS = 12
 _NO_PLACE = 127
+_run_formula, _signature = _core.run_formula, _core.signature_of_operands
+# A third of the time of torch.empty_strided.
+_allocate_on_host = torch._C._dynamo.guards._empty_strided_cpu
 
 
 def _operator(step: str) -> Callable[..., Value]:
@@ -119,34 +124,37 @@ class Formula:
 
     def run(self, dtype: Any, *arguments: Any, out: Any = None) -> Any:
         """The result in the float `dtype`, with PyTorch's strides: in `out`, if that is ready for it."""
-        return self._run(_plan_for(arguments), dtype, arguments, out)
+        return self._run(_plans.get(_signature(arguments)) or _new_plan(arguments), dtype, arguments, out)
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         """In the dtype that the arguments promote to. Where that is no float, PyTorch's kernel is exact."""
-        plan = _plan_for(arguments)
+        plan = _plans.get(_signature(arguments)) or _new_plan(arguments)
         dtype = plan.dtype or _promoted(arguments)
-        if plan.casts_integers:
-            arguments = tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
-        return self._run(plan, dtype, arguments, out) if is_inexact(dtype) else EXACT
+        if dtype not in WORKING and not is_inexact(dtype):
+            return EXACT
+        return self._run(plan, dtype, _cast(arguments, dtype) if plan.casts_integers else arguments, out)
 
     def floating(self, *arguments: Any, out: Any = None) -> Any:
         """For a function that takes integers to the default float."""
-        plan = _plan_for(arguments)
-        dtype = plan.dtype or _promoted(arguments)
-        if plan.casts_integers:
-            arguments = tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
-        return self._run(plan, dtype if is_inexact(dtype) else torch.get_default_dtype(), arguments, out)
+        plan = _plans.get(_signature(arguments)) or _new_plan(arguments)
+        dtype = plan.dtype or floating_dtype(*arguments)
+        return self._run(plan, dtype, _cast(arguments, dtype) if plan.casts_integers else arguments, out)
 
     def _run(self, plan: _Plan, dtype: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         if dtype not in WORKING:
             raise Unsupported(f"it does not take {dtype}. Use a real float of 16 bits or more")
-        if out is None or not is_ready(out, plan.shape, plan, dtype):
-            out = torch.empty_strided(plan.shape, plan.strides, dtype=dtype, device=plan.device)
-        if not _core.run_formula(self._program, arguments + self._numbers, out):
+        is_in_place = out is arguments[0] and plan.fits_first is dtype
+        if not is_in_place and (out is None or not is_ready(out, plan.shape, plan, dtype)):
+            out = plan.allocate(plan.shape, plan.strides, dtype)
+        if not _run_formula(self._program, arguments + self._numbers, out):
             lent = tuple(_lend_beside(out, each) for each in arguments)
-            if not _core.run_formula(self._program, lent + self._numbers, lend(out)):
+            if not _run_formula(self._program, lent + self._numbers, lend(out)):
                 raise Unsupported("it takes only tensors and real numbers")
         return out
+
+
+def _cast(arguments: tuple[Any, ...], dtype: Any) -> tuple[Any, ...]:
+    return tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
 
 
 def _is_integral(argument: Any) -> bool:
@@ -160,13 +168,16 @@ def _lend_beside(out: Any, argument: Any) -> Any:
     return argument.item() if is_number else lend(argument)
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     """The result that some arguments give."""
 
     dtype: Any  # None unless a float tensor settles it, whatever the default dtype is
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     device: Any
+    allocate: Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
+    fits_first: Any  # the first argument's dtype, if it could hold the result
     casts_integers: bool  # PyTorch first rounds them to a dtype of 16 bits
 
 
@@ -174,21 +185,30 @@ _MOST_PLANS = 4096
 _plans: dict[bytes | None, _Plan] = {}
 
 
-def _plan_for(arguments: tuple[Any, ...]) -> _Plan:
-    signature = _core.signature_of_operands(arguments)
-    if plan := _plans.get(signature):
-        return plan
+def _allocate_on(device: Any, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
+    return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+
+def _new_plan(arguments: tuple[Any, ...]) -> _Plan:
     tensors = [each for each in arguments if isinstance(each, Tensor)]
     if any(each.layout is not torch.strided or each.is_nested for each in tensors):
         raise Unsupported(ONLY_DENSE)
     dtype = _promoted(arguments) if any(each.dtype in WORKING for each in tensors) else None
+    shape, strides = (
+        broadcast_layout(*[(each.shape, each.stride()) for each in tensors]) if tensors else ((), ())
+    )
+    device = next((each.device for each in tensors if not each.is_cpu), torch.device("cpu"))
+    signature, first = _signature(arguments), arguments[0]
     plan = _Plan(
         dtype,
-        *(broadcast_layout(*[(each.shape, each.stride()) for each in tensors]) if tensors else ((), ())),
-        next((each.device for each in tensors if not each.is_cpu), torch.device("cpu")),
+        shape,
+        strides,
+        device,
+        _allocate_on_host if signature else partial(_allocate_on, device),
+        first.dtype if signature and isinstance(first, Tensor) and first.shape == shape else None,
         dtype in (torch.float16, torch.bfloat16) and any(map(_is_integral, tensors)),
     )
-    if signature is not None:
+    if signature:
         if len(_plans) >= _MOST_PLANS:
             _plans.clear()
         _plans[signature] = plan
@@ -201,7 +221,7 @@ def is_inexact(dtype: Any) -> bool:
 
 def promoted(*arguments: Any) -> Any:
     """PyTorch's result_type of any number of tensors and numbers."""
-    plan = _plans.get(_core.signature_of_operands(arguments))
+    plan = _plans.get(_signature(arguments))
     return (plan and plan.dtype) or _promoted(arguments)
 
 
