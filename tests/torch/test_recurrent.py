@@ -44,6 +44,25 @@ def test_a_sequence_keeps_its_bits_packed_alone_and_in_every_mode(kind, options)
     torch.testing.assert_close(found, run(), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_inputs_and_states_get_two_orders_of_gradients(kind):
+    layer = kind(4, 6, bidirectional=True).double()
+    inputs = [each.requires_grad_() for each in noise((3, 5, 4), (2, 3, 6), dtype=torch.float64)]
+    x, h = inputs
+
+    def run():
+        packed = pack_padded_sequence(x, LENGTHS, batch_first=True, enforce_sorted=False)
+        out, state = layer(packed, (h, h) if kind is nn.LSTM else h)
+        loss = sum(each.square().sum() for each in tree_leaves([out.data, state]))
+        first = torch.autograd.grad(loss, inputs, retain_graph=True)
+        again = torch.autograd.grad(loss, inputs, create_graph=True)
+        return first, torch.autograd.grad(sum(each.square().sum() for each in again), inputs)
+
+    with reproducible():
+        found = run()
+    torch.testing.assert_close(found, run())
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize(
     ("kind", "cell_kind"), [(nn.LSTM, nn.LSTMCell), (nn.GRU, nn.GRUCell), (nn.RNN, nn.RNNCell)]

@@ -1,6 +1,6 @@
 """What a `composite` may need to know of PyTorch, above autograd."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -31,3 +31,23 @@ def are_plain(tensors: Iterable[Any]) -> bool:
         or (type(each).__torch_dispatch__ is torch.Tensor.__torch_dispatch__ and not each.is_meta)
         for each in tensors
     )
+
+
+def needs_autograd(given: Sequence[Any]) -> bool:
+    """Whether a backward pass with these gradients is itself recorded or batched, so no kernel will do."""
+    is_batched = any(map(torch._C._functorch.is_legacy_batchedtensor, given))
+    return is_batched or torch.is_grad_enabled() or is_transformed()
+
+
+def differentiate_again(
+    written_out: Kernel, inputs: Sequence[Any], wanted: Sequence[bool], given: Sequence[Any]
+) -> list[Any]:
+    """The gradients for such a pass, from a function of PyTorch's own operations that gives a list."""
+    is_recorded = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # One tensor may be given twice, and each place has its own gradient.
+        inputs = [each.view_as(each) if flag else each for each, flag in zip(inputs, wanted, strict=True)]
+        results = written_out(*inputs)
+    leaves = [each for each, flag in zip(inputs, wanted, strict=True) if flag]
+    found = iter(torch.autograd.grad(results, leaves, given, create_graph=is_recorded))
+    return [next(found) if flag else None for flag in wanted]

@@ -9,7 +9,14 @@ from numpy import broadcast_shapes
 
 from .... import _core
 from ..arrays import WORKING, empty, lend
-from ..composing import are_plain, below_the_mode, is_transformed, pytorch_own
+from ..composing import (
+    are_plain,
+    below_the_mode,
+    differentiate_again,
+    is_transformed,
+    needs_autograd,
+    pytorch_own,
+)
 from ..gradients import gradients
 from ..table import Unsupported, composite, computed, decomposed, exact, refused
 
@@ -135,21 +142,16 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, gradient: Any) -> tuple[Any, ...]:
         inputs, wanted = context.saved_tensors, context.needs_input_grad[:4]
-        is_batched = torch._C._functorch.is_legacy_batchedtensor(gradient) or is_transformed()
-        if not torch.is_grad_enabled() and not is_batched:
-            causal, scale = context.causal, context.options["scale"]
-            given = gradient.resolve_neg()
-            with below_the_mode():
-                found = gradients(_core.attention, given, inputs, wanted, causal=causal, scale=scale)
+        causal, options = context.causal, context.options
+        if needs_autograd([gradient]):
+            found = differentiate_again(
+                lambda *own: written_out(*own, is_causal=causal, **options)[:1], inputs, wanted, [gradient]
+            )
             return *found, None, None
-        is_recorded = torch.is_grad_enabled()
-        with torch.enable_grad():
-            # One tensor may be q, k and v at once.
-            inputs = [each.view_as(each) if flag else each for each, flag in zip(inputs, wanted, strict=True)]
-            out = written_out(*inputs, is_causal=context.causal, **context.options)[0]
-        leaves = [each for each, flag in zip(inputs, wanted, strict=True) if flag]
-        rest = iter(torch.autograd.grad(out, leaves, gradient, create_graph=is_recorded))
-        return *(next(rest) if flag else None for flag in wanted), None, None
+        given = gradient.resolve_neg()
+        with below_the_mode():
+            found = gradients(_core.attention, given, inputs, wanted, causal=causal, scale=options["scale"])
+        return *found, None, None
 
 
 @composite(_NAME)

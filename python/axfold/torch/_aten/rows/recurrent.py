@@ -1,107 +1,13 @@
-"""nn.RNN, nn.GRU, nn.LSTM and their cells, which PyTorch would hand to oneDNN or cuDNN.
+"""nn.RNN, nn.GRU, nn.LSTM and their cells, which PyTorch would hand to oneDNN or cuDNN."""
 
-A step rounds its state once from the working type, so a sequence has the bits of its cells called in turn.
-"""
-
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 
-from ..arrays import WORKING
-from ..casting import cast
-from ..composing import are_plain, below_the_mode, is_transformed, pytorch_own
-from ..formula import Formula
-from ..table import Kernel, composite, exact, refused
-from .products import linear
-
-State = Sequence[Any]
-
-# Each runs as it stands on tensors, for autograd, or as one Formula. The bits are the same.
-_EXPRESSIONS: dict[str, Kernel] = {
-    "add": lambda x, h: x + h,
-    "tanh": lambda x, h: (x + h).tanh(),
-    "relu": lambda x, h: (x + h).relu(),
-    "lstm_memory": lambda i, f, g, c: f.sigmoid() * c + i.sigmoid() * g.tanh(),
-    "lstm_output": lambda o, c: o.sigmoid() * c.tanh(),
-    "gru_candidate": lambda xr, hr, xn, hn: ((xr + hr).sigmoid() * hn + xn).tanh(),
-    "gru_output": lambda xz, hz, n, h: (xz + hz).sigmoid() * (h - n) + n,
-}
-
-
-class _Arithmetic(NamedTuple):
-    linear: Kernel
-    cast: Kernel
-    run: dict[str, Kernel]
-    context: Callable[[], Any]
-
-
-_FOR_AUTOGRAD = _Arithmetic(torch.nn.functional.linear, torch.Tensor.to, _EXPRESSIONS, nullcontext)
-# Below the mode, as a step is too short to pay for a dozen trips through it.
-_DIRECT = _Arithmetic(
-    linear, cast, {name: Formula(each) for name, each in _EXPRESSIONS.items()}, below_the_mode
-)
-
-
-def _step(kind: str, run: dict[str, Kernel], from_x: Any, from_h: Any, state: State) -> State:
-    if kind == "lstm":
-        i, f, g, o = run["add"](from_x, from_h).chunk(4, 1)
-        c = run["lstm_memory"](i, f, g, state[1])
-        return run["lstm_output"](o, c), c
-    if kind == "gru":
-        (xr, xz, xn), (hr, hz, hn) = from_x.chunk(3, 1), from_h.chunk(3, 1)
-        return (run["gru_output"](xz, hz, run["gru_candidate"](xr, hr, xn, hn), state[0]),)
-    return (run[kind.removeprefix("rnn_")](from_x, from_h),)
-
-
-class _Weights(NamedTuple):
-    of_x: Any
-    of_h: Any
-    bias_of_x: Any = None
-    bias_of_h: Any = None
-    projection: Any = None
-
-
-def _scan(
-    kind: str, x: Any, sizes: list[int], state: State, weights: _Weights, reverse: bool
-) -> tuple[Any, State]:
-    """One layer in one direction. x is packed: sizes[t] rows for step t, which are the first of the batch."""
-    tensors = [each for each in (x, *state, *weights) if each is not None]
-    dtype, device = x.dtype, x.device.type
-    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
-        if dtype is not torch.float64:
-            dtype = torch.get_autocast_dtype(device)
-        with torch.autocast(device, enabled=False):
-            narrowed = _Weights(*(each if each is None else each.to(dtype) for each in weights))
-            return _scan(kind, x.to(dtype), sizes, [each.to(dtype) for each in state], narrowed, reverse)
-    if any(each.dtype is not dtype for each in tensors):
-        raise RuntimeError(
-            f"{kind} needs one dtype for all, not {sorted({str(each.dtype) for each in tensors})}"
-        )
-    is_recorded = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
-    is_direct = not is_recorded and dtype in WORKING and are_plain(tensors) and not is_transformed()
-    linear, cast, run, context = _DIRECT if is_direct else _FOR_AUTOGRAD
-    working = WORKING.get(dtype, dtype)
-
-    with context():
-        weights = _Weights(*(each if each is None else cast(each, working) for each in weights))
-        state = [cast(each, working) for each in state]
-        steps = linear(cast(x, working), weights.of_x, weights.bias_of_x).split_with_sizes(sizes)
-        outputs, batch = [], len(state[0])
-        for from_x in reversed(steps) if reverse else steps:
-            rows = from_x.shape[0]
-            active = state if rows == batch else [each[:rows] for each in state]
-            h, *rest = _step(kind, run, from_x, linear(active[0], weights.of_h, weights.bias_of_h), active)
-            active = [h if weights.projection is None else linear(h, weights.projection), *rest]
-            if working is not dtype:
-                active = [cast(cast(each, dtype), working) for each in active]
-            outputs.append(active[0])
-            if rows < batch:
-                active = [torch.cat([new, old[rows:]]) for new, old in zip(active, state, strict=True)]
-            state = active
-        out = torch.cat(outputs[::-1] if reverse else outputs)
-        return cast(out, dtype), [cast(each, dtype) for each in state]
+from ..composing import pytorch_own
+from ..table import composite, exact, refused
+from .recurrence import Weights, scan
 
 
 def _layers(
@@ -129,8 +35,8 @@ def _layers(
         outputs = []
         for place in range(layer * directions, (layer + 1) * directions):
             own = parameters[place * count : (place + 1) * count]
-            weights = _Weights(*own) if has_biases else _Weights(*own[:2], None, None, *own[2:])
-            out, end = _scan(kind, x, sizes, [each[place] for each in start], weights, bool(outputs))
+            weights = Weights(*own) if has_biases else Weights(*own[:2], None, None, *own[2:])
+            out, *end = scan(kind, x, sizes, [each[place] for each in start], weights, bool(outputs))
             outputs.append(out)
             ends.append(end)
         x = torch.cat(outputs, 1) if bidirectional else outputs[0]
@@ -158,7 +64,7 @@ def _register(kind: str) -> None:
         state, (of_x, of_h) = start if kind == "lstm" else [start], weights[:2]
         if x.shape[1:] != of_x.shape[1:] or any(each.shape != (len(x), of_h.shape[1]) for each in state):
             return pytorch_cell(x, start, *weights)
-        _, end = _scan(kind, x, [len(x)], state, _Weights(*weights), False)
+        _, *end = scan(kind, x, [len(x)], state, Weights(*weights), False)
         return tuple(end) if kind == "lstm" else end[0]
 
 
