@@ -60,11 +60,8 @@ class Decoder:
     """Follows the same intervals, and sees whose share the code lies in."""
 
     def __init__(self, code: bytes) -> None:
-        self.rest, self.offset, self.width = (
-            iter(code[8:]),
-            int.from_bytes(code[:8].ljust(8, b"\0"), "big"),
-            ONE,
-        )
+        self.offset, self.width = int.from_bytes(code[:8].ljust(8, b"\0"), "big"), ONE
+        self.rest = iter(code[8:])
 
     def get(self, bounds: torch.Tensor) -> int:
         unit = self.width // int(bounds[-1])

@@ -1,6 +1,7 @@
 """scaled_dot_product_attention. PyTorch would pick a kernel by device, strides and grad mode."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import inf, sqrt
 from typing import Any
 
@@ -144,9 +145,8 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
         inputs, wanted = context.saved_tensors, context.needs_input_grad[:4]
         causal, options = context.causal, context.options
         if needs_autograd([gradient]):
-            found = differentiate_again(
-                lambda *own: written_out(*own, is_causal=causal, **options)[:1], inputs, wanted, [gradient]
-            )
+            both = partial(written_out, is_causal=causal, **options)
+            found = differentiate_again(lambda *own: both(*own)[:1], inputs, wanted, [gradient])
             return *found, None, None
         given = gradient.resolve_neg()
         with below_the_mode():

@@ -15,6 +15,7 @@ from ..table import EXACT, Unsupported, composite, decomposed
 
 # Whichever products it picks have the same bits. Where no gradient is wanted, its own row saves the copies.
 composite("matmul")(pytorch_own("matmul"))
+composite("matmul.out")(pytorch_own("matmul", "out"))
 
 _einsum = pytorch_own("einsum")
 _vecdot, _vecdot_out = pytorch_own("linalg_vecdot"), pytorch_own("linalg_vecdot", "out")

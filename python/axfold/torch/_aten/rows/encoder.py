@@ -109,7 +109,9 @@ def multi_head_attention(
     # One tensor that is given three times is projected in one product.
     by_time = {id(each): each.transpose(0, 1) for each in (query, key, value)}
     out, weights = functional.multi_head_attention_forward(
-        *(by_time[id(each)] for each in (query, key, value)),
+        by_time[id(query)],
+        by_time[id(key)],
+        by_time[id(value)],
         embed_dim_to_check=width,
         num_heads=heads,
         in_proj_weight=qkv_weight,

@@ -8,7 +8,7 @@ import torch
 from numpy import broadcast_shapes
 
 from .... import _core
-from ..arrays import WORKING, empty, lend, result
+from ..arrays import WORKING, empty, lend, result, write
 from ..casting import cast
 from ..formula import Formula, is_inexact, promoted
 from ..table import EXACT, Kernel, Unsupported, composite, computed, decomposed, exact, refused
@@ -124,6 +124,13 @@ computed("mv")(_product((2, 1)))
 addmm = computed("addmm addmm.dtype")(_product_plus((2, 2)))
 computed("baddbmm baddbmm.dtype")(_product_plus((3, 3)))
 computed("addmv")(_product_plus((2, 1)))
+
+
+@computed("matmul.out")
+def matmul_out(a: Any, b: Any, *, out: Any) -> Any:
+    """A row of its own, for its composite to reach."""
+    found = matmul(a, b, out=out)
+    return found if found is out or found is EXACT else write(out, found, may_resize=True)
 
 
 @computed("vdot")

@@ -155,7 +155,7 @@ def _backward(
             own_straight.copy_(slope.select(1, 4))
         _core.matmul(lend(own_of_h), lend(weights.of_h), order="fused", out=lend(own_dh))
     of_x = torch.cat([slopes[:, :2], slopes[:, 3:4]], 1).flatten(1) if kind == "gru" else of_h
-    rules = [
+    rules: list[Kernel] = [
         lambda: mm(of_x, weights.of_x),
         lambda: mm(of_x.t(), x),
         lambda: mm(of_h.t(), h),

@@ -32,10 +32,10 @@ def _layers(
     for layer in range(layers):
         if layer and train and dropout:
             x = torch.dropout(x, dropout, True)
-        outputs = []
+        outputs: list[Any] = []
         for place in range(layer * directions, (layer + 1) * directions):
             own = parameters[place * count : (place + 1) * count]
-            weights = Weights(*own) if has_biases else Weights(*own[:2], None, None, *own[2:])
+            weights = Weights(*own) if has_biases else Weights(own[0], own[1], None, None, *own[2:])
             out, *end = scan(kind, x, sizes, [each[place] for each in start], weights, bool(outputs))
             outputs.append(out)
             ends.append(end)
