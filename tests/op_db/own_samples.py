@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
+import torchvision
 
 aten = torch.ops.aten
 FLOATS = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
@@ -248,3 +249,18 @@ add(
 for _name in ("bicubic", "lanczos"):
     _function = partial(F.interpolate, size=(3, 9), mode=_name, antialias=True)
     add(f"{_name}_antialias", _function, _IMAGE, dtypes=WIDE, gradient=True)
+
+
+def _boxes(x):
+    return torch.cat([x, x + _positive(x.flip(1))], 1) * 2
+
+
+add("nms", lambda x, scores: torchvision.ops.nms(_boxes(x), scores, 0.25), (30, 2), (30,), dtypes=WIDE)
+add(
+    "roi_align",
+    lambda x, corners: torchvision.ops.roi_align(x, list(_boxes(corners.detach()).chunk(2)), (2, 3)),
+    (2, 3, 5, 6),
+    (6, 2),
+    dtypes=WIDE,
+    gradient=True,
+)
