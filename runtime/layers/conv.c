@@ -57,9 +57,16 @@ static bool suits_channels_last(const convolution *work, const image *x, bool in
                                           (is_large || x->shape[WIDTH] <= LONGEST_SHORT_ROW)));
 }
 
-/* Chooses how x is read, and copies the weight if a slab's kernels could not read it where it lies. */
+/* Chooses how x is read, and copies the weight if the kernels could not read it well where it lies. */
 static void choose_format(call *self, convolution *work, const image *x, bool in_slabs) {
     work->format.is_channels_last = suits_channels_last(work, x, in_slabs);
+    /* The sum runs over a channel's taps first, so packing would gather a channels-last weight singly. */
+    if (!in_slabs && image_is_channels_last(&work->weight) &&
+        work->weight.shape[HEIGHT] * work->weight.shape[WIDTH] > 1) {
+        const box whole = image_box(&work->weight);
+        work->weight =
+            image_padded_in_slabs(self, &work->weight, &whole, (image_format){work->weight.base->dtype});
+    }
     if (!in_slabs || (work->weight.base->dtype == work->format.dtype && !work->format.is_channels_last))
         return;
     /* Its first axis is the one along which vectors go. */

@@ -511,6 +511,8 @@ def sliding_windows():
         long = f"x={dtype}:order=2,0,1:overlap=0 step=mul a={dtype}:zero=0:order=0,2,1"
         yield f"reduce fold=sum order=fused shape=3,16,9001 {long}"
         yield f"reduce fold=sum shape=5,70,4 x={dtype}:order=2,0,1 step=mul a={dtype}:zero=1"
+        for rest in (":data=special fold=max", ":data=zeros fold=min", " fold=sum divisor=immediate"):
+            yield f"reduce shape=3,9,35,2,3 group=2 x={dtype}:order=0,3,1,4,2{rest}"
         yield f"reduce fold=argmax shape=9,21,2,2 group=2 x={dtype}:order=0,2,1,3:data=ties"
 
 

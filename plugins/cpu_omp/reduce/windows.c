@@ -12,6 +12,7 @@
 
 enum {
     FEWEST_COLUMNS = 3,
+    FEWEST_CHANNELS = 16,
     /* With more outputs from the same elements of x, a product's micro-kernel is faster. */
     MOST_REUSE = 8,
     /* Of a sum of products whose groups lie apart. */
@@ -52,13 +53,21 @@ static bool groups_overlap(const axf_task *task) {
     return false;
 }
 
+/* Small windows of a channels-last image. */
+static bool pools_channels(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    return layout->across && task->count <= MOST_SEPARATE_TAPS && layout->outputs.end_dimension > 1 &&
+           task->shape[layout->outputs.end_dimension - 1] >= FEWEST_CHANNELS;
+}
+
 bool has_sliding_windows(const struct layout *layout) {
     const axf_task *task = layout->task;
     if (task->x->kind != AXF_OPERAND_TENSOR)
         return false;
-    /* Other paths have no short cut for these two, even where groups lie apart. */
+    /* Other paths have no short cut for these three, even where groups lie apart. */
     const bool is_short = task->step_count == 1 ? task->count <= MOST_SEPARATE_TAPS
-                                                : axf_fold_finds_index(task->fold) && task->group_rank > 1;
+                                                : task->group_rank > 1 && (axf_fold_finds_index(task->fold) ||
+                                                                           pools_channels(layout));
     const bool overlaps = groups_overlap(task);
     if (!(overlaps || is_short) || !has_a_kernel(task))
         return false;

@@ -32,8 +32,10 @@ axf_status share_slabs(const axf_context *context, int64_t count, uint64_t bytes
                        axf_items_function function, void *data) {
     const int threads = threads_for(count * READINGS, (int64_t)bytes_each);
     const int for_one = threads_for(1, (int64_t)bytes_each);
-    if (for_one > count || (for_one == threads && (bytes_each > (uint64_t)threads * CORE_CACHE_BYTES ||
-                                                   count < SLABS_FOR_EACH_THREAD * threads))) {
+    const bool come_out_even =
+        count >= SLABS_FOR_EACH_THREAD * threads || (count % threads == 0 && bytes_each <= CORE_CACHE_BYTES);
+    if (for_one > count ||
+        (for_one == threads && (bytes_each > (uint64_t)threads * CORE_CACHE_BYTES || !come_out_even))) {
         function(data, 0, count);
         return AXF_OK;
     }
