@@ -28,6 +28,14 @@ KNOWN = [
     ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
     ("proof", r"chalf", "PyTorch's cast to its experimental complex32 changes a NaN's payload on some CPUs."),
     ("bypass", r"nn.(RNN|GRU|LSTM)(Cell|.eval)?", "Their cells are axfold's formulas, run above the mode."),
+    ("out", r"nn.functional.avg_pool3d", "On integers, PyTorch mishandles an `out` that is not row-major."),
+    (
+        "channels_last",
+        r"nn.(functional.conv(_transpose)?3d|Conv(Transpose)?3d)",
+        "PyTorch's varies by backend.",
+    ),
+    ("channels_last", r"nn.(functional.max_pool3d|MaxPool3d)", "PyTorch refuses one volume in that format."),
+    ("refusal audit modes", r"nn.functional.rms_norm", "Of complex numbers it is refused with no gradient."),
 ]
 
 # What a kernel may leave to PyTorch although its row is not exact, and why.

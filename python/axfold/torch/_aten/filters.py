@@ -7,6 +7,8 @@ from functools import lru_cache
 from math import floor, pi
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ... import _core
 
 _RADII = {"linear": 1, "cubic": 2, "lanczos": 3}
@@ -72,17 +74,18 @@ def _taps_of(how: Filter, result: int) -> dict[int, float]:
 
 
 @lru_cache(maxsize=64)
-def _table(how: Filter) -> tuple[list[int], list[list[float]]]:
+def _table(how: Filter) -> tuple[Any, Any]:
     """The elements and the weights, by tap and then by result. A short row repeats its last with weight 0."""
     rows = [_taps_of(how, result) for result in range(how.new_length)]
     most = max(map(len, rows))
     padded = [[*row.items(), *[(max(row), 0.0)] * (most - len(row))] for row in rows]
     by_tap = list(zip(*padded, strict=True))
-    return [each for tap in by_tap for each, _ in tap], [[weight for _, weight in tap] for tap in by_tap]
+    elements = np.array([each for tap in by_tap for each, _ in tap])
+    return elements, np.array([[weight for _, weight in tap] for tap in by_tap])
 
 
-def _weighted_sums(x: Any, axis: int, elements: list[int], weights: Any, dtype: str) -> Any:
-    shape = len(weights), len(weights[0])
+def _weighted_sums(x: Any, axis: int, elements: Any, weights: Any, dtype: str) -> Any:
+    shape = weights.shape
     taps = _core.reshape(_core.gather(x, elements, axis), (*x.shape[:axis], *shape, *x.shape[axis + 1 :]))
     weights = _core.reshape(_core.astype(weights, dtype), shape + (1,) * (x.ndim - 1 - axis))
     return _core.sum(taps, axis, map=[("mul", weights)])
@@ -95,9 +98,9 @@ def on_floats(x: Any, axis: int, how: Filter) -> Any:
 def on_bytes(x: Any, axis: int, how: Filter) -> Any:
     """The weights have as many bits of fraction, up to 22, as leave the largest in an int16."""
     elements, weights = _table(how)
-    largest = max(map(max, weights))
+    largest = float(_core.max(weights))
     bits = next((bits for bits in range(22) if int(0.5 + largest * (2 << bits)) >= 1 << 15), 22)
-    whole = [[int(w * (1 << bits) + (0.5 if w >= 0 else -0.5)) for w in tap] for tap in weights]
+    whole = _core.fma(weights, float(1 << bits), _core.where(weights < 0, -0.5, 0.5))  # the cast truncates
     sums = _weighted_sums(x, axis, elements, whole, "int32")
     steps = [("add", 1 << bits >> 1), ("bitwise_right_shift", bits), ("max", 0), ("min", 255)]
     return _core.astype(_core.apply(sums, steps), "uint8")

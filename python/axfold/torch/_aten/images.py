@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ... import _core
+from .arrays import lend
 from .table import Unsupported
 
 Layer = Callable[..., Any]
@@ -34,6 +35,15 @@ def new_image(shape: Sequence[int], like: Any, memory_format: Any = None, dtype:
     """By default in the memory format and dtype of `like`."""
     memory_format = memory_format or format_of(like)
     return torch.empty(shape, dtype=dtype or like.dtype, device=like.device, memory_format=memory_format)
+
+
+def in_format(x: Any, memory_format: Any = _ROW_MAJOR) -> Any:
+    """Tensor.contiguous, as axfold transposes faster. None stays."""
+    if x is None or x.is_contiguous(memory_format=memory_format):
+        return x
+    out = new_image(x.shape, x, memory_format)
+    _core.copy(lend(x), out=lend(out))
+    return out
 
 
 def each_axis(numbers: int | Sequence[int], rank: int) -> list[int]:

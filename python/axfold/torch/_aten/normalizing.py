@@ -3,6 +3,7 @@
 A result has the bits of axfold's own norms. Statistics keep their reduced axes, and are in the working type.
 """
 
+from math import prod
 from typing import Any
 
 import torch
@@ -25,11 +26,15 @@ _BY_DEVIATION = Formula(lambda x, mean, g: (x - mean) * g)
 _BY_DEVIATION_AND = Formula(lambda x, mean, g, factor: (x - mean) * g * factor)
 _SLOPE = Formula(lambda total, rstd, count: total / count * rstd * rstd)
 _OFFSET = Formula(lambda total, count: total / count)
-_OF_X = Formula(lambda g, w, x, mean, slope, offset, rstd: (g * w - (x - mean).fma(slope, offset)) * rstd)
+_OF_X = Formula(lambda x, mean, slope, offset, h, factor: (h - ((x - mean) * slope + offset)) * factor)
 
 
 def _reduced(shape: Any, axes: Axes) -> list[int]:
     return [1 if axis in axes else length for axis, length in enumerate(shape)]
+
+
+def _count(x: Any, axes: Axes) -> int:
+    return prod(x.shape[axis] for axis in axes)
 
 
 def _reduce(reduction: Any, axes: Axes, formula: Formula | None, x: Any, *others: Any) -> Any:
@@ -52,7 +57,7 @@ def mean_from(pivot: Any, centre: Any) -> Any:
 
 
 def normalize(
-    out: Any, x: Any, axes: Axes, weight: Any, bias: Any, eps: float, joins_weight: bool = False
+    out: Any, x: Any, axes: Axes, weight: Any, bias: Any, *, eps: float, joins_weight: bool = False
 ) -> tuple[Any, Any, Any]:
     """Writes `out`, and gives the mean, the variance and 1 / √(variance + eps).
 
@@ -72,6 +77,11 @@ def scale(out: Any, x: Any, axes: Axes, weight: Any, eps: float) -> None:
     _BY_DEVIATION_AND.run(x.dtype, x, 0, rstd, 1 if weight is None else weight, out=out)
 
 
+def _weighted(g: Any, weight: Any, of_x: Any) -> Any:
+    """In the working type, and in x's gradient if that has it."""
+    return g if weight is None else _PRODUCT.run(WORKING[g.dtype], g, weight, out=of_x)
+
+
 def gradients_by_element(
     of_x: Any, g: Any, x: Any, axes: Axes, mean: Any, rstd: Any, weight: Any, wanted: Any
 ) -> tuple[Any, Any]:
@@ -81,36 +91,48 @@ def gradients_by_element(
     """
     rows = tuple(axis for axis in range(x.ndim) if axis not in axes)
     is_centred = mean is not None
-    mean, weight = mean if is_centred else 0, 1 if weight is None else weight
+    mean = mean if is_centred else 0
     if of_x is not None:
-        count = torch.Size(x.shape[axis] for axis in axes).numel()
-        slope = _SLOPE(_reduce(_core.sum, axes, _BY_DEVIATION_AND, x, mean, g, weight), rstd, count)
-        offset = _reduce(_core.mean, axes, _PRODUCT, g, weight) if is_centred else 0
-        _OF_X.run(x.dtype, g, weight, x, mean, slope, offset, rstd, out=of_x)
+        h = _weighted(g, weight, of_x)
+        slope = _SLOPE(_reduce(_core.sum, axes, _BY_DEVIATION, x, mean, h), rstd, _count(x, axes))
+        offset = _reduce(_core.mean, axes, None, h) if is_centred else 0
+        _OF_X.run(x.dtype, x, mean, slope, offset, h, rstd, out=of_x)
     return (
         _reduce(_core.sum, rows, _BY_DEVIATION_AND, x, mean, g, rstd) if wanted[1] else None,
         _reduce(_core.sum, rows, None, g) if wanted[2] else None,
     )
 
 
-def gradients_by_channel(
-    of_x: Any, g: Any, x: Any, axes: Axes, mean: Any, rstd: Any, weight: Any, are_own: bool = True
-) -> tuple[Any, Any]:
-    """Likewise for (batch, groups, channels of a group, places). `are_own` if the statistics came from x."""
-    inner = tuple(axis for axis in axes if axis != 2)
-    totals, products = (
-        _reduce(_core.sum, inner, None, g),
-        _reduce(_core.sum, inner, _BY_DEVIATION, x, mean, g),
-    )
-    weight = 1 if weight is None else weight
-    if of_x is not None and are_own:
-        count = torch.Size(x.shape[axis] for axis in axes).numel()
-        slope = _SLOPE(_reduce(_core.sum, (2,), _PRODUCT, products, weight), rstd, count)
-        offset = _OFFSET(_reduce(_core.sum, (2,), _PRODUCT, totals, weight), count)
-        _OF_X.run(x.dtype, g, weight, x, mean, slope, offset, rstd, out=of_x)
-    elif of_x is not None:
-        _PRODUCT.run(x.dtype, g, _PRODUCT(rstd, weight), out=of_x)
+def _sums_over_places(g: Any, x: Any, mean: Any) -> tuple[Any, Any]:
+    """With a mean for each row, the rows are one run."""
+    means = mean.expand(*x.shape[:3], 1).contiguous()
+    return _reduce(_core.sum, (3,), None, g), _reduce(_core.sum, (3,), _BY_DEVIATION, x, means, g)
+
+
+def gradients_of_groups(of_x: Any, g: Any, x: Any, mean: Any, rstd: Any, weight: Any) -> tuple[Any, Any]:
+    """Likewise for (batch, groups, channels of a group, places)."""
+    totals, products = _sums_over_places(g, x, mean)
+    if of_x is not None:
+        count, factor = _count(x, (2, 3)), 1 if weight is None else weight
+        slope = _SLOPE(_reduce(_core.sum, (2,), _PRODUCT, products, factor), rstd, count)
+        offset = _OFFSET(_reduce(_core.sum, (2,), _PRODUCT, totals, factor), count)
+        _OF_X.run(x.dtype, x, mean, slope, offset, _weighted(g, weight, of_x), rstd, out=of_x)
     return _reduce(_core.sum, (0,), _PRODUCT, products, rstd), _reduce(_core.sum, (0,), None, totals)
+
+
+def gradients_of_batch(
+    of_x: Any, g: Any, x: Any, mean: Any, rstd: Any, weight: Any, training: bool
+) -> tuple[Any, Any]:
+    """Likewise for (batch, channels, 1, places). Outside training the statistics are constants."""
+    total, product = (_reduce(_core.sum, (0,), None, each) for each in _sums_over_places(g, x, mean))
+    if of_x is not None:
+        count, factor = _count(x, (0, 3)), rstd if weight is None else _PRODUCT(rstd, weight)
+        if training:
+            slope, offset = _SLOPE(product, rstd, count), _OFFSET(total, count)
+            _OF_X.run(x.dtype, x, mean, slope, offset, g, factor, out=of_x)
+        else:
+            _PRODUCT.run(x.dtype, g, factor, out=of_x)
+    return _PRODUCT(product, rstd), total
 
 
 # ---- Arguments --------------------------------------------------------------------------------------------

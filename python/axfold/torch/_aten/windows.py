@@ -19,7 +19,8 @@ class Window(NamedTuple):
     ceil_mode: bool
 
     def on_planes(self) -> "Window":
-        return Window(*(each[1:] for each in self[:4]), self.ceil_mode)  # type: ignore[call-arg]
+        taps, stride, padding, dilation = (each[1:] for each in self[:4])
+        return Window(taps, stride, padding, dilation, self.ceil_mode)
 
     def along_depth(self) -> "Window":
         taps, step, pad, gap = (each[0] for each in self[:4])

@@ -56,7 +56,9 @@ def native_batch_norm(
     if training:
         out = new_image(x.shape, x)
         parameters = _columns(weight, bias)
-        found = normalizing.normalize(_as_groups(out), _as_groups(x), _AXES, *parameters, eps, True)
+        found = normalizing.normalize(
+            _as_groups(out), _as_groups(x), _AXES, *parameters, eps=eps, joins_weight=True
+        )
         _update(x, (mean, var), *found[:2], momentum)
         return out, *statistics(x, dtype, -1, *found[::2])
     out = _by_running_statistics(x, weight, bias, mean, var, eps)
@@ -108,8 +110,9 @@ def native_batch_norm_backward(
     if weight is None and x.is_cpu:
         dtype = mean.dtype
     of_x = new_image(x.shape, x) if wanted[0] else None
-    found = normalizing.gradients_by_channel(
-        *map(_as_groups, (of_x, g, x)), _AXES, *_columns(mean, rstd, weight), training
+    mean, rstd, weight = _columns(mean, rstd, weight)
+    found = normalizing.gradients_of_batch(
+        _as_groups(of_x), _as_groups(g), _as_groups(x), mean, rstd, weight, training
     )
     return of_x, *of_parameters(dtype, -1, found, wanted)
 
@@ -136,8 +139,8 @@ def without_statistics(x: Any, weight: Any, bias: Any, *rest: Any) -> Any:
 
 
 @computed("_native_batch_norm_legit_no_training")
-def no_training(*arguments: Any) -> Any:
-    return native_batch_norm(*arguments[:5], False, *arguments[5:])
+def no_training(x: Any, weight: Any, bias: Any, mean: Any, var: Any, *rest: Any) -> Any:
+    return native_batch_norm(x, weight, bias, mean, var, False, *rest)
 
 
 @computed("_native_batch_norm_legit_functional")
@@ -152,8 +155,8 @@ def no_update(*arguments: Any) -> Any:
 
 
 @computed("_batch_norm_with_update")
-def with_update(*arguments: Any) -> Any:
-    return _with_reserve(native_batch_norm(*arguments[:5], True, *arguments[5:]))
+def with_update(x: Any, weight: Any, bias: Any, mean: Any, var: Any, *rest: Any) -> Any:
+    return _with_reserve(native_batch_norm(x, weight, bias, mean, var, True, *rest))
 
 
 @computed("_batch_norm_with_update_functional")

@@ -9,12 +9,12 @@ from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import Formula
+from ..sending import bits
 from ..table import Unsupported, computed
 
 NONE, MEAN, SUM = range(3)
 
 _LOSS = Formula(lambda picked, weight, counts: (-(picked * weight)).keep(counts, 0))
-_WEIGHT = Formula(lambda weight, counts: weight.keep(counts, 0))
 _GRADIENT = Formula(lambda g, total, weight, counts: (-(g / total) * weight).keep(counts, 0))
 _QUOTIENT = Formula(lambda a, b: a / b)
 
@@ -52,8 +52,7 @@ def _forward(ranks: Any, x: Any, target: Any, weight: Any, reduction: int, ignor
     loss, total = (empty((), x, WORKING[x.dtype]) for _ in range(2))
     first, steps = _LOSS.map(picked, weights, counts)
     _core.sum(first, map=steps, out=lend(loss))
-    first, steps = (lend(counts), None) if weight is None else _WEIGHT.map(weights, counts)
-    _core.sum(first, map=steps, dtype=None if steps else lend(total)._dtype_name, out=lend(total))
+    _core.sum(lend(counts), map=[("select", lend(weights), 0)], out=lend(total))
     return _QUOTIENT.run(x.dtype, loss, total if reduction == MEAN else 1), cast(total, x.dtype)
 
 
@@ -63,7 +62,9 @@ def _backward(
     axis, counts, classes, weights = _targets(ranks, x, target, weight, ignored)
     g = g.reshape(counts.shape if reduction == NONE else ())
     rows = _GRADIENT.run(x.dtype, g, total.reshape(()) if reduction == MEAN else 1, weights, counts)
-    return x.new_zeros(x.shape).scatter_(axis, classes, rows.unsqueeze(axis))
+    out = x.new_zeros(x.shape)
+    bits(out).scatter_(axis, classes, bits(rows).unsqueeze(axis))
+    return out
 
 
 for _name, _ranks in (("nll_loss", (1, 2)), ("nll_loss2d", (4,))):

@@ -11,7 +11,7 @@ from .. import volumes
 from ..arrays import lend
 from ..formula import is_inexact
 from ..gradients import gradients, outline
-from ..images import Layer, each_axis, format_of, new_image
+from ..images import Layer, each_axis, format_of, in_format, new_image
 from ..table import EXACT, Unsupported, computed, decomposed, refused
 
 
@@ -81,10 +81,7 @@ def convolution_backward(gradient: Any, x: Any, weight: Any, bias_sizes: Any, *s
         raise Unsupported(f"x is {x.dtype} and the gradient {gradient.dtype}. Cast one of them")
     bias = outline(shape[1:2], x) if wanted[2] else None
     *factors, of_bias = gradients(layer, gradient, (x, weight, bias), wanted, **options)
-    memory_format = format_of(x, weight)
-    return *(
-        each if each is None else each.contiguous(memory_format=memory_format) for each in factors
-    ), of_bias
+    return *(in_format(each, format_of(x, weight)) for each in factors), of_bias
 
 
 @decomposed("conv_tbc")

@@ -1,22 +1,23 @@
 """Max pooling and unpooling. An index is that of the first of equal elements, or of the last NaN."""
 
 from functools import partial
-from math import prod
+from math import gcd, prod
 from typing import Any
 
 import torch
 
 from .... import _core
-from ..arrays import WORKING, lend
+from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import Formula, is_inexact
-from ..images import new_image, on_volume
+from ..images import in_format, new_image, on_volume
 from ..sending import gathered
 from ..table import EXACT, Unsupported, composite
 from ..windows import Window, format_in, in_both_ranks, place, run
 
 aten = torch.ops.aten
 
+_ROW_ELEMENTS = 4096
 _STARTS = Formula(lambda room, gaps, u, i: ((i + u) * (step := room / gaps)).trunc() - (u * step).trunc())
 
 
@@ -37,8 +38,8 @@ def _indices(x: Any, window: Window, out: Any = None) -> Any:
     winners = _indices(_core.reshape(highest, (*leading, depth, places)), window.along_depth())
     starts = _core._arange(0, depth * height * width, height * width, dtype="int64", device=x.device)
     within = _core.add(_core.reshape(within, (*leading, depth, places)), _core.reshape(starts, (depth, 1)))
-    rows = (_core.reshape(each, (*leading, prod(each.shape[2:]))) for each in (within, winners))
-    return _core.copy(_core.reshape(_core.gather(*rows, axis=2), out.shape), out=out)
+    within, winners = (_core.reshape(each, (*leading, prod(each.shape[2:]))) for each in (within, winners))
+    return _core.copy(_core.reshape(_core.gather(within, winners, axis=2), out.shape), out=out)
 
 
 @in_both_ranks("max_pool{}d")
@@ -136,12 +137,17 @@ def max_pool_backward(rank: int, g: Any, x: Any, *rest: Any) -> Any:
     indices = rest[-1]
     if g.dtype is not x.dtype or g.shape != indices.shape or g.shape[:-rank] != x.shape[:-rank]:
         raise Unsupported(f"a gradient of {g.dtype} {list(g.shape)} does not fit x and the indices")
-    out = new_image(x.shape, x, format_in(rank, x))
-    rows = out.flatten(-rank)
-    _core.scatter(
-        lend(g.flatten(-rank)), lend(indices.flatten(-rank)), rows.shape[-1], axis=-1, out=lend(rows)
-    )
-    return out
+    out = empty(x.shape, x)
+    if out.numel():
+        # Each row of a scatter has a cost of its own, so small images share one.
+        size, places = x.shape[-rank:].numel(), g.shape[-rank:].numel()
+        together = gcd(x.numel() // size, 1 << (_ROW_ELEMENTS // size).bit_length() >> 1 or 1)
+        targets = in_format(indices).view(-1, together, places)
+        if together > 1:
+            targets = targets + torch.arange(0, together * size, size, device=x.device)[:, None]
+        sent, targets, sums = (lend(each.view(len(targets), -1)) for each in (in_format(g), targets, out))
+        _core.scatter(sent, targets, together * size, axis=1, out=sums)
+    return in_format(out, format_in(rank, x))
 
 
 @in_both_ranks("max_unpool{}d")

@@ -10,7 +10,7 @@ from .. import normalizing
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import is_inexact
-from ..images import format_of, new_image
+from ..images import format_of, in_format, new_image
 from ..normalizing import dtype_of_parameters, of_parameters, statistics, widened
 from ..table import Unsupported, composite, computed, decomposed
 
@@ -50,7 +50,7 @@ def layer_norm_for_autograd(
 def native_layer_norm(x: Any, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
     dtype, axes = dtype_of_parameters(x, tuple(shape), weight, bias), _last_axes(x, shape)
     out = empty(x.shape, x)
-    mean, _, rstd = normalizing.normalize(out, x, axes, weight, bias, eps)
+    mean, _, rstd = normalizing.normalize(out, x, axes, weight, bias, eps=eps)
     return out, *statistics(x, dtype, mean.shape, mean if x.numel() else mean.zero_(), rstd)
 
 
@@ -107,6 +107,7 @@ def fused_rms_norm_backward(g: Any, x: Any, shape: Any, rstd: Any, weight: Any, 
 
 
 # ---- Groups of channels -----------------------------------------------------------------------------------
+# A group's tree runs along each channel in turn, so channels-last images are faster transposed.
 
 
 @computed("group_norm")
@@ -114,13 +115,13 @@ def group_norm(
     x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, cudnn: bool = True
 ) -> Any:
     if not 0 <= eps < inf:
-        return native_group_norm(x, weight, bias, *x.shape[:2], x.shape[2:].numel(), groups, eps)[0]
+        return native_group_norm(x, weight, bias, len(x), x.shape[1], x.shape[2:].numel(), groups, eps)[0]
     if 0 in x.shape[1:]:
         raise Unsupported(f"x of shape {list(x.shape)} has empty groups")
     dtype_of_parameters(x, x.shape[1:2], weight, bias)
-    out = new_image(x.shape, x, None if x.is_cpu else torch.contiguous_format)
-    _core.group_norm(lend(x), groups, lend(weight), lend(bias), eps, out=lend(out))
-    return out
+    out = empty(x.shape, x)
+    _core.group_norm(lend(in_format(x)), groups, lend(weight), lend(bias), eps, out=lend(out))
+    return in_format(out, format_of(x)) if x.is_cpu else out
 
 
 @composite("group_norm")
@@ -142,10 +143,12 @@ def native_group_norm(
 ) -> Any:
     dtype = dtype_of_parameters(x, (channels,), weight, bias)
     shape = batch, groups, channels // groups, places
-    out = new_image(x.shape, x)
+    out = empty(x.shape, x)
     parameters = _in_groups((*shape[1:3], 1), weight, bias)
-    mean, _, rstd = normalizing.normalize(out.view(shape), x.reshape(shape), (2, 3), *parameters, eps)
-    return out, *statistics(x, dtype, shape[:2], mean, rstd)
+    mean, _, rstd = normalizing.normalize(
+        out.view(shape), in_format(x).view(shape), (2, 3), *parameters, eps=eps
+    )
+    return in_format(out, format_of(x)), *statistics(x, dtype, shape[:2], mean, rstd)
 
 
 @computed("native_group_norm_backward")
@@ -155,14 +158,13 @@ def native_group_norm_backward(
     groups, wanted = rest
     dtype = mean.dtype if weight is None and x.is_cpu else dtype_of_parameters(x, (channels,), weight)
     shape = batch, groups, channels // groups, places
-    of_x = new_image(x.shape, x) if wanted[0] else None
-    found = normalizing.gradients_by_channel(
-        *_in_groups(shape, of_x, g, x),
-        (2, 3),
+    of_x = empty(x.shape, x) if wanted[0] else None
+    found = normalizing.gradients_of_groups(
+        *_in_groups(shape, of_x, in_format(g), in_format(x)),
         *_in_groups((batch, groups, 1, 1), mean, rstd),
         *_in_groups((*shape[1:3], 1), weight),
     )
-    return of_x, *of_parameters(dtype, channels, found, wanted)
+    return in_format(of_x, format_of(x)), *of_parameters(dtype, channels, found, wanted)
 
 
 # ---- Weights ----------------------------------------------------------------------------------------------

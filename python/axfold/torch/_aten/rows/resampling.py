@@ -10,7 +10,7 @@ from .. import filters
 from ..arrays import WORKING, lend
 from ..casting import cast_into
 from ..gradients import gradients, outline
-from ..images import Layer, format_of, in_steps, new_image, on_volume
+from ..images import Layer, format_of, in_format, in_steps, new_image, on_volume
 from ..table import EXACT, Unsupported, computed, refused
 from ..windows import batched, format_in, in_both_ranks, place, run
 
@@ -70,6 +70,8 @@ def upsample(method: str, antialias: bool, rank: int, x: Any, size: Any, *rest: 
     elif x.dtype is torch.uint8 and method.startswith("nearest"):
         cast_into(out, upsample(method, antialias, rank, x.half(), size, *rest))
     elif x.dtype is torch.uint8 and rank == 2:
+        if len(x) == 1 and x.is_contiguous(memory_format=torch.channels_last):
+            out = new_image(out.shape, x, torch.channels_last)
         _core.copy(_by_filters(filters.on_bytes, lend(x), **options), out=lend(out))
     else:
         raise Unsupported(f"it does not take {x.dtype}. Use a real float of 16 bits or more")
@@ -81,7 +83,7 @@ def upsample_backward(
 ) -> Any:
     layer, options = _resampling(method, antialias, rank, shape, size, *rest)
     (found,) = gradients(layer, g, [outline(shape, g)], [True], **options)
-    return found.contiguous(memory_format=format_of(g))
+    return in_format(found, format_of(g))
 
 
 for _name, _how in {
