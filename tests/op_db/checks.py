@@ -78,7 +78,8 @@ class Trial:
     def __init__(self, entry, sample):
         self.entry, self.sample = entry, sample
         self.run = partial(run, entry.function, sample)
-        self.run_plainly = partial(run, entry.reference or entry.function, sample)
+        self.reference = entry.reference or entry.function
+        self.run_plainly = partial(run, self.reference, sample)
         self.backward = any(x.requires_grad for x in tensors_in(sample))
 
     def start(self):
@@ -99,8 +100,11 @@ class Trial:
 
     @cached_property
     def precise(self):
+        args, kwargs = self.sample
+        if kwargs.get("dtype") in _TOLERANCES:
+            kwargs = kwargs | {"dtype": torch.float64}
         try:
-            return self.run_plainly(copy=widened, backward=self.backward)
+            return run(self.reference, (args, kwargs), copy=widened, backward=self.backward)
         except Exception:
             return {}
 

@@ -20,7 +20,7 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 functions.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
 
 _LARGE = 20_000
-DTYPES = (*FLOATS, torch.int64, torch.complex64)
+DTYPES = (*FLOATS, torch.int64, torch.uint8, torch.bool, torch.complex64)
 
 
 class Entry(NamedTuple):
@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     make_samples: Callable  # from a dtype to pairs of args and kwargs
     make_awkward: Callable | None = None  # from a dtype to args that are long, and hold every kind of number
     make_errors: Callable = tuple  # pairs that PyTorch rejects
+    promotes: bool = False  # whether its first two arguments may differ in dtype
     in_place: Callable | None = None
     takes_out: bool = False
     reference: Callable | None = None  # what plain PyTorch runs, if not the function
@@ -50,6 +51,13 @@ class Entry(NamedTuple):
             tensors = self.make_awkward(dtype)
             found.insert(1, ("awkward", ((*tensors, *args[len(tensors) :]), kwargs)))
         return found
+
+    def mixed_samples(self, dtype):
+        """Operands of other dtypes, of rank 0, and Python's numbers."""
+        x = (torch.arange(1, 7) * 1.3).to(dtype)
+        others = (x.flip(0).int(), x.flip(0).half(), torch.tensor(2.3, dtype=torch.float64), 2.3, 3, True)
+        _, kwargs = next(self.make_samples(dtype))
+        return [(f"mixed {i}", ((x, y), kwargs)) for i, y in enumerate(others)]
 
 
 def _pair(sample):
@@ -75,6 +83,7 @@ def _from_op(op):
         make_samples,
         make_awkward,
         make_errors,
+        count == 2,
         op.inplace_variant,
         op.supports_out,
     )

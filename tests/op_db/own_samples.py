@@ -32,10 +32,29 @@ def _positive(x):
     return x.abs() + 0.5
 
 
-# ---- Casts and sparse tensors
+# ---- Casts, sparse tensors and images
 
 add("type_as", lambda x: (x.type_as(torch.ones(1, dtype=torch.half)), x.to(torch.ones(1).bfloat16())), (9,))
-add("to_dense", lambda x: x.to_sparse().to_dense(), (3, 4))
+add(
+    "to_dense",
+    lambda x: [y.to_dense() for y in (x.to_sparse(), x.to_sparse_csr(), x[0, 0].to_sparse())],
+    (3, 4),
+)
+add(
+    "to_dense_repeated",
+    lambda x: torch.sparse_coo_tensor([[2, 0, 2]], x, (4, 2)).to_dense(),
+    (3, 2),
+    gradient=True,
+)
+
+
+def _coded(x):
+    image = (x.nan_to_num(0, 0, 0).clamp(-3, 3) * 40 + 128).byte()
+    files = torchvision.io.encode_jpeg(image), torchvision.io.encode_png(image)
+    return files, [torchvision.io.decode_image(file) for file in files]
+
+
+add("images", _coded, (3, 50, 70), dtypes=[torch.float32])
 
 # ---- Elementwise
 

@@ -17,7 +17,7 @@ import torch
 from audit import unreached
 from awkward import with_awkward_elements
 from axfold.torch import NotReproducibleError
-from axfold.torch._aten.table import TABLE
+from axfold.torch._aten.table import TABLE, Unsupported
 from checks import ALIKE, QUICK, THOROUGH, Trial, rejection
 from entries import DTYPES, ENTRIES
 from known import is_known
@@ -25,13 +25,15 @@ from running import digest, leaves, map_tensors
 
 NAMES = [name for name in ENTRIES if re.fullmatch(os.environ.get("AXFOLD_OPS", ".*"), name)]
 # How many samples get the quick checks, and how many of those get all.
-COUNTS = dict.fromkeys(DTYPES, (2, 1)) | {torch.float32: (12, 3)}
+COUNTS = dict.fromkeys(DTYPES, (2, 1)) | {torch.float32: (12, 3), torch.uint8: (1, 0), torch.bool: (1, 0)}
 if os.environ.get("AXFOLD_ALL_SAMPLES"):
     COUNTS = dict.fromkeys(DTYPES, (None, sys.maxsize))
+MIXED = (torch.float32, torch.bfloat16, torch.int64)
 ELSEWHERE = {
     "ATEN_CPU_CAPABILITY": "default",
     "MKL_CBWR": "COMPATIBLE",
     "ONEDNN_MAX_CPU_ISA": "SSE41",
+    "JSIMD_FORCENONE": "1",
     "AXFOLD_ISA": "avx2",
     "AXFOLD_THREADS": "3",
 }
@@ -58,6 +60,8 @@ def outcome_of(check):
         if is_refused_by_its_row(error):
             return "refused", None
         return "crash" if error.__cause__ else "refusal", str(error).partition(". To let")[0]
+    except Unsupported as error:  # the audit calls kernels itself
+        return "refusal", str(error)
     except Exception as error:
         return "crash", repr(error)[:300]
 
@@ -95,18 +99,24 @@ def faults_in_sample(entry, label, sample, checks):
 def faults_in(entry):
     for dtype in (dtype for dtype in DTYPES if dtype in entry.dtypes):
         most, thorough = COUNTS[dtype]
-        for count, (place, sample) in enumerate(entry.samples(dtype, most)):
-            label = f"{str(dtype).removeprefix('torch.')} #{place}"
+        dtype_name = str(dtype).removeprefix("torch.")
+        mixed = entry.mixed_samples(dtype) if entry.promotes and dtype in MIXED else []
+        for count, (place, sample) in enumerate(entry.samples(dtype, most) + mixed):
+            label = f"{dtype_name} #{place}"
             checks = THOROUGH if count < thorough or place == "awkward" else QUICK
             if place == "awkward" and is_known(entry.name, "extremes"):
                 checks = ALIKE
-            jobs = [(label, sample, checks)]
-            if count < thorough and dtype.is_floating_point and not entry.make_awkward:
-                jobs.append((f"{label} made awkward", map_tensors(with_awkward_elements, sample), ALIKE))
-            for job in jobs:
-                for check, wrong in faults_in_sample(entry, *job):
-                    if check != "refusal" or not dtype.is_complex:  # few rows take complex numbers
-                        yield check, *job[:2], wrong
+            found = dict.fromkeys(faults_in_sample(entry, label, sample, checks), label)
+            # What is refused needs no more, and LAPACK may crash on a NaN.
+            is_run = ("refused", None) not in found
+            if is_run and count < thorough and dtype.is_floating_point and not entry.make_awkward:
+                other = f"{label} made awkward", map_tensors(with_awkward_elements, sample)
+                found = dict.fromkeys(faults_in_sample(entry, *other, ALIKE), other[0]) | found
+            for (check, wrong), where in found.items():
+                if check in ("values", "gradients") and is_known(entry.name, dtype_name):
+                    continue
+                if check != "refusal" or not dtype.is_complex:  # few rows take complex numbers
+                    yield check, where, sample, wrong
     for place, sample in enumerate(entry.make_errors()):
         # Some are wrong because their tensors overlap, so they are not copied.
         yield "errors", f"#{place}", sample, rejection(entry.function, sample, copy=lambda x: x)

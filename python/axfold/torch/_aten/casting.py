@@ -8,6 +8,7 @@ import torch
 
 from ... import _core
 from . import arrays
+from .table import Unsupported
 
 
 @cache
@@ -30,6 +31,8 @@ def cast_into(target: Any, source: Any) -> Any:
     dtype = target.dtype
     if is_exact_cast(source.dtype, dtype):
         return target.copy_(source)
+    if source.layout is not torch.strided or source.is_nested:
+        raise Unsupported("only a dense tensor can be narrowed. Cast the values, and then pack them")
     if source.is_complex():
         if not dtype.is_complex:
             warnings.warn("Casting complex values to real discards the imaginary part", stacklevel=2)

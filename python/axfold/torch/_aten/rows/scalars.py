@@ -19,7 +19,9 @@ _OVERFLOWS_FLOAT16 = 65520
 def _in_float32(operand: Any) -> Any:
     """The same object, if it needs no rounding."""
     if isinstance(operand, Tensor):
-        return cast(operand, torch.float32) if operand.dtype is torch.float64 else operand
+        return (
+            cast(operand, torch.float32) if operand.dtype is torch.float64 and not operand.ndim else operand
+        )
     if isinstance(operand, float) and abs(operand) < _OVERFLOWS_FLOAT16:
         rounded = c_float(operand).value
         return operand if rounded == operand else rounded

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from ..table import EXACT, Unsupported, computed, exact
+import torch
+
+from ..formula import is_inexact
+from ..table import EXACT, decomposed, exact
 
 exact(
     "It sends bits to other ranks, or waits for them.",
@@ -27,8 +30,12 @@ exact(
 )
 
 
-@computed("_to_dense")
+@decomposed("_to_dense")
 def to_dense(x: Any, dtype: Any = None, masked_grad: Any = None) -> Any:
-    if x.is_sparse and x.dtype.is_floating_point and not x.is_coalesced():
-        raise Unsupported("its indices may repeat, and PyTorch adds those in any order. Use index_put")
-    return EXACT
+    """Coordinates may repeat, and then their values are added."""
+    if not x.is_sparse or not is_inexact(x.dtype) or dtype is not None:
+        return EXACT  # PyTorch takes no dtype here
+    if not x.sparse_dim():
+        return x._values().sum(0)
+    dense = torch.zeros(x.shape, dtype=x.dtype, device=x.device)
+    return dense.index_put_(tuple(x._indices()), x._values(), accumulate=True)
