@@ -176,8 +176,9 @@ class Trial:
             self.entry.function, self.sample, copy=channels_last, backward=self.backward
         )
         plain = found
-        with suppress(RuntimeError):  # PyTorch's pooling does not take every layout
-            plain = self.run_plainly(copy=channels_last)
+        if not is_known(self.entry.name, "format"):
+            with suppress(RuntimeError):  # PyTorch's pooling does not take every layout
+                plain = self.run_plainly(copy=channels_last)
         return _other_bits(found, self.ours) or _other_strides(found, plain)
 
     def _in_place_calls(self):
@@ -204,8 +205,21 @@ class Trial:
         return [(call, (self.sample[0], self.sample[1] | {"spare": spare})) for spare in spares]
 
     def _other_forms(self, calls):
-        found = (_other_bits(self._if_pytorch_can(*call), self.ours, "result") for call in calls)
-        return next(filter(None, found), None)
+        for call in calls:
+            wrong = _other_bits(self._if_pytorch_can(*call), self.ours, "result")
+            if wrong and not self._is_wrong_in_pytorch(call):
+                return wrong
+        return None
+
+    def _is_wrong_in_pytorch(self, call):
+        """Some of its kernels take every `out` to be row-major."""
+        try:
+            found, wanted = run(*call)["result 0"], self.plain["result 0"]
+        except Exception:
+            return False
+        return found.shape == wanted.shape and not torch.allclose(
+            widened(found), widened(wanted), 0.1, 0.1, True
+        )
 
     def in_place(self):
         return self._other_forms(self._in_place_calls())

@@ -2,40 +2,45 @@
 
 import re
 
-# Each is the checks that are left out, a pattern of entries, and the reason. Beside those of checks.py,
-# "refusal" lets a kernel refuse a sample, "indices" compares only the first result, and "extremes" leaves out
-# the values of the awkward sample.
+# Each is what is left out, a pattern of entries, and the reason. Beside the checks of checks.py there are:
+#   refusal    a kernel may refuse a sample
+#   indices    only the first result is compared
+#   extremes   the values of the awkward sample are not compared
+#   format     nor the strides that come of channels-last inputs
+#   a dtype    nor the values and gradients in it
 KNOWN = [
     (
         "values modes scattered channels_last out proof",
         r"(new_)?empty(_like|_strided|_permuted)?|resize_|resize_as_",
         "It sets no element.",
     ),
-    ("out", r"tri[lu]", "PyTorch writes beyond an `out` whose batch axes are not row-major."),
     ("scattered channels_last", r"as_strided.*", "Its arguments name places in memory."),
-    ("out", r"narrow_copy|fft.ihfftn", "PyTorch itself mishandles an `out` that is not row-major."),
-    ("extremes", r"byte|char|short|int|long", "Out of range, and of NaN, C leaves the cast undefined."),
     ("indices gradients", r"kthvalue|topk|mode|msort", "PyTorch leaves ties open. Ours are a stable sort's."),
+    ("bool uint8", r"argsort|sort", "The same."),
+    ("extremes", r"byte|char|short|int|long", "Out of range, and of NaN, C leaves the cast undefined."),
     ("extremes", r"fmax|fmin", "In float64, PyTorch does not pass over a NaN that signals."),
     ("extremes", r"fmod|remainder|__rmod__", "PyTorch's vector code gives NaN where the quotient overflows."),
+    ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
     (
         "extremes",
         r"i0|(special.)?polygamma.*|special.(i1|modified_bessel_i[01]|zeta)",
         "At an infinity or a pole we give the limit, and PyTorch NaN or a huge number.",
     ),
-    ("values", r"polygamma.polygamma_n_1", "PyTorch's trigamma has 9 digits. We check ours against mpmath."),
     ("extremes", r"special.ndtri", "Of a subnormal argument, ours has only three or more digits."),
-    ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
+    (
+        "float64",
+        r"(special.)?polygamma.*|digamma",
+        "PyTorch's trigamma has 9 digits. Ours is held to mpmath.",
+    ),
+    ("float64", r"nn.functional.hardsigmoid", "PyTorch's gradient is a sixth in float32."),
+    ("complex64", r"__rpow__", "Ours is exp(y·log x) in float32, whose error grows with the exponent."),
+    ("format", r"nn.(functional.conv(_transpose)?3d|Conv(Transpose)?3d)", "PyTorch's varies by backend."),
+    ("refusal", r"addbmm", "In place, PyTorch resizes a tensor that is too small."),
+    ("errors", r"kthvalue", "PyTorch refuses an `out` that overlaps the input. We read the input first."),
+    ("out", r"tri[lu]", "PyTorch writes beyond an `out` whose batch axes are not row-major."),
     ("proof", r"chalf", "PyTorch's cast to its experimental complex32 changes a NaN's payload on some CPUs."),
     ("bypass", r"nn.(RNN|GRU|LSTM)(Cell|.eval)?", "Their cells are axfold's formulas, run above the mode."),
-    ("out", r"nn.functional.avg_pool3d", "On integers, PyTorch mishandles an `out` that is not row-major."),
-    (
-        "channels_last",
-        r"nn.(functional.conv(_transpose)?3d|Conv(Transpose)?3d)",
-        "PyTorch's varies by backend.",
-    ),
-    ("channels_last", r"nn.(functional.max_pool3d|MaxPool3d)", "PyTorch refuses one volume in that format."),
-    ("refusal audit modes", r"nn.functional.rms_norm", "Of complex numbers it is refused with no gradient."),
+    ("bypass", r"nn.(CTCLoss|functional.ctc_loss)", "It writes the targets' lengths as floats."),
 ]
 
 # What a kernel may leave to PyTorch although its row is not exact, and why.
