@@ -42,6 +42,30 @@ def _mask(x):
     return _places(*x.shape, limit=3) == 1
 
 
+def _integers(x):
+    """Every width, with shifts far out of range."""
+    for dtype in (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64):
+        a, b = x.flatten().view(dtype), (_places(x.nbytes // dtype.itemsize, limit=141) - 70).to(dtype)
+        yield from (
+            a << b,
+            a >> b,
+            a << 70,
+            a ^ b,
+            ~a,
+            a < b,
+            a + b,
+            a * b,
+            a.float(),
+            a.half(),
+            a.bfloat16(),
+        )
+
+
+def _integer_product(x):
+    a = x.flatten().view(torch.int8)[: 32 * 64].view(32, 64)
+    return torch._int_mm(a, a.T.contiguous())
+
+
 # Each is given awkward numbers of this shape, whose rows are longer than any vector.
 LONG = (6, 4, 67)
 MOVES = {
@@ -80,6 +104,12 @@ MOVES = {
         x.index_fill(-1, _places(9, limit=67), 0.1),
         torch.full_like(x, -torch.nan),
     ),
+    "packing": lambda x: (
+        F.native_channel_shuffle(x[None], 2),
+        torch._pack_padded_sequence(x, torch.tensor([6, 4, 4, 1]), False),
+    ),
+    "integers": lambda x: list(_integers(x)),
+    "integer_product": _integer_product,
     "comparisons": lambda x: [
         f(x, y) for f in (torch.eq, torch.ne, torch.lt, torch.ge) for y in (x.flip(0), 0.3, 0)
     ],

@@ -212,12 +212,12 @@ class Trial:
         return None
 
     def _is_wrong_in_pytorch(self, call):
-        """Some of its kernels take every `out` to be row-major."""
+        """Some of its kernels take every `out` to be row-major, or do not write it."""
         try:
             found, wanted = run(*call)["result 0"], self.plain["result 0"]
         except Exception:
             return False
-        return found.shape == wanted.shape and not torch.allclose(
+        return found.shape != wanted.shape or not torch.allclose(
             widened(found), widened(wanted), 0.1, 0.1, True
         )
 

@@ -51,6 +51,7 @@ TRUSTED = {
     "nanmedian.default": "As median.",
     "argmax.default": "It is given integers, and picks the first.",
     "aminmax.default": "It gives the range of a histogram, where the two zeros are alike.",
+    "neg.default": "It is given the finite cosines of a window.",
     "_unique2.default": "It is given integers.",
     "unique_dim.default": "It is given integers.",
     "unique_dim_consecutive.default": "It is given integers.",

@@ -18,7 +18,7 @@ class OwnSample(NamedTuple):
     shapes: tuple  # it is given a random tensor of each
     dtypes: tuple = FLOATS
     gradient: bool = False
-    reference: Callable | None = None  # where PyTorch has no kernel for the CPU
+    reference: Callable | None = None  # where PyTorch has no kernel for the CPU, or a rough one
 
 
 OWN_SAMPLES = {}
@@ -148,6 +148,21 @@ def _draws(x):
     )
 
 
+def _gamma_slope(shape, draw):
+    """By a central difference, as PyTorch's own is a fit with four digits."""
+    a, x = _positive(shape).double(), _positive(draw).double()
+    density = ((a - 1) * x.log() - x - a.lgamma()).exp()
+    return ((torch.igamma(a - 1e-5, x) - torch.igamma(a + 1e-5, x)) / 2e-5 / density).to(shape.dtype)
+
+
+add(
+    "gamma_slope",
+    lambda a, x: aten._standard_gamma_grad(_positive(a), _positive(x)),
+    (9,),
+    (9,),
+    dtypes=[torch.float32],
+    reference=_gamma_slope,
+)
 add("draws", _draws, (3, 4), dtypes=WIDE)
 add(
     "fused_dropout",
