@@ -9,6 +9,7 @@
 #include <axfold/kit/convert.h>
 #include <axfold/kit/float_mode.h>
 #include <axfold/kit/fold.h>
+#include <axfold/kit/sort.h>
 #include <axfold/kit/step.h>
 #include <axfold/kit/traits.h>
 #include <axfold/kit/walk.h>

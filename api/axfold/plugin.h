@@ -13,7 +13,8 @@ AXF_BEGIN_C
 /* Only the major version gates loading. A plugin is never sent a task that needs a newer minor version than its own.
  *
  * 1.0  Release 1.
- * 1.1  Terms that fork (AXF_OPERAND_STEP), the fused order with its bias, and the steps that steps.h marks 1. */
+ * 1.1  Terms that fork (AXF_OPERAND_STEP), the fused order with its bias, the sort kernel, and the steps that
+ *      steps.h marks 1. */
 #define AXF_ABI_MAJOR 1
 #define AXF_ABI_NEWEST_MINOR 1
 
@@ -135,6 +136,13 @@ typedef struct axf_task_step {
  *             has stride 0 along n, and `a`, the tensor operand of its one step, along m. It has no mask,
  *             divisor or skip_nan, and its order is tree, any or fused. Where this slot is missing or answers
  *             "unsupported", the same plugin's reduce gets the work.
+ * sort        From 1.1. The group is one dimension, along which `x` has `extent` elements. They are put in ascending
+ *             order, or with AXF_TASK_DESCENDING in descending order, and equal ones keep theirs. -0 equals +0. NaNs
+ *             are equal, and above every number; with AXF_TASK_SKIP_NAN they come last either way. out[.., i] is
+ *             the element at place index[.., i] of that order. With no `index` it is that at place i, and the
+ *             group is no longer than `extent`. There are no steps, and `x` is a tensor of `out`'s dtype.
+ *             Floats keep their bits, but with an `index` a zero is stored as +0 and a NaN as any term's is. With
+ *             AXF_TASK_GIVES_INDEX, `out` is int64 and gets the element's number in `x`.
  *
  * From 1.1, a reduce or matmul may be in fused order. It then sums the term x·a of two tensors in a float working
  * type, over whole groups of any rank, with no mask, divisor or skip_nan, and its `out` is no state. The products of a
@@ -151,7 +159,8 @@ typedef struct axf_task_step {
     X(AXF_KERNEL_SCAN, 4, scan)                                                                              \
     X(AXF_KERNEL_SCATTER, 5, scatter)                                                                        \
     X(AXF_KERNEL_GATHER, 6, gather)                                                                          \
-    X(AXF_KERNEL_MATMUL, 7, matmul)
+    X(AXF_KERNEL_MATMUL, 7, matmul)                                                                          \
+    X(AXF_KERNEL_SORT, 8, sort)
 enum { AXF_KERNEL_TABLE(AXF_ENUMERATOR) };
 
 /* An element is left out where the mask is false or skip_nan finds NaN. It keeps its place in the tree.
@@ -184,7 +193,9 @@ enum {
     AXF_TASK_ACCUMULATE = 1,
     AXF_TASK_SKIP_NAN = 2, /* floats only; on a state `x`, never */
     AXF_TASK_LAST_INDEX = 4,
-    AXF_TASK_EXCLUSIVE = 8
+    AXF_TASK_EXCLUSIVE = 8,
+    AXF_TASK_DESCENDING = 16, /* these two are a sort's */
+    AXF_TASK_GIVES_INDEX = 32
 };
 
 /* Borrowed for the call only, with all that it points to. Fields that a kernel does not use are zero. */
@@ -216,7 +227,7 @@ typedef struct axf_task {
     int64_t count;
     int64_t index_base;
 
-    const axf_operand *index; /* a tensor of any integer dtype: scatter, gather */
+    const axf_operand *index; /* a tensor of any integer dtype: scatter, gather; or NULL: sort */
     int64_t extent;
 
     /* Release 1 ends here: check `size` before reading further. */
@@ -356,6 +367,9 @@ struct axf_plugin {
      * in the streams that `signal_stream` was given. Their owners may have destroyed them, with work still to run.
      * Where this is missing or fails, the memory goes to `deallocate` in the end, and not to the pool. */
     axf_status (*wait_for_consumers)(const axf_context *context);
+
+    /* From 1.1: sort, argsort, top-k and the neighbours of quantiles. */
+    axf_kernel sort;
 };
 
 /* The first fields of the table of a plugin that was written for this minor version:
@@ -399,6 +413,7 @@ AXF_PIN(axf_plugin, allocate, 120);
 AXF_PIN(axf_plugin, share, 208);
 AXF_PIN(axf_plugin, count_threads, 216);
 AXF_PIN(axf_plugin, wait_for_consumers, 224);
+AXF_PIN(axf_plugin, sort, 232);
 
 AXF_END_C
 

@@ -8,7 +8,7 @@
 #include <axfold/plugin.h>
 
 /* What a case exercises. The kernels keep their numbers from plugin.h. */
-enum { KIND_CALL = AXF_KERNEL_MATMUL + 1, KIND_GRADIENT, KIND_DEVICE, KIND_END };
+enum { KIND_CALL = AXF_KERNEL_SORT + 1, KIND_GRADIENT, KIND_DEVICE, KIND_END };
 
 /* X(constant, name) */
 #define DEVICE_CHECK_TABLE(X)                                                                                \

@@ -172,13 +172,72 @@ static axf_status gather(const axf_context *context, const axf_task *task) {
     return AXF_OK;
 }
 
+typedef struct numbered {
+    axf_value value;
+    int64_t number;
+} numbered;
+
+/* A merge sort. `spare` has room for as many items. */
+static void sort_items(const axf_task *task, numbered *items, numbered *spare, int64_t count) {
+    const int64_t half = count / 2;
+    if (half == 0)
+        return;
+    sort_items(task, items, spare, half);
+    sort_items(task, items + half, spare, count - half);
+    for (int64_t done = 0, left = 0, right = half; done < count; done++) {
+        const bool takes_right =
+            left == half || (right < count && axf_sorts_before(task->work_type, task->flags,
+                                                               items[right].value, items[left].value));
+        spare[done] = items[takes_right ? right++ : left++];
+    }
+    memcpy(items, spare, (size_t)count * sizeof *items);
+}
+
+static void sort_group(axf_cursor *at, numbered *items) {
+    const axf_task *task = at->task;
+    int64_t *place = &at->index[task->rank - 1];
+    for (*place = 0; *place < task->extent; ++*place)
+        items[*place] = (numbered){axf_read(at, task->x, task->work_type), *place};
+    sort_items(task, items, items + task->extent, task->extent);
+    for (int64_t destination = 0; destination < task->shape[task->rank - 1]; destination++) {
+        *place = destination;
+        void *out = axf_address(at, task->out);
+        *place = items[task->index ? axf_read(at, task->index, AXF_INT64).i64 : destination].number;
+        if (task->flags & AXF_TASK_GIVES_INDEX)
+            *(int64_t *)out = *place;
+        else
+            axf_store_sorted(task->out->dtype, out, axf_address(at, task->x), task->index != NULL);
+    }
+}
+
+static axf_status sort(const axf_context *context, const axf_task *task) {
+    if (!axf_task_is_known(context, task))
+        return AXF_UNSUPPORTED;
+    const uint64_t count = (uint64_t)task->extent, each = 2 * sizeof(numbered);
+    const uint64_t bytes = count > UINT64_MAX / each ? UINT64_MAX : count * each;
+    numbered *scratch = context->host->acquire_scratch(context, bytes);
+    if (!scratch)
+        return AXF_ERROR_MEMORY;
+    axf_cursor at = axf_cursor_begin(task);
+    do
+        sort_group(&at, scratch);
+    while (axf_next_outer(&at));
+    context->host->release_scratch(context, scratch, bytes);
+    return AXF_OK;
+}
+
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     (void)host;
     static const axf_plugin table = {
-        AXF_PLUGIN_HEADER_FOR(1), .description = "the reference: plain scalar C",
-        .broadcast = broadcast,   .accumulate = accumulate,
-        .reduce = reduce,         .scan = scan,
-        .scatter = scatter,       .gather = gather,
+        AXF_PLUGIN_HEADER_FOR(1),
+        .description = "the reference: plain scalar C",
+        .broadcast = broadcast,
+        .accumulate = accumulate,
+        .reduce = reduce,
+        .scan = scan,
+        .scatter = scatter,
+        .gather = gather,
+        .sort = sort,
     };
     return &table;
 }

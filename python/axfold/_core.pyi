@@ -71,6 +71,18 @@ class _Measuring(_Ordering, total=False):
     ord: float
     ties: Ties
 
+class _Ranking(_Placing, total=False):
+    skip_nan: bool
+
+class _Sorting(_Ranking, total=False):
+    descending: bool
+    stable: bool
+
+class _Quantiles(_Ranking, total=False):
+    keepdims: bool
+    where: Array
+    dtype: Any
+
 def sum(x: Array, axis: Axes = None, keepdims: bool = False, **options: Unpack[_Summing]) -> Array: ...
 def mean(x: Array, axis: Axes = None, keepdims: bool = False, **options: Unpack[_Summing]) -> Array: ...
 def prod(x: Array, axis: Axes = None, keepdims: bool = False, **options: Unpack[_Folding]) -> Array: ...
@@ -123,6 +135,18 @@ def segment_sum(
     **options: Unpack[_Selecting],
 ) -> Array: ...
 def gather(x: Array, indices: Array, axis: int = 0, **options: Unpack[_Placing]) -> Array: ...
+def sort(x: Array, axis: int = -1, **options: Unpack[_Sorting]) -> Array: ...
+def argsort(x: Array, axis: int = -1, **options: Unpack[_Sorting]) -> Array: ...
+def top_k_values(
+    x: Array, k: int, axis: int = -1, *, largest: bool = True, **options: Unpack[_Ranking]
+) -> Array: ...
+def top_k_indices(
+    x: Array, k: int, axis: int = -1, *, largest: bool = True, **options: Unpack[_Ranking]
+) -> Array: ...
+def quantile(
+    x: Array, q: Array, axis: Axes = None, *, method: str = "linear", **options: Unpack[_Quantiles]
+) -> Array: ...
+def median(x: Array, axis: Axes = None, **options: Unpack[_Quantiles]) -> Array: ...
 def matmul(
     x1: Array, x2: Array, *, accumulate: bool = False, order: Order = "tree", **options: Unpack[_Writing]
 ) -> Array: ...
@@ -397,6 +421,12 @@ class Handle:
     scatter = _method(scatter)
     segment_sum = _method(segment_sum)
     gather = _method(gather)
+    sort = _method(sort)
+    argsort = _method(argsort)
+    top_k_values = _method(top_k_values)
+    top_k_indices = _method(top_k_indices)
+    quantile = _method(quantile)
+    median = _method(median)
     matmul = _method(matmul)
     linear = _method(linear)
     layer_norm = _method(layer_norm)

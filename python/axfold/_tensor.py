@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core, _dlpack, _indexing
+from . import _convert, _core, _dlpack, _indexing, _order
 from ._operations import OPERATIONS
 
 _Options = ParamSpec("_Options")
@@ -224,6 +224,8 @@ class Tensor(_core.Handle):
     def __reduce__(self) -> tuple[Any, ...]:
         """Keeps the values, the device and whether a gradient is wanted, but no history."""
         return _restore, (self._readable(), self.device, self.requires_grad, self._dtype_name)
+
+    top_k = _order.top_k
 
     __add__ = _operator(_core.add)
     __radd__ = _operator(_core.add, swap=True)

@@ -78,6 +78,12 @@ static bool read_copy(call *made, const char *name, PyObject *value, void *field
     return valid;
 }
 
+/* The Array API's leave to sort unstably, which is never needed. */
+static bool read_stable(call *made, const char *name, PyObject *value, void *Py_UNUSED(field)) {
+    int32_t ignored = 0;
+    return read_flag(made, name, value, &ignored);
+}
+
 /* Also a range or an array, unless that has rank 0. */
 static bool is_list(PyObject *value) {
     if (PyLong_CheckExact(value) || !PySequence_Check(value) || PyUnicode_Check(value))
@@ -424,6 +430,7 @@ static const parameter parameters[] = {
     {"shape", read_shape, FIELD(shape)},
     {"ord", read_ord, FIELD(inputs)},
     {"copy", read_copy, FIELD(copy)},
+    {"stable", read_stable, 0},
     {"path", read_path, FIELD(path)},
     {"box", read_box, FIELD(box)},
     {"other_box", read_box, FIELD(other_box)},
@@ -530,13 +537,18 @@ static int place_of_keyword(const function *expected, PyObject *keyword) {
     return -1;
 }
 
+static bool sorts_one_axis(const axf_operation *row) {
+    return row && row->family == AXF_FAMILY_ORDER && !(row->options & AXF_OPTION_KEEPDIMS);
+}
+
 static bool read_parameter(call *made, int place, PyObject *value) {
     const parameter *known = &made->function->parameters[place];
     if (!value || value == Py_None) {
         if (place < made->function->required)
             return refuse(made, PyExc_TypeError, "needs a value for '%s'", known->name);
         /* NumPy would flatten the arrays. */
-        if (value && known->read == read_axes && made->operands != made->usual_operands)
+        if (value && known->read == read_axes &&
+            (made->operands != made->usual_operands || sorts_one_axis(made->function->row)))
             return refuse(made, PyExc_TypeError, "axis needs an integer, not None");
         /* Beside the word 'none', None must not stand for another. */
         if (!value || known->read != read_word)

@@ -63,6 +63,10 @@ typedef struct definition {
     uint32_t ops;
 } definition;
 
+#define SORTING "x, axis=-1, *, descending=False, stable=True, skip_nan=False, out=None, device=None"
+#define PICKING "x, k, axis=-1, *, largest=True, skip_nan=False, out=None, device=None"
+#define RANKING "keepdims=False, skip_nan=False, where=None, dtype=None, out=None, device=None"
+
 /* Where a function is not what its row gives. A field that is left out is the row's. */
 static const struct {
     const char *row;
@@ -76,6 +80,12 @@ static const struct {
       .ops = ACCUMULATORS}},
     {"cast", {.signature = "x, dtype, *, copy=True, out=None, device=None", .run = run_cast}},
     {"reshape", {.signature = "x, shape, *, copy=None", .run = run_reshape}},
+    {"sort", {.signature = SORTING}},
+    {"argsort", {.signature = SORTING}},
+    {"top_k", {.signature = PICKING}},
+    {"top_k_indices", {.signature = PICKING}},
+    {"quantile", {.signature = "x, q, axis=None, *, method='linear', " RANKING}},
+    {"median", {.signature = "x, axis=None, *, " RANKING}},
     /* The package has the standard's functions of these names, or indexing. */
     {"cumsum", {.name = "cumsum"}},
     {"cumprod", {.name = "cumprod"}},

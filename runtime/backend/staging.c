@@ -24,7 +24,7 @@ typedef struct stage {
 static void lengths_of(dimensions *lengths, const axf_task *task, const axf_operand *operand) {
     dimensions_set(lengths, (axf_ints){task->shape, task->rank});
     if ((task->kernel == AXF_KERNEL_SCATTER && operand == task->out) ||
-        (task->kernel == AXF_KERNEL_GATHER && operand == task->x))
+        ((task->kernel == AXF_KERNEL_GATHER || task->kernel == AXF_KERNEL_SORT) && operand == task->x))
         lengths->items[task->rank - 1] = task->extent;
 }
 

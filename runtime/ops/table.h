@@ -6,6 +6,7 @@
 #include "autodiff/record.h"
 #include "ops/layer_table.h"
 #include "ops/options.h"
+#include "ops/order_table.h"
 
 /* The implementation of `name` is axf_name.
  *
@@ -68,6 +69,7 @@
     CALL(matmul, "matmul", IS(PRODUCT), TAKES_RESULT | TAKES_ACCUMULATE | TAKES_ORDER | TAKES_EXACT | TAKES_FUSED, PROMOTED, RULE(sum_gradient), \
          "The matrix product, with batches that broadcast. In any order it uses BLAS.", \
          (TENSOR, x1), (TENSOR, x2)) \
+    ORDER_TABLE(CALL) \
     LAYER_TABLE(CALL) \
     BINARY(add, "add", AXF_ADD, TAKES_RESULT, PROMOTED, "x1 + x2") \
     BINARY(sub, "subtract", AXF_SUB, TAKES_RESULT, PROMOTED, "x1 - x2") \

@@ -104,6 +104,7 @@ static __attribute__((noinline, unused)) bool axf_fused_is_known(const axf_conte
 static inline bool axf_task_is_known(const axf_context *context, const axf_task *task) {
     enum {
         FLAGS = AXF_TASK_ACCUMULATE | AXF_TASK_SKIP_NAN | AXF_TASK_LAST_INDEX | AXF_TASK_EXCLUSIVE,
+        SORT_FLAGS = AXF_TASK_SKIP_NAN | AXF_TASK_DESCENDING | AXF_TASK_GIVES_INDEX,
         VALUES = AXF_BIT(AXF_OPERAND_IMMEDIATE) | AXF_BIT(AXF_OPERAND_POSITION),
         RANDOM = AXF_BIT(AXF_OPERAND_UNIFORM) | AXF_BIT(AXF_OPERAND_NORMAL),
         TYPES = AXF_BIT(AXF_FLOAT32) | AXF_BIT(AXF_FLOAT64) | AXF_BIT(AXF_INT64) | AXF_BIT(AXF_UINT64),
@@ -128,6 +129,7 @@ static inline bool axf_task_is_known(const axf_context *context, const axf_task 
         {NO_OP, SUM | AXF_BIT(AXF_FOLD_MIN) | AXF_BIT(AXF_FOLD_MAX), TYPES, TREE}, /* scatter */
         {NO_OP, NO_FOLD, NO_TYPE, ORDERS},                                         /* gather */
         {NO_OP, SUM, TYPES, TREE | AXF_BIT(AXF_ORDER_ANY) | FUSED},                /* matmul */
+        {NO_OP, NO_FOLD, NO_TYPE, ORDERS},                                         /* sort */
     };
     enum { KERNELS = sizeof takes / sizeof *takes };
     static_assert(AXF_ALL_OF(AXF_KERNEL_TABLE) == AXF_BIT(KERNELS + 1) - 2, "each kernel needs a row");
@@ -135,10 +137,11 @@ static inline bool axf_task_is_known(const axf_context *context, const axf_task 
     if (!axf_expect(context, row < KERNELS, "kernel", task->kernel))
         return false;
     const bool has_states = task->kernel == AXF_KERNEL_REDUCE || task->kernel == AXF_KERNEL_SCAN;
+    const uint32_t flags = task->kernel == AXF_KERNEL_SORT ? SORT_FLAGS : FLAGS;
     return axf_expect(context, (uint32_t)task->rank - 1 < AXF_MAX_TASK_RANK, "rank", task->rank) &&
            axf_expect(context, (uint32_t)task->group_rank < (uint32_t)task->rank, "group rank",
                       task->group_rank) &&
-           axf_expect(context, !(task->flags & ~(uint32_t)FLAGS), "flags", task->flags) &&
+           axf_expect(context, !(task->flags & ~flags), "flags", task->flags) &&
            axf_expect_in(context, TYPES, "working type", task->work_type) &&
            axf_expect_in(context, takes[row].ops, "operator", task->op) &&
            axf_expect_in(context, takes[row].folds, "fold", task->fold) &&

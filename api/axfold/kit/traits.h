@@ -44,7 +44,8 @@ static inline uint32_t axf_task_forks(const axf_task *task) {
 
 /* What the `abi_minor` of a task, whose steps are known, must be. */
 static inline int32_t axf_minor_needed_by(const axf_task *task) {
-    int32_t needed = axf_task_forks(task) || task->order == AXF_ORDER_FUSED ? 1 : 0;
+    int32_t needed =
+        axf_task_forks(task) || task->order == AXF_ORDER_FUSED || task->kernel == AXF_KERNEL_SORT ? 1 : 0;
     for (int32_t number = 0; number < task->step_count; number++) {
         int32_t added = axf_traits_of_step(axf_task_step_at(task, number)->op)->abi_minor;
         needed = added > needed ? added : needed;
