@@ -114,6 +114,19 @@ def fold(
 ) -> Array: ...
 def cumsum(x: Array, axis: int | None = None, **options: Unpack[_Scanning]) -> Array: ...
 def cumprod(x: Array, axis: int | None = None, **options: Unpack[_Scanning]) -> Array: ...
+def rolling(
+    x: Array,
+    window: int,
+    reduction: Literal["sum", "mean", "min", "max", "count", "var", "std"] = "mean",
+    center: bool = False,
+    min_count: int | None = -1,
+    halo: Sizes | None = None,
+    axis: int | None = None,
+    *,
+    skip_nan: bool = False,
+    correction: float = 0,
+    **options: Unpack[_Choosing],
+) -> Array: ...
 def scatter(
     x: Array,
     indices: Array,
@@ -418,6 +431,7 @@ class Handle:
     log_softmax = _method(log_softmax)
     cumsum = _method(cumsum)
     cumprod = _method(cumprod)
+    rolling = _method(rolling)
     scatter = _method(scatter)
     segment_sum = _method(segment_sum)
     gather = _method(gather)

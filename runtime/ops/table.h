@@ -8,6 +8,8 @@
 #include "ops/options.h"
 #include "ops/order_table.h"
 
+#include <axfold/rolling.h>
+
 /* The implementation of `name` is axf_name.
  *
  * CALL(name, standard name, family, options, dtype rule, gradient rule, help, inputs..)
@@ -57,6 +59,10 @@
          "Running sums. Each has the bits of the sum of its prefix.", (TENSOR, x)) \
     CALL(cumprod, "cumulative_prod", IS(SCAN), TAKES_SCAN, WIDENED, RULE(cumprod_gradient), \
          "Running products. Each has the bits of the product of its prefix.", (TENSOR, x)) \
+    CALL(rolling, "rolling", IS(WINDOW), TAKES_AXES | TAKES_RESULT | TAKES_SKIP_NAN | TAKES_CORRECTION | TAKES_TIES, FLOAT, RULE(rolling_gradient), \
+         "A statistic of each window along an axis. Nothing outside a window reaches its result.", \
+         (TENSOR, x), (INTEGER, window), (CHOICE, reduction, "mean", "sum mean min max count var std"), \
+         (FLAG, center, "false"), (INTEGER, min_count, "-1"), (SIZES, halo, "none")) \
     CALL(scatter, "scatter", IS(INDEXING), TAKES_SCATTER | TAKES_TIES, WIDENED, RULE(scatter_gradient), \
          "Sends elements to their indices on an axis of a new length, and combines by add, min or max.", \
          (TENSOR, x), (STEP, op, "add"), (INDICES, indices), (INTEGER, length)) \
