@@ -1,4 +1,4 @@
-"""The examples of docs/python.md and docs/networks.md print what their comments say."""
+"""The examples in the manual's Python pages print what their comments say."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "python.md").read_text() + (DOCS / "networks.md").read_text()
+MANUAL = "".join((DOCS / f"{page}.md").read_text() for page in ("python", "networks", "pytorch"))
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
