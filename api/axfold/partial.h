@@ -1,8 +1,8 @@
 /* Partial results: a reduction that is fed its input in pieces, anywhere and in any order, and still has the bits
  * of the one call. docs/distributed.md is the guide.
  *
- * The input is cut along the first of its reduced axes, here called its rows. A call that fails leaves the
- * partial as it was. Threads may use different partials, and read the same ones, with no locking. */
+ * A piece is a box of the input, or some of its rows: the first reduced axis is that of the rows. A call that fails
+ * leaves the partial as it was. Threads may use different partials, and read the same ones, with no locking. */
 #ifndef AXFOLD_PARTIAL_H
 #define AXFOLD_PARTIAL_H
 
@@ -40,7 +40,8 @@ typedef struct axf_partial axf_partial;
 /* A partial with no pieces yet, for a whole input of this dtype and shape, whose groups have fewer than 2^52
  * elements. Pieces and the result are on `device`. Returns it or an error handle; pass either to
  * axf_partial_free, as scopes do not hold partials.
- * Options, where the reduction takes them: axes, keepdims, dtype, order, skip_nan, correction, last_index. */
+ * Options, where the reduction takes them: axes, keepdims, dtype, order, skip_nan, correction, last_index. For
+ * axf_partial_scan, also reverse. */
 AXF_API axf_partial *axf_partial_new(axf_device *device, axf_reduction reduction, axf_dtype dtype,
                                      axf_ints shape, const axf_options *options);
 
@@ -49,6 +50,9 @@ AXF_API axf_partial *axf_partial_new(axf_device *device, axf_reduction reduction
 AXF_API axf_partial *axf_partial_new_with(axf_device *device, axf_reduction reduction, axf_dtype dtype,
                                           axf_ints shape, const axf_argument *inputs,
                                           const axf_options *options);
+
+/* Another partial with the same pieces, or an error handle. They share their states, so it takes no time. */
+AXF_API axf_partial *axf_partial_copy(const axf_partial *partial);
 
 /* NULL is ignored. */
 AXF_API void axf_partial_free(axf_partial *partial);
@@ -65,6 +69,17 @@ AXF_API axf_device *axf_partial_device(const axf_partial *partial);
  * Every map has the same steps, in every pass; their operands may differ. */
 AXF_API axf_status axf_partial_feed(axf_partial *partial, const axf_tensor *piece, int64_t offset,
                                     const axf_options *options);
+
+/* The same for a box, cut along any axes, whose first element has the index `start` in the whole. It may be empty. */
+AXF_API axf_status axf_partial_feed_box(axf_partial *partial, const axf_tensor *piece, axf_ints start,
+                                        const axf_options *options);
+
+/* The rows of axf_cumsum or axf_cumprod of the whole that line up with `piece`, which starts at row `offset`. `before`
+ * is the partial of the sum or prod over that one axis, and stays as it is. It holds all the rows before the piece
+ * and no others; if it was made with reverse, all those after it. Fails also where axf_partial_feed would.
+ * Options: where, map, exclusive. */
+AXF_API axf_tensor *axf_partial_scan(const axf_partial *before, const axf_tensor *piece, int64_t offset,
+                                     const axf_options *options);
 
 /* Adds the pieces of `other`, which stays as it is and may be on another device. Fails where they overlap, or where
  * the two differ in their reduction, inputs, options, steps, dtype, shape or pass. A new partial takes on the other's
@@ -89,7 +104,8 @@ AXF_API axf_tensor *axf_partial_finish(const axf_partial *partial, const axf_opt
 /* The bytes that axf_partial_write needs now; 0 for an error handle. */
 AXF_API size_t axf_partial_size(const axf_partial *partial);
 
-/* The most that it needs in this pass, whichever adjacent pieces it holds, with any map. Valid once a piece has been fed. */
+/* The most that it needs in this pass, whichever adjacent rows it holds, with any map. Valid once a piece has been fed.
+ * Other boxes may need more. */
 AXF_API size_t axf_partial_size_limit(const axf_partial *partial);
 
 /* Writes axf_partial_size bytes that any machine, and any later release, can read. Fails if they need more than

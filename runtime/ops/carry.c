@@ -34,12 +34,16 @@ static axf_tensor *field_of(call *self, const axf_tensor *whole, size_t offset, 
                                       whole->shape, strides));
 }
 
+static subtree subtree_in(call *self, const job *fold, const axf_tensor *states) {
+    return (subtree){field_of(self, states, 0, fold->work_type),
+                     keeps_exponents(fold) ? field_of(self, states, offsetof(axf_pair, number), AXF_INT64)
+                                           : NULL};
+}
+
 /* Runs a fold into a new tensor, unrounded. */
 static subtree compute_subtree(call *self, job *work) {
-    bool pairs = keeps_exponents(work);
-    const axf_tensor *states = call_compute(self, work, pairs ? AXF_STATE_PAIR : work->work_type).tensor;
-    return (subtree){field_of(self, states, 0, work->work_type),
-                     pairs ? field_of(self, states, offsetof(axf_pair, number), AXF_INT64) : NULL};
+    axf_dtype state = keeps_exponents(work) ? AXF_STATE_PAIR : work->work_type;
+    return subtree_in(self, work, call_compute(self, work, state).tensor);
 }
 
 /* ---- The counter --------------------------------------------------------------------------------------- */
@@ -68,6 +72,17 @@ static void drop(subtree *root) {
     *root = (subtree){0};
 }
 
+static void hold(const call *self, carry *so_far, subtree root, int level, int64_t length) {
+    if (!call_ok(self))
+        return;
+    so_far->levels[level] = (subtree){axf_keep(root.value), root.exponent ? axf_keep(root.exponent) : NULL};
+    so_far->count += length;
+}
+
+void carry_resume(call *self, carry *so_far, const job *fold, const axf_tensor *states, int64_t length) {
+    hold(self, so_far, subtree_in(self, fold, states), __builtin_ctzll((uint64_t)length), length);
+}
+
 /* `reduce` folds the next `length` elements. */
 static void push(call *self, carry *so_far, job *reduce, int64_t length) {
     axf_scope *temporaries = axf_scope_begin();
@@ -77,10 +92,7 @@ static void push(call *self, carry *so_far, job *reduce, int64_t length) {
         top = join(self, reduce, so_far->levels[level], top);
         drop(&so_far->levels[level]);
     }
-    if (call_ok(self)) {
-        so_far->levels[level] = (subtree){axf_keep(top.value), top.exponent ? axf_keep(top.exponent) : NULL};
-        so_far->count += length;
-    }
+    hold(self, so_far, top, level, length);
     axf_scope_end(temporaries);
 }
 

@@ -25,6 +25,9 @@ typedef struct carry {
 /* Adds the elements of a sum's job. */
 void carry_add(call *self, carry *so_far, const job *sum);
 
+/* Adds a whole subtree of `length` elements that a fold left as `states`. It is smaller than all before it. */
+void carry_resume(call *self, carry *so_far, const job *fold, const axf_tensor *states, int64_t length);
+
 /* Sets `total` to the sum of all that were added. */
 void carry_total(call *self, const carry *so_far, const job *term, source total);
 

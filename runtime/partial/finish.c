@@ -3,14 +3,12 @@
 #include "ops/deliver.h"
 #include "partial/partial.h"
 
-#include <inttypes.h>
-
 /* A partial that holds every row, and the job over its groups. */
 typedef struct ending {
     call call;
     const axf_partial *partial;
-    form form;        /* with its length known */
-    const run *whole; /* NULL if there are no rows */
+    form form;         /* with its length known */
+    const part *whole; /* NULL if there are no rows */
     dimensions axes;
     dimensions shape;
     job groups;
@@ -20,21 +18,31 @@ typedef struct ending {
     findings found;
 } ending;
 
-/* The rows before the first gap. An unknown `rows` becomes known if no piece lies beyond them. */
-static int64_t covered_rows(const axf_partial *partial, int64_t *rows) {
-    const run *first = run_set_first(partial->runs);
-    int64_t covered = first && first->first_row == 0 ? first->end_row : 0;
-    if (*rows == AXF_UNKNOWN_LENGTH && !run_set_after(partial->runs, covered))
-        *rows = covered;
-    return covered;
+/* The box that the pieces must fill. An unknown length ends with the last of them. */
+static void box_to_fill(range *box, const axf_partial *partial) {
+    const form *own = &partial->form;
+    int axis = form_row_axis(own);
+    box_of_whole(box, own);
+    if (own->shape[axis] == AXF_UNKNOWN_LENGTH)
+        box[axis].end = partial->parts ? partial->parts->bounds[axis].end : 0;
+}
+
+/* Boxes of an input that has no elements leave no parts, and none is missed. */
+static bool is_whole(const axf_partial *partial) {
+    const form *own = &partial->form;
+    range box[AXF_MAX_RANK];
+    box_to_fill(box, partial);
+    if (partial->parts)
+        return partial->parts->covered == box_volume(own, box);
+    return box_volume(own, box) == 0 || form_groups(own) == 0 || form_row_elements(own) == 0;
 }
 
 static bool check_whole(call *self, const axf_partial *partial, int64_t *rows) {
-    int64_t covered = covered_rows(partial, rows);
-    const run *next = run_set_after(partial->runs, covered);
-    if (covered != *rows)
-        return call_refuse(self, AXF_ERROR_INDEX, "no piece holds rows %" PRId64 " to %" PRId64, covered,
-                           (next ? next->first_row : *rows) - 1);
+    range box[AXF_MAX_RANK];
+    box_to_fill(box, partial);
+    *rows = box[form_row_axis(&partial->form)].end;
+    if (!is_whole(partial))
+        return partial_check_holds(self, partial, box);
     return partial->form.dtype ||
            call_refuse(self, AXF_ERROR_ARGUMENT, "it has no piece; feed it one with no rows");
 }
@@ -46,10 +54,12 @@ static bool begin_ending(ending *self, const char *name, const axf_partial *part
     self->partial = partial;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): partial_begin refuses NULL */
     self->form = partial->form;
-    self->whole = run_set_first(partial->runs);
+    self->whole = part_set_first(partial->parts);
     form_restore_options(&self->call, &self->form, &self->axes);
-    run_begin_job(&self->call, &self->groups, &self->shape, &self->form, NO_SOURCE);
     const form *own = &self->form;
+    shape_reduce(&self->shape, form_shape(own), own->group, true);
+    job_begin(&self->groups, self->call.device, list_of(&self->shape), own->work_type, NO_SOURCE);
+    self->groups.group = own->group;
     if (!check_whole(&self->call, partial, &self->form.shape[form_row_axis(own)]))
         return false;
     self->stated = form_passes(own);
@@ -62,9 +72,9 @@ static bool begin_ending(ending *self, const char *name, const axf_partial *part
 
 /* The reduce that turns a channel's states into values. */
 static void begin_closing(ending *self, job *work, int number) {
-    const axf_tensor *root = run_root(&self->call, &self->form, self->whole, number);
+    const axf_tensor *root = part_root(&self->call, &self->form, self->whole, number);
     job_begin_like(work, &self->groups, root ? from_tensor(root, ~self->form.group) : NO_SOURCE);
-    run_merge_by(work, &self->channels[number]);
+    states_merge_by(work, &self->channels[number]);
     if (!root)
         work->shape = form_shape(&self->form);
 }
@@ -120,9 +130,7 @@ int axf_partial_passes_left(const axf_partial *partial) {
     const form *own = &partial->form;
     if (!own->dtype)
         return form_most_passes(own) - 1;
-    int64_t rows = own->shape[form_row_axis(own)];
-    int64_t covered = covered_rows(partial, &rows);
-    if (covered != rows || !may_suffice(own))
+    if (!may_suffice(own) || !is_whole(partial))
         return stages_left(own);
     ending self;
     bool enough = begin_ending(&self, __func__, partial, NULL, 0) && suffices(&self, close_findings(&self));

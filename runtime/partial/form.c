@@ -62,6 +62,11 @@ static bool is_too_many(axf_ints shape, axis_set axes) {
     return size >= MOST_ELEMENTS;
 }
 
+bool form_can_scan(const form *own) {
+    return (own->reduction == AXF_REDUCE_SUM || own->reduction == AXF_REDUCE_PROD) &&
+           own->order == AXF_ORDER_TREE && __builtin_popcountll(own->group) == 1;
+}
+
 bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
                 const axf_argument *inputs) {
     const operation *row = row_of_reduction(reduction);
@@ -72,7 +77,8 @@ bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype,
     given.size = sizeof given;
     double parameter = parameter_of(reduction, inputs);
     if (!method_check_parameter(self, method_of(reduction), parameter) ||
-        !call_check(self, options_read(&self->options, &given, row->described.options & TAKEN_AT_START)) ||
+        !call_check(self, options_read(&self->options, &given,
+                                       (row->described.options & TAKEN_AT_START) | TAKES_REVERSE)) ||
         !call_check(self, dtype_check(dtype)) || !call_check(self, list_check("shape", shape)) ||
         !call_check(self, axes_resolve(given.axes, shape, &group)))
         return false;
@@ -89,8 +95,13 @@ bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype,
                   .correction = given.correction == 0 ? 0 : given.correction,
                   .group = group,
                   .rank = shape.count,
-                  .parameter = parameter};
+                  .parameter = parameter,
+                  .reverse = given.reverse != 0};
     memcpy(own->shape, shape.items, (size_t)shape.count * sizeof *shape.items);
+    if (own->reverse && (!form_can_scan(own) || own->shape[form_row_axis(own)] == AXF_UNKNOWN_LENGTH))
+        return call_refuse(
+            self, AXF_ERROR_ARGUMENT,
+            "it takes no reverse but for a scan: a sum or prod in tree order, over one axis of known length");
 
     dimensions known;
     dimensions_set(&known, shape);
@@ -119,6 +130,7 @@ void form_restore_options(call *self, const form *own, dimensions *axes) {
     self->options.skip_nan = own->skip_nan;
     self->options.last_index = own->last_index;
     self->options.correction = own->correction;
+    self->options.reverse = own->reverse != 0;
 }
 
 static bool is_flag(int32_t value) {
@@ -194,6 +206,7 @@ static bool check_same_options(call *self, const form *own, const form *other) {
         {"keepdims", flags[own->keepdims], flags[other->keepdims]},
         {"skip_nan", flags[own->skip_nan], flags[other->skip_nan]},
         {"last_index", flags[own->last_index], flags[other->last_index]},
+        {"reverse", flags[own->reverse], flags[other->reverse]},
         {"pass", ordinals[own->pass], ordinals[fed->pass]},
         {"use of where", flags[own->masked], flags[fed->masked]},
         {"use of weights", flags[own->weighted], flags[fed->weighted]},
@@ -284,6 +297,14 @@ static int list_channels(const form *own, int stage, channel *channels) {
 
 int form_channels(const form *own, channel channels[MOST_CHANNELS]) {
     return list_channels(own, form_stage(own), channels);
+}
+
+bool form_is_ordered(const form *own) {
+    channel channels[MOST_CHANNELS];
+    for (int number = 0, count = form_channels(own, channels); number < count; number++)
+        if (channels[number].ordered)
+            return true;
+    return false;
 }
 
 int form_earlier_channels(const form *own, channel channels[MOST_CHANNELS]) {

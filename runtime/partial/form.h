@@ -35,6 +35,7 @@ typedef struct form {
 
     double parameter;         /* as it was given, where the method has one */
     uint64_t method_revision; /* of the formula that this pass uses, or 0 */
+    int64_t reverse;          /* the elements are numbered from the end, for a scan */
     chain map;
 } form;
 
@@ -79,6 +80,9 @@ int64_t form_groups(const form *own);
 /* The rows of the whole, or where that is unknown, as many as there may be. */
 int64_t form_most_rows(const form *own);
 
+/* Whether its states can be the carry of a scan. */
+bool form_can_scan(const form *own);
+
 /* Checks the arguments of axf_partial_new_with, whose options are the call's. */
 bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
                 const axf_argument *inputs);
@@ -106,6 +110,9 @@ typedef struct channel {
 } channel;
 
 enum { THE_ONE_FOLD = -1, THE_TOTAL = -2, MOST_CHANNELS = MOST_FINDINGS + 1 };
+
+/* Whether some channel of this pass is ordered. */
+bool form_is_ordered(const form *own);
 
 /* Whether the divisor is counted or weighed, and not just the length of a group. */
 bool form_has_total(const form *own);

@@ -17,7 +17,7 @@ axf_device *axf_partial_device(const axf_partial *partial) {
     return partial ? partial->device : NULL;
 }
 
-static bool take_partial(call *self, const axf_partial *partial) {
+static bool check_status(call *self, const axf_partial *partial) {
     if (!call_ok(self))
         return false;
     if (partial && partial->status != AXF_OK)
@@ -25,11 +25,8 @@ static bool take_partial(call *self, const axf_partial *partial) {
     return call_check(self, axf_partial_status(partial));
 }
 
-bool partial_begin(call *self, const char *name, const axf_partial *partial, const axf_options *options,
-                   option_set taken) {
-    const operation *row = partial ? form_row(&partial->form) : NULL;
-    call_begin(self, name, options, row ? taken & row->described.options : taken);
-    if (!take_partial(self, partial) || !partial)
+bool partial_take(call *self, const axf_partial *partial) {
+    if (!check_status(self, partial) || !partial)
         return false;
     if (self->device && self->device != partial->device)
         return call_refuse(self, AXF_ERROR_DEVICE, "out is on %s, and the partial on %s", self->device->name,
@@ -38,13 +35,20 @@ bool partial_begin(call *self, const char *name, const axf_partial *partial, con
     return true;
 }
 
+bool partial_begin(call *self, const char *name, const axf_partial *partial, const axf_options *options,
+                   option_set taken) {
+    const operation *row = partial ? form_row(&partial->form) : NULL;
+    call_begin(self, name, options, row ? taken & row->described.options : taken);
+    return partial_take(self, partial);
+}
+
 void partial_refuse_traced(call *self) {
     if (self->traced)
         call_refuse(self, AXF_ERROR_GRADIENT, "no gradient passes through a partial; give it an axf_detach");
 }
 
 void partial_clear(axf_partial *contents) {
-    run_set_release(contents->runs);
+    part_set_release(contents->parts);
     for (int at = 0; at < MOST_CHANNELS; at++)
         axf_free(contents->findings[at]);
     *contents = (axf_partial){.device = contents->device};
@@ -122,11 +126,32 @@ void partial_absorb(call *self, axf_partial *partial, const axf_partial *other) 
     if (other->form.map.is_known)
         merged.form.map = other->form.map;
     share_findings(self, &merged, settled);
-    merged.runs = run_set_retain(partial->runs);
-    run_set_add_all(self, &merged.form, &merged.runs, other->runs);
+    merged.parts = part_set_retain(partial->parts);
+    part_set_add_all(self, &merged.form, &merged.parts, other->parts);
     partial_clear(call_ok(self) ? partial : &merged);
     if (call_ok(self))
         *partial = merged;
+}
+
+axf_partial *axf_partial_copy(const axf_partial *partial) {
+    call self;
+    axf_partial contents = {0};
+    if (partial_begin(&self, __func__, partial, NULL, 0) && partial) {
+        contents.form = partial->form;
+        contents.parts = part_set_retain(partial->parts);
+        share_findings(&self, &contents, partial);
+    }
+    return partial_end_new(&self, &contents);
+}
+
+bool partial_check_holds(call *self, const axf_partial *partial, const range *box) {
+    const form *own = &partial->form;
+    if ((partial->parts ? partial->parts->covered : 0) == box_volume(own, box))
+        return call_ok(self);
+    range gap[AXF_MAX_RANK];
+    box_copy(gap, own, box);
+    part_set_find_gap(own, partial->parts, gap);
+    return call_refuse(self, AXF_ERROR_INDEX, "no piece holds %s", box_text(own, gap).text);
 }
 
 /* By way of its bytes, which is also how it would reach another machine. */
@@ -144,7 +169,7 @@ static axf_partial *moved_to(call *self, const axf_partial *partial) {
 
 axf_status axf_partial_merge(axf_partial *partial, const axf_partial *other) {
     call self;
-    if (!partial_begin(&self, __func__, partial, NULL, 0) || !take_partial(&self, other))
+    if (!partial_begin(&self, __func__, partial, NULL, 0) || !check_status(&self, other))
         return call_end_status(&self);
     axf_partial *moved = other->device == partial->device ? NULL : moved_to(&self, other);
     partial_absorb(&self, partial, moved ? moved : other);
