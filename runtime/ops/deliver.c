@@ -1,14 +1,38 @@
 #include "ops/deliver.h"
 
+/* A plugin divides an exact sum only by a whole number. So one that is over a weight is first rounded to float64. */
+OUT_OF_LINE static void run_exact_over_weight(call *self, const job *work) {
+    job part;
+    job_copy(&part, work);
+    part.divisor = NO_SOURCE;
+    part.flags &= ~(uint32_t)AXF_TASK_ACCUMULATE;
+    job_begin_per_group(&part, work, call_compute(self, &part, AXF_FLOAT64));
+    part.work_type = AXF_FLOAT64;
+    job_step1(&part, AXF_DIV, work->divisor);
+    job_begin_per_group(&part, work, call_compute(self, &part, work->work_type));
+    if (job_accumulates(work)) {
+        part.kernel = AXF_KERNEL_ACCUMULATE;
+        part.op = AXF_ADD;
+    }
+    call_run_into(self, work->out, &part);
+}
+
+static void run_divided(call *self, const job *work) {
+    if (work->order == AXF_ORDER_EXACT && work->divisor.tensor && axf_is_float(work->divisor.tensor->dtype))
+        run_exact_over_weight(self, work);
+    else
+        call_run(self, work);
+}
+
 static void run_weighted(call *self, const job *work, const record *made) {
     if (!made || !made->weights.kind) {
-        call_run(self, work);
+        run_divided(self, work);
         return;
     }
     job weighted;
     job_copy(&weighted, work);
     job_step1(&weighted, AXF_MUL, made->weights);
-    call_run(self, &weighted);
+    run_divided(self, &weighted);
 }
 
 static bool rule_reads_value(const record *made, const job *work) {

@@ -26,9 +26,6 @@ axf_dtype folding_settle(call *self, job *work, int32_t fold, source *weights) {
 source folding_weights(call *self, const job *work) {
     if (!call_ok(self) || !self->options.weights)
         return NO_SOURCE;
-    if (work->order == AXF_ORDER_EXACT)
-        call_refuse(self, AXF_ERROR_ARGUMENT,
-                    "the exact order takes no weights, whose products round; a map can multiply");
     return term_fitted(self, work, "weights", self->options.weights, false);
 }
 
@@ -49,8 +46,9 @@ void folding_begin_total(job *work, const job *term, source weights) {
 source folding_weight_as_divisor(call *self, const job *term, source weight) {
     job work;
     job_begin_per_group(&work, term, weight);
+    work.work_type = source_dtype(&weight);
     job_step2(&work, AXF_REPLACE, from_number(0), from_number(NAN));
-    return call_compute(self, &work, term->work_type);
+    return call_compute(self, &work, work.work_type);
 }
 
 source folding_total(call *self, const job *term, source weights) {
@@ -58,7 +56,7 @@ source folding_total(call *self, const job *term, source weights) {
         return from_number((double)shape_size_along(term->shape, term->group));
     job work;
     folding_begin_total(&work, term, weights);
-    source total = call_compute(self, &work, weights.kind ? term->work_type : AXF_INT64);
+    source total = call_compute(self, &work, weights.kind ? folding_weight_dtype(term) : AXF_INT64);
     return weights.kind ? folding_weight_as_divisor(self, term, total) : total;
 }
 

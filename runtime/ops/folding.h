@@ -18,6 +18,11 @@ static inline bool folding_needs_total(const job *term, source weights) {
     return weights.kind || term->mask.kind || term->flags & AXF_TASK_SKIP_NAN;
 }
 
+/* In exact order the weights add up exactly, and are rounded only to this. */
+static inline axf_dtype folding_weight_dtype(const job *term) {
+    return term->order == AXF_ORDER_EXACT ? AXF_FLOAT64 : term->work_type;
+}
+
 void folding_begin_total(job *work, const job *term, source weights);
 source folding_weight_as_divisor(call *self, const job *term, source weight);
 
