@@ -147,6 +147,18 @@ def segment_sum(
     accumulate: bool = False,
     **options: Unpack[_Selecting],
 ) -> Array: ...
+def segment_reduce(
+    x: Array,
+    ids: Array,
+    num_segments: int,
+    reduction: str = "sum",
+    ord: float | None = None,
+    axis: int = 0,
+    *,
+    last_index: bool = False,
+    ties: Ties = "each",
+    **options: Unpack[_Spreading],
+) -> Array: ...
 def gather(x: Array, indices: Array, axis: int = 0, **options: Unpack[_Placing]) -> Array: ...
 def sort(x: Array, axis: int = -1, **options: Unpack[_Sorting]) -> Array: ...
 def argsort(x: Array, axis: int = -1, **options: Unpack[_Sorting]) -> Array: ...
@@ -434,6 +446,7 @@ class Handle:
     rolling = _method(rolling)
     scatter = _method(scatter)
     segment_sum = _method(segment_sum)
+    segment_reduce = _method(segment_reduce)
     gather = _method(gather)
     sort = _method(sort)
     argsort = _method(argsort)

@@ -77,7 +77,7 @@ def _places(call: Call, role: str, own_rank: int, rank: int) -> Sequence[Hashabl
     if call.function == "concat":
         joined = (call.axes or [0])[0] % max(own_rank, 1) - own_rank
         return [_Seam if place == joined else place for place in trailing]
-    is_indexed = call.function in ("gather", "scatter", "segment_sum")
+    is_indexed = call.function in ("gather", "scatter", "segment_sum", "segment_reduce")
     group = [axis - rank if axis >= 0 else axis for axis in call.axes or ((0,) if is_indexed else ())]
     if role in ("indices", "ids") and call.function == "gather":
         return [None if own_rank == 1 or place in group else place for place in trailing]

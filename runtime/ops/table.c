@@ -1,7 +1,7 @@
 /* Turns the rows of table.h into data. */
 #include "ops/table.h"
 
-#include <axfold/partial.h>
+#include <axfold/segments.h>
 
 /* EACH(f, a, b) is f(0, a), f(1, b). */
 #define EACH(f, ...)                                                                                         \
@@ -67,8 +67,10 @@ OPERATION_TABLE(DEFINE_CALL, DEFINE_PLAIN, DEFINE_UNARY, DEFINE_BINARY)
      (passes) ? (rule)(gradient_rule) : (rule)0},
 #define HAS_RULE(function) true
 #define HAS_NO_RULE false
+#define HAS_INNER_RULES true
 #define FUNCTION_OF_RULE(function) function
 #define FUNCTION_OF_NO_RULE NULL
+#define FUNCTION_OF_INNER_RULES NULL
 #define CALL_ROW(name, standard, family, taken, result, gradient, help, ...)                                 \
     ROW(name, standard, taken, result, HAS_##gradient, FUNCTION_OF_##gradient, help, family)
 #define PLAIN_ROW(name, standard, family, result, gradient, help, ...)                                       \

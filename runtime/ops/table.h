@@ -17,6 +17,7 @@
  * UNARY and BINARY(name, standard name, step, options, dtype rule, help) are one step, and need no more code.
  *
  * A gradient rule is NO_RULE, or RULE(function), which this file declares. map_gradient serves any map of steps.
+ * INNER_RULES is for an operation whose own calls of others go on the tape.
  * An input is (kind, name), (kind, name, usual value), or for a choice (CHOICE, name, usual word, all words). */
 /* clang-format off */
 #define OPERATION_TABLE(CALL, PLAIN, UNARY, BINARY) \
@@ -69,6 +70,12 @@
     CALL(segment_sum, "segment_sum", IS(INDEXING), TAKES_SCATTER, WIDENED, RULE(scatter_gradient), \
          "Sums the elements that have the same id. The ids need not be sorted.", \
          (TENSOR, x), (INDICES, ids), (INTEGER, num_segments)) \
+    CALL(segment_reduce, "segment_reduce", IS(INDEXING), \
+         (TAKES_SPREAD & ~TAKES_KEEPDIMS) | TAKES_EXACT | TAKES_LAST_INDEX | TAKES_TIES, WIDENED, INNER_RULES, \
+         "Any reduction of the elements that have the same id, with the bits of the plain call on them.", \
+         (TENSOR, x), (INDICES, ids), (INTEGER, num_segments), \
+         (CHOICE, reduction, "sum", "median sum mean prod min max argmin argmax all any count_nonzero var std logsumexp vector_norm"), \
+         (OPERAND, ord, "none")) \
     CALL(gather, "gather", IS(INDEXING), TAKES_AXES | TAKES_OUT, SAME, RULE(gather_gradient), \
          "NumPy's take for indices of rank 1, and take_along_axis for those of x's rank.", \
          (TENSOR, x), (INDICES, indices)) \
@@ -217,6 +224,7 @@ typedef struct operation {
 
 #define DECLARED_RULE(function) void function(struct pass *self);
 #define DECLARED_NO_RULE
+#define DECLARED_INNER_RULES
 #define OF_CALL(name, standard, family, taken, result, gradient, ...) DECLARED_##gradient
 #define OF_PLAIN(name, standard, family, result, gradient, ...) DECLARED_##gradient
 #define OF_STEP(...)

@@ -39,6 +39,8 @@ def may_include(source, header):
         return other in [own, "runtime/autodiff/", *LAYERS]
     if own == "runtime/layers/":
         return other in [own, "runtime/composed/", "runtime/autodiff/", *LAYERS]
+    if own == "runtime/segments/":
+        return other in [own, "runtime/partial/", *LAYERS]
     if other == "support/" and own in ("runtime/interop/", "cli/", "conformance/", "formats/", "python/"):
         return True
     if own in ON_THE_OPERATIONS:
