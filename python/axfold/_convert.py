@@ -5,14 +5,14 @@ the whole call, and `_read` one argument. No library is imported: one that is no
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _dlpack, _jax, _labels, _masks, _overflow, _pytorch
+from . import _core, _dlpack, _jax, _labels, _lazy, _masks, _overflow, _pytorch
 from ._gate import Call, Operand, Reading, loaded
 from ._pytorch import caller as caller  # the extension calls the gate through it
 
@@ -59,9 +59,11 @@ def constant(number: Any) -> Any:
     return None if is_recorded else number
 
 
-def admit(operands: list[Operand], details: tuple[Any, ...]) -> list[Reading]:
-    """What stands for each operand of a call. `details` has the rest of a Call."""
+def admit(operands: list[Operand], details: tuple[Any, ...]) -> list[Reading] | Callable[..., Any]:
+    """What stands for each operand, or a function that takes the call over. `details` has the rest of a Call."""
     call = Call(operands, *details)
+    if "dask.array" in sys.modules and (instead := _lazy.handler_of(call)):
+        return instead
     readings = [(value, None) if ready else _read(value, role, call) for role, value, ready in operands]
     if len(operands) > 1:
         _labels.check(call, [array for array, _ in readings])
@@ -158,6 +160,8 @@ def _computed(value: Any, call: Call | None) -> NDArray[Any]:
     if isinstance(value, (loaded("xarray", "DataArray"), loaded("xarray", "Variable"))):
         value = value.data
     if hasattr(type(value), "__dask_graph__"):
+        if call and not call.function.startswith("_"):
+            _lazy.warn_of_loading(call.function, "only a Dask array that is an argument by itself stays lazy")
         value = value.compute()
     return _masks.with_mask(value, call)
 

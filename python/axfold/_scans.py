@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from . import _core
 
 
@@ -40,10 +38,5 @@ def _with_initial(
     if not scanned.shape:
         scanned = _core.reshape(scanned, 1)
     axis = (axis or 0) % len(scanned.shape)
-    length = scanned.shape[axis]
     initial = reduce(_core._slice(scanned, axis, 0, 0, 1), axis, keepdims=True, dtype=scanned.dtype)
-    if length == 0:
-        return _core.copy(initial, out=out)
-    places = np.arange(length + 1) - (0 if options.get("reverse") else 1)
-    is_scanned = ((places >= 0) & (places < length)).reshape([-1] + [1] * (len(scanned.shape) - axis - 1))
-    return _core.where(is_scanned, _core.gather(scanned, places.clip(0, length - 1), axis), initial, out=out)
+    return _core.concat([scanned, initial] if options.get("reverse") else [initial, scanned], axis, out=out)

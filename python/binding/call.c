@@ -220,6 +220,10 @@ PyObject *call_function(const function *called, PyObject *const *arguments, Py_s
     }
     if (made.operands != made.usual_operands)
         PyMem_Free(made.operands);
+    if (made.instead) {
+        result = call_instead(&made, arguments, count, keywords);
+        Py_DECREF(made.instead);
+    }
     Py_XDECREF(made.caller);
     return result;
 }

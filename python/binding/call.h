@@ -59,7 +59,8 @@ struct call {
     axf_argument inputs[MAX_INPUTS]; /* in the order of its row */
     const axf_tensor *out;           /* it reaches `options` once it is on the call's device */
     PyObject *out_argument;
-    PyObject *caller; /* owned, or NULL: axfold._convert.caller() */
+    PyObject *caller;  /* owned, or NULL: axfold._convert.caller() */
+    PyObject *instead; /* owned, or NULL: the function to which the gate has handed the whole call */
     axf_device *device;
     axf_ints shape;
     double length; /* of what an integer or a border adds to the result */
@@ -123,8 +124,13 @@ bool wrap_operand(const call *made, operand *argument, const foreign_memory *mem
 /* gate.c */
 bool is_number(PyObject *object);
 
-/* Leaves only Tensors, plain ndarrays, borrowed PyTorch tensors and numbers as operands. */
+/* Leaves only Tensors, plain ndarrays, borrowed PyTorch tensors and numbers as operands. It also returns false, with no
+ * exception, where it sets `instead`. */
 bool admit_operands(call *made);
+
+/* Calls that with the call's own arguments. */
+OUT_OF_LINE PyObject *call_instead(const call *made, PyObject *const *arguments, Py_ssize_t count,
+                                   PyObject *keywords);
 
 /* Calls an operand's `finish`. */
 PyObject *finish_operand(const call *made, const operand *argument, PyObject *tensor);

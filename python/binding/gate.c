@@ -90,7 +90,9 @@ OUT_OF_LINE static bool ask_gate(call *made) {
     PyObject *readings = admit ? PyObject_CallFunction(made->caller, "ONN", admit, described_operands(made),
                                                        described_call(made))
                                : NULL;
-    bool admitted = readings != NULL;
+    if (readings && PyCallable_Check(readings))
+        made->instead = Py_NewRef(readings);
+    bool admitted = readings && !made->instead;
     for (Py_ssize_t i = 0; admitted && i < made->operand_count; i++)
         admitted = take_reading(&made->operands[i], PySequence_GetItem(readings, i));
     Py_XDECREF(readings);
@@ -127,6 +129,17 @@ bool admit_operands(call *made) {
     made->may_keep_memory = may_share || has_tensors;
     made->has_devices = has_tensors || !ready;
     return ready || borrow_from_pytorch(made, may_share) || (!PyErr_Occurred() && ask_gate(made));
+}
+
+PyObject *call_instead(const call *made, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
+    const Py_ssize_t total = count + (keywords ? PyTuple_Size(keywords) : 0);
+    PyObject *values = PyList_New(0);
+    for (Py_ssize_t i = 0; values && i < total; i++)
+        if (PyList_Append(values, arguments[i]) != 0)
+            Py_CLEAR(values);
+    return values ? PyObject_CallFunction(made->caller, "ONO", made->instead, values,
+                                          keywords ? keywords : Py_None)
+                  : NULL;
 }
 
 PyObject *finish_operand(const call *made, const operand *argument, PyObject *tensor) {

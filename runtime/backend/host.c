@@ -8,13 +8,19 @@
 #include <stdatomic.h>
 
 static _Atomic int32_t most_threads;
+static _Thread_local int32_t most_local_threads;
 
 void host_limit_threads(int32_t count) {
     atomic_store_explicit(&most_threads, count, memory_order_relaxed);
 }
 
+void host_limit_local_threads(int32_t count) {
+    most_local_threads = count;
+}
+
 static int32_t thread_limit(void) {
-    return atomic_load_explicit(&most_threads, memory_order_relaxed);
+    return most_local_threads ? most_local_threads
+                              : atomic_load_explicit(&most_threads, memory_order_relaxed);
 }
 
 AXF_PRINTF(1, 2) static void log_line(const char *format, ...) {

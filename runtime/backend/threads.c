@@ -2,13 +2,22 @@
 #include "backend/device.h"
 #include "backend/host.h"
 
-axf_status axf_set_num_threads(int count) {
+#include <axfold/threads.h>
+
+static axf_status set_limit(const char *function, void (*limit)(int32_t), int count) {
     if (count < 0 || count > AXF_MAX_THREADS)
-        return fail(AXF_ERROR_ARGUMENT,
-                    "axf_set_num_threads: the count must be from 1 to %d, or 0 for the default, not %d",
-                    AXF_MAX_THREADS, count);
-    host_limit_threads(count);
+        return fail(AXF_ERROR_ARGUMENT, "%s: the count must be from 1 to %d, or 0 for the default, not %d",
+                    function, AXF_MAX_THREADS, count);
+    limit(count);
     return AXF_OK;
+}
+
+axf_status axf_set_num_threads(int count) {
+    return set_limit(__func__, host_limit_threads, count);
+}
+
+axf_status axf_set_local_num_threads(int count) {
+    return set_limit(__func__, host_limit_local_threads, count);
 }
 
 /* The default device if it is on the host, else the one that fallback would use. */

@@ -2,6 +2,7 @@
 #include "support/rows.h"
 
 #include <axfold/dlpack.h>
+#include <axfold/threads.h>
 
 #include <string.h>
 
@@ -47,5 +48,11 @@ TEST(the_number_of_threads_is_set_and_put_back) {
     OK(axf_set_num_threads(1));
     CHECK(axf_set_num_threads(-1) == AXF_ERROR_ARGUMENT && axf_get_num_threads() == 1);
     OK(axf_set_num_threads(0));
+    CHECK(axf_get_num_threads() == usual);
+    OK(axf_set_local_num_threads(1));
+    OK(axf_set_num_threads(2));
+    CHECK(axf_set_local_num_threads(-1) == AXF_ERROR_ARGUMENT && axf_get_num_threads() == 1);
+    OK(axf_set_num_threads(0));
+    OK(axf_set_local_num_threads(0));
     CHECK(axf_get_num_threads() == usual);
 }
