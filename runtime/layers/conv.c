@@ -216,9 +216,17 @@ static void find_weight(call *self, convolution work) {
         return;
     }
     const box cover = cover_of(&work, &whole);
-    work.format.is_channels_last = image_is_channels_last(&work.pixels);
+    /* Packing transposes x for each tap, which few filters do not pay for. This does it once. */
+    const image weight = work.weight;
+    const bool goes_across_channels = weight.shape[HEIGHT] * weight.shape[WIDTH] > 1 &&
+                                      inputs_of(&work) >= CHANNELS_IN_A_VECTOR &&
+                                      outputs_of(&work) < FEW_FILTERS;
+    work.format.is_channels_last = goes_across_channels || image_is_channels_last(&work.pixels);
+    if (goes_across_channels)
+        work.weight = image_new(self, weight.shape, work.format);
     const image padded = image_padded_in_slabs(self, &work.pixels, &cover, work.format);
     sum_over_places(self, &work, &whole, &padded, &work.places);
+    image_move(self, &weight, &work.weight);
 }
 
 /* ---- The operations ------------------------------------------------------------------------------------ */

@@ -22,6 +22,7 @@ def warp(x, *settings):
 # A layer, and the shapes of x and of its parameters.
 LAYERS = {
     "conv": (lambda x, w, b: F.conv2d(x, w, b, 2, 1), IMAGES, (20, 16, 3, 3), (20,)),
+    "few_filters": (lambda x, w: F.conv2d(x, w, None, 1, 1), IMAGES, (3, 16, 3, 2)),
     "depthwise": (lambda x, w: F.conv2d(x, w, None, 1, 2, 1, 16), IMAGES, (16, 1, 5, 5)),
     "transposed": (lambda x, w: F.conv_transpose2d(x, w, None, 2, 1, 1, 2), IMAGES, (16, 9, 3, 2)),
     "conv1d": (lambda x, w: F.conv1d(x, w, padding="same", dilation=2), (3, 4, 30), (5, 4, 3)),
@@ -47,6 +48,7 @@ LAYERS = {
     "group_norm": (lambda x, w, b: F.group_norm(x, 2, w, b), IMAGES, (16,), (16,)),
     "instance_norm": (lambda x, w, b: F.instance_norm(x, None, None, w, b), IMAGES, (16,), (16,)),
     "batch_norm": (lambda x, w, b: F.batch_norm(x, b.detach(), w.detach().abs(), w, b), IMAGES, (16,), (16,)),
+    "flat_training": (lambda x: F.batch_norm(x, None, None, training=True), (40, 16)),
     "training": (lambda x, w, b: F.batch_norm(x, None, None, w, b, True), IMAGES, (16,), (16,)),
 }
 if "lanczos" in F.interpolate.__doc__:
@@ -75,7 +77,7 @@ def test_the_bits_hold_in_any_mode_layout_and_batch(name, dtype):
             with mode():
                 assert same_bits(layer(*inputs), expected[0])
         assert all(map(same_bits, with_gradients(layer, map(channels_last, inputs)), expected))
-        if name != "training":
+        if "training" not in name:
             alone = with_gradients(layer, [x[1:2], *parameters])
             assert same_bits(alone[0], expected[0][1:2])
             assert same_bits(alone[1], expected[1][1:2])

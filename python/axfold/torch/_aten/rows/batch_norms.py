@@ -6,34 +6,29 @@ from typing import Any
 import torch
 
 from .... import _core
-from .. import normalizing
-from ..arrays import WORKING, lend
-from ..formula import Formula
+from ..arrays import lend
 from ..images import new_image
-from ..normalizing import RSTD, dtype_of_parameters, of_parameters, statistics, widened
+from ..normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, returned, statistics, widened
 from ..table import Unsupported, composite, computed, refused
 
-_AXES = 0, 3
-_MOVING_AVERAGE = Formula(lambda old, kept, new, share: old * kept + new * share)
+_COLUMN = -1, 1, 1
 
 
 def _as_groups(x: Any) -> Any:
     """Each channel is a group of its own. It is a view in both memory formats."""
-    return x if x is None else x.reshape(*x.shape[:2], 1, x.shape[2:].numel())
+    return x if x is None else lend_as((*x.shape[:2], 1, x.shape[2:].numel()), x)
 
 
-def _columns(*tensors: Any) -> list[Any]:
-    return [each if each is None else each.view(-1, 1, 1) for each in tensors]
+def _passes(x: Any) -> Passes:
+    return Passes(_as_groups(x), (0, 3))
 
 
-def _update(x: Any, running: Any, mean: Any, var: Any, momentum: float) -> None:
-    count = x.numel() // x.shape[1]
-    shares = momentum, momentum * count / (count - 1) if count > 1 else nan
-    for old, new, share in zip(running, (mean, var), shares, strict=True):
+def _update(passes: Passes, running: Any, found: Any, momentum: float) -> None:
+    shares = momentum, momentum * passes.count / (passes.count - 1) if passes.count > 1 else nan
+    for old, new, share in zip(running, found, shares, strict=True):
         if old is not None:
-            found = _MOVING_AVERAGE.run(old.dtype, old, 1 - momentum, new.view(-1), share, out=old)
-            if found is not old:
-                old.copy_(found)
+            kept = passes.apply(lend_as(new.shape, old), mul=1 - momentum)
+            old.copy_(returned(passes.apply(new, mul=share, add=kept), old.shape, old, old.dtype))
 
 
 def _by_running_statistics(x: Any, weight: Any, bias: Any, mean: Any, var: Any, eps: float) -> Any:
@@ -41,7 +36,7 @@ def _by_running_statistics(x: Any, weight: Any, bias: Any, mean: Any, var: Any, 
         raise Unsupported("outside training it needs a running mean and variance")
     out = new_image(x.shape, x)
     if not 0 <= eps < inf:
-        var, eps = normalizing.SUM.run(WORKING[var.dtype], var, eps), 0
+        var, eps = _passes(x).apply(lend(var), add=eps), 0
     _core.batch_norm(lend(x), lend(mean), lend(var), lend(weight), lend(bias), eps, out=lend(out))
     return out
 
@@ -55,16 +50,14 @@ def native_batch_norm(
         raise Unsupported("it needs both running statistics or neither, and in training some elements")
     if training:
         out = new_image(x.shape, x)
-        parameters = _columns(weight, bias)
-        found = normalizing.normalize(
-            _as_groups(out), _as_groups(x), _AXES, *parameters, eps=eps, joins_weight=True
-        )
-        _update(x, (mean, var), *found[:2], momentum)
-        return out, *statistics(x, dtype, -1, *found[::2])
+        passes, weight, bias = _passes(x), lend_as(_COLUMN, weight), lend_as(_COLUMN, bias)
+        found = passes.normalize(_as_groups(out), weight, bias, eps, joins_weight=True)
+        _update(passes, (mean, var), found[:2], momentum)
+        return out, *statistics(x, dtype, x.shape[1:2], *found[::2])
     out = _by_running_statistics(x, weight, bias, mean, var, eps)
     if x.is_cpu:
         return out, mean.new_empty(0), mean.new_empty(0)
-    return out, mean.to(WORKING[dtype], copy=True), RSTD.run(WORKING[dtype], var, eps)
+    return out, *statistics(x, dtype, mean.shape, lend(mean), _passes(x).rstd(lend(var), eps))
 
 
 @computed("batch_norm")
@@ -105,25 +98,26 @@ def native_batch_norm_backward(
 ) -> Any:
     training, eps, wanted = rest[:3]
     dtype = dtype_of_parameters(x, x.shape[1:2], weight, running_mean, running_var)
-    if not training:
-        mean, rstd = running_mean, RSTD.run(WORKING[dtype], running_var, eps)
-    if weight is None and x.is_cpu:
+    if training and weight is None and x.is_cpu:
         dtype = mean.dtype
+    passes = _passes(x)
+    mean = lend_as(_COLUMN, mean if training else running_mean)
+    rstd = lend_as(_COLUMN, rstd) if training else passes.rstd(lend_as(_COLUMN, running_var), eps)
     of_x = new_image(x.shape, x) if wanted[0] else None
-    mean, rstd, weight = _columns(mean, rstd, weight)
-    found = normalizing.gradients_of_batch(
-        _as_groups(of_x), _as_groups(g), _as_groups(x), mean, rstd, weight, training
+    found = passes.gradients_of_batch(
+        _as_groups(of_x), _as_groups(g), mean, rstd, lend_as(_COLUMN, weight), training
     )
-    return of_x, *of_parameters(dtype, -1, found, wanted)
+    return of_x, *of_parameters(x, dtype, x.shape[1:2], found, wanted)
 
 
 @computed("batch_norm_update_stats")
 def batch_norm_update_stats(x: Any, running_mean: Any, running_var: Any, momentum: float) -> Any:
     dtype = dtype_of_parameters(x, x.shape[1:2], running_mean, running_var)
-    pivot, centre, var = normalizing.moments(_as_groups(x), _AXES)
-    mean = normalizing.mean_from(pivot, centre)
-    _update(x, (running_mean, running_var), mean, var, momentum)
-    return tuple(statistics(x, dtype, -1, mean, var))
+    passes = _passes(x)
+    pivot, centre, var = passes.moments()
+    found = passes.apply(centre, add=pivot), var
+    _update(passes, (running_mean, running_var), found, momentum)
+    return tuple(statistics(x, dtype, x.shape[1:2], *found))
 
 
 # ---- The other names --------------------------------------------------------------------------------------

@@ -6,12 +6,11 @@ from typing import Any
 import torch
 
 from .... import _core
-from .. import normalizing
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import is_inexact
 from ..images import format_of, in_format, new_image
-from ..normalizing import dtype_of_parameters, of_parameters, statistics, widened
+from ..normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, statistics, widened
 from ..table import Unsupported, composite, computed, decomposed
 
 
@@ -50,8 +49,9 @@ def layer_norm_for_autograd(
 def native_layer_norm(x: Any, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
     dtype, axes = dtype_of_parameters(x, tuple(shape), weight, bias), _last_axes(x, shape)
     out = empty(x.shape, x)
-    mean, _, rstd = normalizing.normalize(out, x, axes, weight, bias, eps=eps)
-    return out, *statistics(x, dtype, mean.shape, mean if x.numel() else mean.zero_(), rstd)
+    mean, _, rstd = Passes(lend(x), axes).normalize(lend(out), lend(weight), lend(bias), eps)
+    mean, rstd = statistics(x, dtype, mean.shape, mean, rstd)
+    return out, mean if x.numel() else mean.zero_(), rstd
 
 
 @computed("native_layer_norm_backward")
@@ -59,10 +59,12 @@ def native_layer_norm_backward(
     g: Any, x: Any, shape: Any, mean: Any, rstd: Any, weight: Any, bias: Any, wanted: Any
 ) -> Any:
     dtype, axes = dtype_of_parameters(x, tuple(shape), weight, bias), _last_axes(x, shape)
-    mean, rstd = (each if each is None else each.reshape(_per_row(x, axes)) for each in (mean, rstd))
+    mean, rstd = (lend_as(_per_row(x, axes), each) for each in (mean, rstd))
     of_x = empty(x.shape, x) if wanted[0] else None
-    found = normalizing.gradients_by_element(of_x, g.reshape(x.shape), x, axes, mean, rstd, weight, wanted)
-    return of_x, *of_parameters(dtype, shape, found, wanted)
+    found = Passes(lend(x), axes).gradients_of_layer(
+        lend(of_x), lend_as(x.shape, g), mean, rstd, lend(weight), wanted
+    )
+    return of_x, *of_parameters(x, dtype, shape, found, wanted)
 
 
 def _rms_eps(x: Any, eps: float | None) -> float:
@@ -79,7 +81,7 @@ def rms_norm(x: Any, shape: Any, weight: Any = None, eps: float | None = None) -
     if 0 <= eps < inf:
         _core.rms_norm(lend(x), lend(weight), eps, axes, out=lend(out))
     else:
-        normalizing.scale(out, x, axes, weight, eps)
+        Passes(lend(x), axes).scale(lend(out), lend(weight), eps)
     return out
 
 
@@ -133,10 +135,6 @@ def group_norm_for_autograd(
     return torch.ops.aten.group_norm.default._op_dk(own, wide, groups, weight, bias, eps, cudnn).to(x.dtype)
 
 
-def _in_groups(shape: tuple[int, ...], *tensors: Any) -> list[Any]:
-    return [each if each is None else each.reshape(shape) for each in tensors]
-
-
 @computed("native_group_norm")
 def native_group_norm(
     x: Any, weight: Any, bias: Any, batch: int, channels: int, places: int, groups: int, eps: float
@@ -144,9 +142,9 @@ def native_group_norm(
     dtype = dtype_of_parameters(x, (channels,), weight, bias)
     shape = batch, groups, channels // groups, places
     out = empty(x.shape, x)
-    parameters = _in_groups((*shape[1:3], 1), weight, bias)
-    mean, _, rstd = normalizing.normalize(
-        out.view(shape), in_format(x).view(shape), (2, 3), *parameters, eps=eps
+    weight, bias = (lend_as((*shape[1:3], 1), each) for each in (weight, bias))
+    mean, _, rstd = Passes(lend_as(shape, in_format(x)), (2, 3)).normalize(
+        lend_as(shape, out), weight, bias, eps
     )
     return in_format(out, format_of(x)), *statistics(x, dtype, shape[:2], mean, rstd)
 
@@ -159,12 +157,11 @@ def native_group_norm_backward(
     dtype = mean.dtype if weight is None and x.is_cpu else dtype_of_parameters(x, (channels,), weight)
     shape = batch, groups, channels // groups, places
     of_x = empty(x.shape, x) if wanted[0] else None
-    found = normalizing.gradients_of_groups(
-        *_in_groups(shape, of_x, in_format(g), in_format(x)),
-        *_in_groups((batch, groups, 1, 1), mean, rstd),
-        *_in_groups((*shape[1:3], 1), weight),
+    mean, rstd = (lend_as((batch, groups, 1, 1), each) for each in (mean, rstd))
+    found = Passes(lend_as(shape, in_format(x)), (2, 3)).gradients_of_groups(
+        lend_as(shape, of_x), lend_as(shape, in_format(g)), mean, rstd, lend_as((*shape[1:3], 1), weight)
     )
-    return in_format(of_x, format_of(x)), *of_parameters(dtype, channels, found, wanted)
+    return in_format(of_x, format_of(x)), *of_parameters(x, dtype, (channels,), found, wanted)
 
 
 # ---- Weights ----------------------------------------------------------------------------------------------
