@@ -2,11 +2,10 @@
 
 import itertools
 
+import axfold as af
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-
-import axfold as af
 
 REDUCTIONS = ["sum", "mean", "min", "max", "count", "var", "std"]
 NAN, INF = np.nan, np.inf
