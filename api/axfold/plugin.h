@@ -238,6 +238,17 @@ typedef struct axf_task {
     const axf_operand *bias;
 } axf_task;
 
+/* For the slot `sliding_squares`. `x` is a matrix of rows + width - 1 rows, and `out` one of `rows`, both row-major from
+ * the start of their memory, and apart. out[i, c] is the sum of the squared deviations from their mean of those elements
+ * of x[i .. i+width-1, c] that are not NaN, merged by the tree as docs/numerics.md says for a rolling var. Where that is
+ * not finite, any value will do that is not. Under 2^24 elements of a window are numbers. */
+typedef struct axf_sliding_task {
+    uint32_t size;
+    axf_dtype dtype; /* AXF_FLOAT32 or AXF_FLOAT64 */
+    int64_t rows, columns, width;
+    void *x, *out; /* as an operand's `memory` */
+} axf_sliding_task;
+
 /* ---- The host ------------------------------------------------------------------------------------------ */
 
 typedef struct axf_context axf_context;
@@ -370,6 +381,10 @@ struct axf_plugin {
 
     /* From 1.1: sort, argsort, top-k and the neighbours of quantiles. */
     axf_kernel sort;
+
+    /* From 1.1: the costly part of a rolling var or std. Where it is missing, broadcasts give the same bits, so it never
+     * answers "unsupported". */
+    axf_status (*sliding_squares)(const axf_context *context, const axf_sliding_task *task);
 };
 
 /* The first fields of the table of a plugin that was written for this minor version:
@@ -414,6 +429,8 @@ AXF_PIN(axf_plugin, share, 208);
 AXF_PIN(axf_plugin, count_threads, 216);
 AXF_PIN(axf_plugin, wait_for_consumers, 224);
 AXF_PIN(axf_plugin, sort, 232);
+AXF_PIN(axf_plugin, sliding_squares, 240);
+AXF_PIN(axf_sliding_task, out, 40);
 
 AXF_END_C
 

@@ -1,5 +1,6 @@
 /* cpu_omp: the host's CPUs, with OpenMP and vector instructions. docs/cpu.md says how it works. */
 #include "paths.h"
+#include "scan/squares.h"
 #include "system/cpu.h"
 #include "system/forks.h"
 #include "system/limit.h"
@@ -25,12 +26,19 @@ static axf_status describe(const axf_context *context, axf_device_traits *traits
 
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     static const axf_plugin table = {
-        AXF_PLUGIN_HEADER_FOR(1), .description = "the CPU, with OpenMP and vector instructions",
-        .broadcast = run_task,    .accumulate = run_task,
-        .reduce = run_task,       .scan = run_task,
-        .scatter = run_task,      .gather = run_task,
-        .matmul = run_task,       .describe = describe,
-        .share = share_slabs,     .count_threads = count_threads,
+        AXF_PLUGIN_HEADER_FOR(1),
+        .description = "the CPU, with OpenMP and vector instructions",
+        .broadcast = run_task,
+        .accumulate = run_task,
+        .reduce = run_task,
+        .scan = run_task,
+        .scatter = run_task,
+        .gather = run_task,
+        .matmul = run_task,
+        .describe = describe,
+        .share = share_slabs,
+        .count_threads = count_threads,
+        .sliding_squares = slide_squares,
     };
     if (examine_cpu(host) != AXF_OK || read_path_variable(host) != AXF_OK ||
         read_thread_variables(host) != AXF_OK)

@@ -106,7 +106,7 @@ static void order_dimensions(plan *all) {
 static axf_dtype dtype_to_count(int64_t most) {
     return most <= UINT8_MAX    ? AXF_UINT8
            : most <= UINT16_MAX ? AXF_UINT16
-           : most < 1 << 24     ? AXF_INT32
+           : most < LONG_COUNT  ? AXF_INT32
                                 : AXF_INT64;
 }
 
@@ -336,6 +336,16 @@ static level fold_windows(block *self, level subtree) {
     }
 }
 
+static source slide(block *self, source leaves) {
+    const plan *all = self->all;
+    const source roots = self->buffers[1].of[0];
+    self->stage_shape[1] = self->strides[all->axis];
+    self->stage_shape[0] = self->size / self->stage_shape[1] - (all->window - 1);
+    self->stage.shape = (axf_ints){self->stage_shape, 2};
+    all->work->fold->slide(&self->stage, roots.tensor, leaves.tensor, all->window);
+    return roots;
+}
+
 static void run_block(block *self, int64_t number) {
     const plan *all = self->all;
     self->size = 1;
@@ -348,10 +358,13 @@ static void run_block(block *self, int64_t number) {
         self->strides[at] = self->size;
         self->size *= self->length[at] + (at == all->axis ? all->window - 1 : 0);
     }
-    const level windows = fold_windows(self, load_leaves(self));
+    const level leaves = load_leaves(self);
+    level windows = fold_windows(self, leaves);
+    if (all->work->fold->slide)
+        windows.planes.of[0] = slide(self, leaves.planes.of[0]);
     begin_box(self, self->length[all->axis]);
     view_ends(self, all->work->outputs, MOST_ENDS, self->start[all->axis]);
-    const subtrees roots = view_planes(self, &windows.planes, windows.first);
+    const subtrees roots = view_planes(self, &windows.planes, 0);
     all->work->finish(&self->stage, &roots);
 }
 

@@ -13,6 +13,9 @@
 
 enum { MOST_PARTS = 3, MOST_SPARES = 2, MOST_ENDS = 4 };
 
+/* float32 holds every whole number up to this. Counts that may reach it are int64. */
+enum { LONG_COUNT = 1 << 24 };
+
 /* A node of the tree at each place. A value that is the same at every place may be an immediate. */
 typedef struct subtrees {
     source count; /* of the elements that are not left out */
@@ -38,6 +41,9 @@ typedef struct window_fold {
     void (*load)(const stage *at, subtrees *leaves);
     /* Writes the parts of a ⊕ b. Its count is there already. */
     void (*merge)(const stage *at, const subtrees *to, const subtrees *a, const subtrees *b);
+    /* In place of `merge`, for one part: goes from the leaves to the roots at once. Both are row-major matrices, and the
+     * stage has the shape of the roots. Windows go down the columns. */
+    void (*slide)(const stage *at, const axf_tensor *roots, const axf_tensor *leaves, int64_t width);
 } window_fold;
 
 typedef enum counting {

@@ -1,6 +1,8 @@
 /* Rolling statistics: what a node of each one's tree holds, and the call. */
 #include "composed/rolling.h"
 
+#include "backend/device.h"
+#include "backend/host.h"
 #include "composed/assemble.h"
 #include "ops/folding.h"
 
@@ -60,6 +62,27 @@ static void merge_moments(const stage *at, const subtrees *to, const subtrees *a
     call_run_into(at->call, to->of[SQUARES], &work);
 }
 
+/* For a plugin that merges the moments itself, NaN marks what is left out. An infinity spoils a window as NaN should. */
+static void load_marked(const stage *at, subtrees *leaves) {
+    job work;
+    stage_begin(at, &work, at->ends[0]);
+    if (!((const rolling *)at->data)->skips_nan) {
+        job_step0(&work, AXF_ISNAN);
+        job_step2(&work, AXF_SELECT, from_number(INFINITY), at->ends[0]);
+    }
+    call_run_into(at->call, leaves->of[0], &work);
+}
+
+static void slide_squares(const stage *at, const axf_tensor *roots, const axf_tensor *leaves, int64_t width) {
+    const axf_device *device = at->call->device;
+    const axf_sliding_task task = {sizeof task,           at->work_type, at->shape.items[0],
+                                   at->shape.items[1],    width,         leaves->storage->memory,
+                                   roots->storage->memory};
+    if (call_ok(at->call))
+        call_check(at->call, host_check(device->name,
+                                        device->context.plugin->sliding_squares(&device->context, &task)));
+}
+
 window_fold rolling_fold(const rolling *how) {
     if (how->reduction == AXF_ROLLING_COUNT)
         return (window_fold){.ignores_order = true};
@@ -75,7 +98,7 @@ window_fold rolling_fold(const rolling *how) {
 static bool has_long_counts(const stage *at, const subtrees *roots) {
     const source *count = &roots->count;
     return at->work_type == AXF_FLOAT32 &&
-           (count->tensor ? count->tensor->dtype == AXF_INT64 : count->value.i64 >= 1 << 24);
+           (count->tensor ? count->tensor->dtype == AXF_INT64 : count->value.i64 >= LONG_COUNT);
 }
 
 /* What was worked out in float64 is rounded to the working type before it goes on. */
@@ -137,6 +160,10 @@ static void finish(const stage *at, const subtrees *roots) {
         return_to_work_type(at, &work);
     }
     call_run_into(at->call, at->ends[0], &work);
+}
+
+static void finish_squares(const stage *at, const subtrees *roots) {
+    finish(at, &(subtrees){roots->count, {[SQUARES] = roots->of[0]}});
 }
 
 /* ---- The call ------------------------------------------------------------------------------------------ */
@@ -245,12 +272,16 @@ axf_tensor *axf_rolling(const axf_tensor *x, int64_t width, axf_rolling_reductio
     call_result(&self, &frame, dtype);
     const axf_tensor *whole = assemble_begin(&self, AXF_TENSORS(x), dtype, false);
 
-    const window_fold fold = rolling_fold(&how);
+    const bool has_slot = rolling_is_spread(reduction) && self.device->context.plugin->sliding_squares &&
+                          (width < LONG_COUNT || length < LONG_COUNT);
+    const window_fold fold =
+        has_slot ? (window_fold){1, {from_number(NAN)}, .load = load_marked, .slide = slide_squares}
+                 : rolling_fold(&how);
     const int64_t after = center ? (width - 1) / 2 : 0;
     const bool needs_counts =
         how.least > 0 || !(reduction == AXF_ROLLING_SUM || rolling_is_extreme(reduction));
     const doubling work = {&fold,
-                           finish,
+                           has_slot ? finish_squares : finish,
                            &how,
                            !needs_counts   ? COUNTS_NOTHING
                            : how.skips_nan ? COUNTS_NUMBERS

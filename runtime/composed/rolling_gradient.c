@@ -237,7 +237,7 @@ static void find_for_extreme(call *own, both_ways *ways, const rolling *how, axf
     if (is_first)
         ways->forth.inputs[1] = new_positions(own, x, ways->forth.axis);
     /* Positions stay exact, unless that would compare other values than the call did. */
-    if (is_first && x->shape.items[ways->forth.axis] > 1 << 24 && ways->forth.work_type == AXF_FLOAT32) {
+    if (is_first && x->shape.items[ways->forth.axis] > LONG_COUNT && ways->forth.work_type == AXF_FLOAT32) {
         if (x->dtype == AXF_FLOAT64)
             ways->forth.inputs[0] =
                 call_take(own, axf_cast(call_take(own, tensor_alias(x)), AXF_FLOAT32, NULL));

@@ -448,6 +448,7 @@ struct scan_kernels {
 
 struct affine;         /* see affine.h */
 struct picked_columns; /* see columns.h */
+struct sliding_run;    /* see moments.h */
 struct windows;        /* see windows.h */
 
 struct kernels {
@@ -462,6 +463,7 @@ struct kernels {
     void (*add_staggered[2])(const struct staggered *call);
     void (*halve_lines[2])(const struct halving *call);
     void (*fold_windows[2])(const struct windows *call);
+    void (*slide_moments[2])(const struct sliding_run *run);
     void (*pick_columns)(const struct picked_columns *call);
     const struct matmul_kernels *matmul[2]; /* see matmul.h */
     add_plane_exactly *add_exactly;

@@ -1,5 +1,6 @@
 #include "affine.h"
 #include "columns.h"
+#include "moments.h"
 #include "vector.h"
 #include "windows.h"
 
@@ -26,6 +27,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .add_staggered = {FOR_FLOATS(add_staggered)},
     .halve_lines = {FOR_FLOATS(halve_lines)},
     .fold_windows = {FOR_FLOATS(fold_windows)},
+    .slide_moments = {FOR_FLOATS(slide_moments)},
     .pick_columns = IN_THIS_SET(pick_columns),
     .matmul = {&IN_THIS_SET(matmul_kernels_f32), &IN_THIS_SET(matmul_kernels_f64)},
     .add_exactly = IN_THIS_SET(add_exactly),
