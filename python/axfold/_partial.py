@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from . import _convert, _core
 from ._tensor import Tensor
 
@@ -56,9 +58,9 @@ class Partial:
         total.feed(x[400:], offset=400).feed(x[:400], offset=0).finish()
 
     `reduction` is sum, mean, prod, min, max, argmin, argmax, all, any, count_nonzero, var, std, logsumexp or
-    vector_norm. `shape` and `dtype` are those of the whole input, which is cut along the first reduced axis;
-    that axis's length may be None. `result_dtype` is the function's `dtype`, and the other options are as
-    there.
+    vector_norm. `shape` and `dtype` are those of the whole input. Its first reduced axis is that of the rows,
+    whose number may be None. `result_dtype` is the function's `dtype`, `reverse` is for `scan`, and the other
+    options are the function's.
 
     A call that fails leaves the partial as it was. Partials can be pickled and copied.
     """
@@ -79,12 +81,13 @@ class Partial:
         correction: float = 0,
         last_index: bool = False,
         ord: float | None = None,
+        reverse: bool = False,
         device: str | None = None,
     ) -> None:
         box, device = _Box(), _core.name_of(device)
         lengths = shape if isinstance(shape, Sequence) else [shape]
         whole = [_UNKNOWN_LENGTH if length is None else length for length in lengths]
-        options = (axis, keepdims, result_dtype, order, skip_nan, correction, last_index, ord)
+        options = (axis, keepdims, result_dtype, order, skip_nan, correction, last_index, ord, reverse)
         _core._partial_new(box.capsule, reduction, whole, dtype, *options, device)
         self._begin(box, device)
 
@@ -95,18 +98,38 @@ class Partial:
     def feed(
         self,
         piece: Any,
-        offset: int,
+        offset: int | Sequence[int],
         *,
         where: Any = None,
         weights: Any = None,
         map: _core.Steps | None = None,
     ) -> Self:
-        """Adds a piece that starts at `offset` in the whole. The options line up with the piece."""
+        """Adds a box whose first element has the index `offset` in the whole, or for one number, whole rows.
+
+        The options line up with the piece.
+        """
         piece, convert = _with_way_back(piece)
+        feed: Callable[..., None] = _core._partial_feed_box if np.iterable(offset) else _core._partial_feed
         with (box := self._box).lock:
-            _core._partial_feed(box.capsule, piece, offset, where, weights, map, self._device)
+            feed(box.capsule, piece, offset, where, weights, map, self._device)
             self._to_kind = convert
         return self
+
+    def scan(
+        self,
+        piece: Any,
+        offset: int,
+        *,
+        where: Any = None,
+        map: _core.Steps | None = None,
+        exclusive: bool = False,
+    ) -> Any:
+        """The piece's rows of the whole's cumsum or cumprod, from a sum or prod over that one axis.
+
+        The partial holds just the rows before the piece, or with `reverse` those after it. It is unchanged.
+        """
+        with (box := self._box).lock:
+            return _core._partial_scan(box.capsule, piece, offset, where, map, exclusive, self._device)
 
     def merge(self, other: Partial) -> Self:
         """Adds the pieces of another partial of the same reduction, which stays as it is."""
@@ -156,7 +179,10 @@ class Partial:
         return self.from_bytes, (bytes(self),)
 
     def __copy__(self) -> Self:
-        twin = self.from_bytes(bytes(self), self._device)
+        twin, fresh = type(self).__new__(type(self)), _Box()
+        with (box := self._box).lock:
+            _core._partial_copy(fresh.capsule, box.capsule)
+        twin._begin(fresh, self._device)
         twin._to_kind = self._to_kind
         return twin
 

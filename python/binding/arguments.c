@@ -120,6 +120,10 @@ static bool read_shape(call *made, const char *name, PyObject *value, void *fiel
     return valid;
 }
 
+static bool read_start(call *made, const char *name, PyObject *value, void *field) {
+    return read_list(made, name, value, field, made->shape_items);
+}
+
 static ptrdiff_t number_of_input(const call *made, const void *field) {
     return (const axf_argument *)field - made->inputs;
 }
@@ -437,6 +441,7 @@ static const parameter parameters[] = {
     {"reduction", read_reduction, FIELD(reduction)},
     {"input_dtype", read_dtype, FIELD(input_dtype)},
     {"offset", read_integer, FIELD(offset)},
+    {"start", read_start, FIELD(inputs[1])},
 };
 
 static parameter parameter_for(const axf_operation *row, int32_t number) {

@@ -1,6 +1,6 @@
 /* Every function that takes or makes arrays: one for each row of the library's table, and a few of the binding's
  * own. _core.pyi has their types. */
-#include "call.h"
+#include "partial.h"
 
 #include "layer_help.h"
 
@@ -101,9 +101,13 @@ static const definition own[] = {
     {"_to_device", "x, device=None", run_to_device},
     {"_partial_new",
      "box, reduction, shape, input_dtype, axis=None, keepdims=False, dtype=None, order='tree', "
-     "skip_nan=False, correction=0, last_index=False, ord=None, device=None",
+     "skip_nan=False, correction=0, last_index=False, ord=None, reverse=False, device=None",
      run_partial_new},
     {"_partial_feed", "box, x, offset, where=None, weights=None, map=None, device=None", run_partial_feed},
+    {"_partial_feed_box", "box, x, start, where=None, weights=None, map=None, device=None",
+     run_partial_feed_box},
+    {"_partial_scan", "box, x, offset, where=None, map=None, exclusive=False, device=None", run_partial_scan},
+    {"_partial_copy", "box, other_box", run_partial_copy},
     {"_partial_merge", "box, other_box", run_partial_merge},
     {"_partial_next_pass", "box", run_partial_next_pass},
     {"_partial_finish", "box, out=None, accumulate=False, device=None", run_partial_finish},

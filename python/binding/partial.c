@@ -1,6 +1,6 @@
 /* Partial results. A capsule holds a box for one, which the table's functions fill and use. axfold.Partial has
  * the lock that keeps threads apart. */
-#include "call.h"
+#include "partial.h"
 
 static const char BOX[] = "axfold.partial";
 
@@ -37,6 +37,21 @@ axf_tensor *run_partial_new(call *made) {
 
 axf_tensor *run_partial_feed(call *made) {
     made->status = axf_partial_feed(*made->box, made->inputs[0].tensor, made->offset, &made->options);
+    return NULL;
+}
+
+axf_tensor *run_partial_feed_box(call *made) {
+    made->status =
+        axf_partial_feed_box(*made->box, made->inputs[0].tensor, made->inputs[1].ints, &made->options);
+    return NULL;
+}
+
+axf_tensor *run_partial_scan(call *made) {
+    return axf_partial_scan(*made->box, made->inputs[0].tensor, made->offset, &made->options);
+}
+
+axf_tensor *run_partial_copy(call *made) {
+    made->status = fill(made->box, axf_partial_copy(*made->other_box));
     return NULL;
 }
 

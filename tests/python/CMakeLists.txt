@@ -4,7 +4,7 @@ endif()
 
 set(search_path PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/oracle)
 
-set(on_each_device public_cases oracle_bits numpy_agreement gradients partial norms cross_entropy attention)
+set(on_each_device public_cases oracle_bits numpy_agreement gradients partial boxes norms cross_entropy attention)
 foreach(device cpu_ref cpu_omp cuda_emu)
   if(TARGET ${device})
     foreach(subject IN LISTS on_each_device)
