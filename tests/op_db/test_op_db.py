@@ -34,7 +34,7 @@ ELSEWHERE = {
     "MKL_CBWR": "COMPATIBLE",
     "ONEDNN_MAX_CPU_ISA": "SSE41",
     "JSIMD_FORCENONE": "1",
-    "AXFOLD_ISA": "avx2",
+    "AXFOLD_ISA": "avx2" if torch.backends.cpu.get_cpu_capability() == "AVX512" else "baseline",
     "AXFOLD_THREADS": "3",
 }
 KNOWN_TO_VARY = ("sqrt", "lerp", "softmax", "bfloat16", "matmul", "nn.functional.gelu")
