@@ -17,6 +17,7 @@ KNOWN = [
     ("scattered channels_last", r"as_strided.*", "Its arguments name places in memory."),
     ("indices gradients", r"kthvalue|topk|mode|msort", "PyTorch leaves ties open. Ours are a stable sort's."),
     ("bool uint8 bfloat16 float16", r"argsort", "The same, in the dtypes where its long sample has ties."),
+    ("bfloat16 float16", r"sort", "The same."),
     ("extremes", r"byte|char|short|int|long", "Out of range, and of NaN, C leaves the cast undefined."),
     ("extremes", r"fmax|fmin", "In float64, PyTorch does not pass over a NaN that signals."),
     ("extremes", r"fmod|remainder|__rmod__", "PyTorch's vector code gives NaN where the quotient overflows."),
