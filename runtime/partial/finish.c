@@ -85,7 +85,7 @@ static void close_total(ending *self) {
         return;
     job work;
     begin_closing(self, &work, number);
-    source total = call_compute(&self->call, &work, work.work_type);
+    source total = call_compute(&self->call, &work, folding_weight_dtype(&work));
     self->found.total =
         self->form.weighted ? folding_weight_as_divisor(&self->call, &self->groups, total) : total;
 }

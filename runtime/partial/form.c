@@ -156,10 +156,8 @@ bool form_check(call *self, const form *own) {
                     &(axf_argument){.number = own->parameter}))
         return false;
     if (own->dtype) {
-        bool divides = form_method(own)->divides;
         if (!has_valid_types(own) || !is_flag(own->masked) || !is_flag(own->weighted) || own->pass < 0 ||
             own->pass >= form_most_passes(own) ||
-            (own->weighted && divides && own->order == AXF_ORDER_EXACT) ||
             (own->pass > 0 && own->shape[form_row_axis(own)] == AXF_UNKNOWN_LENGTH))
             return call_refuse(self, AXF_ERROR_FORMAT, "the dtypes or the pass do not fit the reduction");
         if (own->method_revision > form_current_revision(own))
