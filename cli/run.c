@@ -5,6 +5,7 @@
 #include "outlet.h"
 #include "pieces.h"
 #include "report.h"
+#include "segments.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -65,7 +66,11 @@ static axf_status run_on(axf_device *device, const command_request *request) {
     reading from = {.request = request, .files = &files, .device = device};
     axf_status status = open_files(&files, request, device);
     tiling cut = {0};
-    if (status == AXF_OK && is_better_in_pieces(&cut, &from)) {
+    const bool by_segments = reduces_segments(request->command->row);
+    if (status == AXF_OK && by_segments && choose_boxes_for_segments(&cut, &from)) {
+        from.cut = &cut;
+        status = run_segments_by_boxes(&from);
+    } else if (status == AXF_OK && !by_segments && is_better_in_pieces(&cut, &from)) {
         from.cut = &cut;
         if (!is_reduction(request->command))
             hold_far_flung_files(&files, &cut, device);

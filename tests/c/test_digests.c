@@ -39,7 +39,8 @@ static axf_tensor *result_of(const operation *called, const axf_tensor *x, int64
     axf_ints shape = AXF_SHAPE(ROWS, COLUMNS);
     axf_dtype dtype = axf_dtype_of(x);
     axf_tensor *y = fixed(dtype, shape, 2, -8, 16);
-    axf_tensor *indices = fixed(AXF_INT32, shape, 3, 0, SEGMENTS);
+    axf_tensor *indices =
+        fixed(AXF_INT32, called->reduction ? AXF_SHAPE(shape.items[axis]) : shape, 3, 0, SEGMENTS);
     const axf_options *along = AXF_WITH(AXES(axis));
     const axf_map map = AXF_MAP(STEP(AXF_MUL, .a = y), STEP(AXF_ADD, .a = S(0.1)));
     switch (called->family) {

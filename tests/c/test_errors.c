@@ -124,8 +124,6 @@ TEST(options_that_an_operation_cannot_honour) {
     REFUSES(axf_matmul(X, X, AXF_WITH(.skip_nan = 1)), AXF_ERROR_ARGUMENT, "it takes no skip_nan");
     REFUSES(axf_copy(X, AXF_WITH(MAP(STEP(AXF_ABS)))), AXF_ERROR_ARGUMENT, "it takes no map");
     REFUSES(axf_accumulate(X, AXF_ADD, X, AXF_WITH(INTO("(2,4)"))), AXF_ERROR_ARGUMENT, "it takes no out");
-    REFUSES(axf_sum(X, AXF_WITH(.order = AXF_ORDER_EXACT, .weights = X)), AXF_ERROR_ARGUMENT,
-            "takes no weights");
 }
 
 TEST(options_with_no_meaning) {

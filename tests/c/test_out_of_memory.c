@@ -4,7 +4,7 @@
 #include "support/rows.h"
 
 #include <axfold/dlpack.h>
-#include <axfold/partial.h>
+#include <axfold/segments.h>
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -219,6 +219,36 @@ static axf_status reduce_in_pieces(workload *self, axf_tensor **result) {
 TEST(in_partial_results) {
     skip_unless_allocations_are_seen();
     fail_each_allocation(&(workload){.run = reduce_in_pieces}, "partials");
+}
+
+/* The second piece goes to a partial that came as bytes. */
+static axf_status reduce_segments_in_pieces(workload *self, axf_tensor **result) {
+    (void)self;
+    axf_tensor *x = axf_normal(device, AXF_FLOAT32, AXF_SHAPE(3, 2), 1);
+    axf_tensor *ids = axf_from_data(device, AXF_INT8, AXF_SHAPE(3), (int8_t[]){1, 0, 1});
+    axf_tensor *before = axf_from_data(device, AXF_INT8, AXF_SHAPE(3), (int8_t[]){1, 2, 0});
+    axf_segment_partial *whole =
+        axf_segment_partial_new(device, AXF_REDUCE_LOGSUMEXP, AXF_FLOAT32, AXF_SHAPE(6, 2), 3, NULL, NULL);
+    axf_status status = AXF_OK;
+    for (int pass = 0; !status && pass < 2; pass++) {
+        char bytes[1024];
+        status = pass ? axf_segment_partial_next_pass(whole) : AXF_OK;
+        status = status ? status : axf_segment_partial_write(whole, bytes, sizeof bytes);
+        axf_segment_partial *other =
+            status ? NULL : axf_segment_partial_read(device, bytes, axf_segment_partial_size(whole));
+        status = status ? status : axf_segment_partial_feed(other, x, ids, before, NULL);
+        status = status ? status : axf_segment_partial_feed(whole, x, ids, NULL, NULL);
+        status = status ? status : axf_segment_partial_merge(whole, other);
+        axf_segment_partial_free(other);
+    }
+    *result = status ? NULL : axf_segment_partial_finish(whole, NULL);
+    axf_segment_partial_free(whole);
+    return status ? status : axf_status_of(*result);
+}
+
+TEST(in_pieces_of_segments) {
+    skip_unless_allocations_are_seen();
+    fail_each_allocation(&(workload){.run = reduce_segments_in_pieces}, "segments");
 }
 
 /* Two pieces in each pass. The result is the last piece's. */

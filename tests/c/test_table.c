@@ -3,7 +3,7 @@
 #include "support/rows.h"
 
 #include <axfold/kit/traits.h>
-#include <axfold/operations.h>
+#include <axfold/segments.h>
 
 #include <string.h>
 
@@ -26,11 +26,21 @@ static axf_tensor *run_layer(const axf_operation *row, axf_tensor *x, const axf_
     return row->run(layer.arguments, options ? options : AXF_WITH(.axes = layer.axes));
 }
 
+/* A sum, unless an option is for another reduction. */
+static axf_tensor *run_segments(axf_tensor *x, const axf_options *options) {
+    const axf_reduction reduction = options && options->last_index        ? AXF_REDUCE_ARGMAX
+                                    : options && options->correction != 0 ? AXF_REDUCE_VAR
+                                                                          : AXF_REDUCE_SUM;
+    return axf_segment_reduce(x, T("int32 [0,0]"), 1, reduction, NULL, options);
+}
+
 /* Runs a row on tensors of shape (2, 2), or for a scan, (2). The first is `x`. */
 static axf_tensor *run(const axf_operation *row, axf_tensor *x, const axf_options *options) {
     static const int64_t square[] = {2, 2}, axes[] = {1, 0}, widths[] = {0, 0, 0, 0};
     if (row->family == AXF_FAMILY_LAYER)
         return run_layer(row, x, options);
+    if (strcmp(row->name, "segment_reduce") == 0)
+        return run_segments(x, options);
     const bool has_one_axis = row->family == AXF_FAMILY_SCAN || strcmp(row->name, "fold") == 0;
     const axf_tensor *twice[] = {x, x};
     axf_argument given[8] = {{0}};

@@ -2,6 +2,8 @@
 
 #include "support/harness.h"
 
+#include <axfold/segments.h>
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,8 @@
     { "vector_norm", "norm " #order, REDUCTION, 0, order }
 #define COMBINING(row, kind, op)                                                                             \
     { row, #kind " " #op, kind, AXF_##op, 0 }
+#define BY_SEGMENT(plain)                                                                                    \
+    { "segment_reduce", "segment " #plain, SCATTER, .segments_by = #plain }
 
 /* The rows that come several times, or that their family does not tell how to call. */
 static const struct variant {
@@ -17,6 +21,7 @@ static const struct variant {
     family family;
     axf_op op;
     double ord;
+    const char *segments_by;
 } variants[] = {
     NORM(0),
     NORM(1),
@@ -29,6 +34,13 @@ static const struct variant {
     COMBINING("scatter", SCATTER, ADD),
     COMBINING("scatter", SCATTER, MIN),
     COMBINING("scatter", SCATTER, MAX),
+    BY_SEGMENT(mean),
+    BY_SEGMENT(prod),
+    BY_SEGMENT(max),
+    BY_SEGMENT(argmin),
+    BY_SEGMENT(std),
+    BY_SEGMENT(logsumexp),
+    BY_SEGMENT(vector_norm),
     COMBINING("accumulate", ACCUMULATE, COPY),
     COMBINING("accumulate", ACCUMULATE, ADD),
     COMBINING("accumulate", ACCUMULATE, SUB),
@@ -92,6 +104,12 @@ static void add(const axf_operation *row, const struct variant *own) {
         abort();
     operations[operation_count++] =
         (operation){own->name, row, own->family, traits_of(row, own), tensors, own->op, own->ord};
+    if (!own->segments_by)
+        return;
+    const axf_operation *plain = axf_operation_named(own->segments_by);
+    operation *added = &operations[operation_count - 1];
+    added->reduction = plain->reduction;
+    added->traits = traits_of(plain, own) & ~(WITH_ACCUMULATE | FLAT_EVERYWHERE);
 }
 
 __attribute__((constructor)) static void read_the_table(void) {
@@ -145,6 +163,9 @@ static const axf_tensor *as_row_needs(const axf_operation *row, const axf_tensor
 }
 
 axf_tensor *operation_run(const operation *called, operands given, const axf_options *options) {
+    if (called->reduction)
+        return axf_segment_reduce(given.tensors[0], given.indices, given.length, called->reduction, NULL,
+                                  options);
     const axf_operation *row = called->row;
     const axf_tensor **next = given.tensors;
     const axf_ints shape = axf_shape_of(*next);

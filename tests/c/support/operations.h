@@ -40,9 +40,10 @@ typedef struct operation {
     const axf_operation *row;
     family family;
     int traits;
-    int tensor_count; /* how many of the `tensors` below it takes */
-    axf_op op;        /* of a scatter or an accumulate */
-    double ord;       /* of a norm */
+    int tensor_count;  /* how many of the `tensors` below it takes */
+    axf_op op;         /* of a scatter or an accumulate */
+    double ord;        /* of a norm */
+    int32_t reduction; /* of segment_reduce, whose ids have rank 1 */
 } operation;
 
 extern operation operations[MOST_OPERATIONS];

@@ -219,7 +219,7 @@ static void draw_term(drawing *self) {
     options->skip_nan = one_in(self, 4);
     if (one_in(self, 3))
         options->where = mostly_true(self, narrowed(self, self->shape, true));
-    if (has_trait(self, WITH_WEIGHTS) && options->order != AXF_ORDER_EXACT && one_in(self, 2))
+    if (has_trait(self, WITH_WEIGHTS) && one_in(self, 2))
         options->weights = input(self, narrowed(self, self->shape, true));
     if (has_trait(self, WITH_CORRECTION))
         options->correction = 0.25 * (double)(below(self, 3) - 1);
@@ -260,7 +260,7 @@ static axf_tensor *call_with_indices(drawing *self) {
     other.items[axis] = 1 + below(self, self->shape.items[axis] + 2);
     list index_shape = narrowed(self, self->shape, false);
     index_shape.items[axis] = self->shape.items[axis];
-    if (one_in(self, 2))
+    if (one_in(self, 2) || self->call->operation->reduction)
         index_shape = (list){1, {self->shape.items[axis]}};
     axf_tensor *indices = indices_below(self, index_shape, other.items[axis]);
     if (self->call->operation->family == GATHER) {
