@@ -147,7 +147,7 @@ def cases(table):
     d.cumsum("time")
     d.cumprod(("lat", "lon"), skipna=False)
     d.quantile([0.9, 0.1], "time")
-    d.quantile(0.3, ("lon", "lat"), method="lower", keep_attrs=False)
+    d.quantile(0.3, ("lon", "lat"), method="lower")
     d.weighted(AREA[[3, 0, 2]]).sum("lat", skipna=False)
     d.weighted(AREA).mean("lat", keep_attrs=False)
     d.weighted(T.basin).std(("lat", "lon"))
@@ -307,6 +307,7 @@ def test_a_multiindex_and_a_dimension_with_no_labels():
     check(stacked, 'd.groupby("cell").sum()')
     check(stacked, 'd.groupby("lat").mean()')
     check(T.drop_vars("lat"), 'd.groupby("lat").mean()')
+    assert T.axf.groupby("lat").mean().zone.values.tolist() == T.sortby("lat").zone.values.tolist()
 
 
 def test_pandas_types_and_objects():
@@ -391,8 +392,10 @@ def test_windows_forget_a_spike_and_can_keep_nan():
 
 def test_the_option_keep_attrs_is_obeyed():
     with xr.set_options(keep_attrs=False):
-        for code in "d.mean()", "d.quantile(0.5)", "d.rolling(time=2).mean()", 'd.groupby("zone").mean()':
+        for code in "d.mean()", "d.rolling(time=2).mean()", 'd.groupby("zone").mean()':
             assert_like(eval(code, {"d": SET.axf}), eval(code, {"d": SET}))
+        assert T.axf.quantile(0.5).attrs == {}
+    assert T.axf.quantile(0.5, keep_attrs=False).attrs == {}
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,9 @@ class _Segmented:
         if isinstance(obj, xr.DataArray):
             variable = self._variable(obj.variable, statistic)
             coords = frame.drop_vars(self.sizes, errors="ignore").coords
+            if self.sizes == dict(self.codes.sizes) and self.occupied.values.all() and self.codes.ndim == 1:
+                # Each element is a group, so the coordinates along its dimension still hold.
+                coords = obj.isel({self.codes.dims[0]: np.argsort(self.codes.values)}).coords
             result = xr.DataArray(variable, coords, name=obj.name, attrs=frame.attrs)
             result = result.transpose(*self._order(obj), transpose_coords=self.transposes_coords)
         else:
