@@ -38,7 +38,7 @@ class Statistic:
             if option not in OPTIONS[name]:
                 takes = f": it takes {', '.join(OPTIONS[name])}" if OPTIONS[name] else ""
                 raise TypeError(f"{name} does not honour {option}={value!r} here{takes}")
-        self.name = name
+        self.name: Any = name
         self.skipna = options.pop("skipna", None)
         self.min_count = options.pop("min_count", None)
         if "ddof" in options:

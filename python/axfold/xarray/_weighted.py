@@ -23,7 +23,7 @@ def _sum(x: Array, w: Array, axes: tuple[int, ...], skips: bool) -> Array:
 
 
 def _sum_of_weights(x: Array, w: Array, axes: tuple[int, ...], skips: bool) -> Array:
-    total = af.sum(np.broadcast_to(w, x.shape), axes, where=~np.isnan(x))
+    total = af.sum(~np.isnan(x), axes, weights=w)
     return masked(total, total != 0)
 
 
@@ -97,38 +97,46 @@ def _numbers(array: Any) -> Any:
     return xr.Variable(array.dims, numbers(plain(array.data), "weighted statistics"))
 
 
-def _reduce(array: Any, weights: Any, dim: Dims, *, moment: Moment, skipna: bool | None) -> Any:
+def _lined_up(array: Any, weights: Any, dim: Dims) -> tuple[Any, Any, list[Any], Any]:
+    """Data and weights with the same axes, the dimensions to reduce, and the coordinates that remain."""
     join = "exact" if xr.get_options()["arithmetic_join"] == "exact" else "inner"
     array, weights = xr.align(array, weights, join=join, copy=False)
     sizes = dict(array.sizes) | dict(weights.sizes)
-    dims = listed(dim, sizes)
-    x, w = _numbers(array).set_dims(sizes).data, _numbers(weights).set_dims(list(sizes)).data
-    result = moment(x, w, tuple(axis for axis, name in enumerate(sizes) if name in dims), _skips(x, skipna))
-    kept = [name for name in sizes if name not in dims]
-    coords = array.coords.merge(weights.coords).drop_dims(dims, errors="ignore").coords
+    dims = [name for name in sizes if name in listed(dim, sizes)]
+    own, other = (one.coords.to_dataset().drop_dims(dims, errors="ignore").coords for one in (array, weights))
+    return (
+        _numbers(array).set_dims(sizes),
+        _numbers(weights).set_dims(list(sizes)),
+        dims,
+        own.merge(other).coords,
+    )
+
+
+def _reduce(array: Any, weights: Any, dim: Dims, *, moment: Moment, skipna: bool | None) -> Any:
+    x, w, dims, coords = _lined_up(array, weights, dim)
+    result = moment(x.data, w.data, x.get_axis_num(dims), _skips(x, skipna))
+    kept = [name for name in x.dims if name not in dims]
     # As in xarray.dot, the dimensions that both have come first.
     shared = [name for name in kept if name in array.dims and name in weights.dims]
     return xr.DataArray(result, coords, kept).transpose(*shared, ..., transpose_coords=False)
 
 
 def _quantile(array: Any, weights: Any, dim: Dims, *, q: Array, skipna: bool | None) -> Any:
-    dims = listed(dim, array.dims)
-    array, weights = (one.copy(data=_numbers(one).data) for one in xr.align(array, weights, copy=False))
-    array, weights = xr.broadcast(array, weights)
-    dims = sorted(dims, key=array.get_axis_num)
-    if array.chunks is not None or weights.chunks is not None:
-        array = array.chunk({name: -1 if name in dims else "auto" for name in array.dims})
-        weights = weights.chunk(array.chunksizes)
+    x, w, dims, coords = _lined_up(array, weights, array.dims if dim is None else dim)
+    w = w.squeeze([name for name in w.dims if name not in weights.dims])
+    if x.chunks is not None or w.chunks is not None:
+        x = x.chunk({name: -1 if name in dims else "auto" for name in x.dims})
+        w = w.chunk({name: x.chunksizes[name] for name in w.dims})
     result = xr.apply_ufunc(
-        functools.partial(_quantiles_of_block, q=q, rank=len(dims), skips=_skips(array, skipna)),
-        array,
-        weights,
+        functools.partial(_quantiles_of_block, q=q, rank=len(dims), skips=_skips(x, skipna)),
+        x,
+        w.set_dims({name: x.sizes[name] for name in (*w.dims, *dims)}),
         input_core_dims=[dims, dims],
         output_core_dims=[["quantile"]],
         dask="parallelized",
         dask_gufunc_kwargs={"output_sizes": {"quantile": len(q)}, "meta": np.empty(0)},
     )
-    return result.transpose("quantile", ...).assign_coords(quantile=q).squeeze()
+    return xr.DataArray(result.transpose("quantile", ...), coords).assign_coords(quantile=q).squeeze()
 
 
 def _quantiles_of_block(x: Array, w: Array, *, q: Array, rank: int, skips: bool) -> Array:

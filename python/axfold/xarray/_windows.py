@@ -99,7 +99,7 @@ def _roll(rolling: Any, statistic: Statistic) -> Array:
     return masked(result, enough)
 
 
-def _separably(name: str, data: Array, windows: list[Any], **options: Any) -> Array:
+def _separably(name: Any, data: Array, windows: list[Any], **options: Any) -> Array:
     """One axis after another, the last first."""
     dtype = options.get("dtype", data.dtype if data.dtype.kind == "f" else np.float64)
     work = np.promote_types(dtype, np.float32)
