@@ -277,7 +277,8 @@ axf_tensor *axf_rolling(const axf_tensor *x, int64_t width, axf_rolling_reductio
     const window_fold fold =
         has_slot ? (window_fold){1, {from_number(NAN)}, .load = load_marked, .slide = slide_squares}
                  : rolling_fold(&how);
-    const int64_t after = center ? (width - 1) / 2 : 0;
+    /* Where every result is NaN, one place shows that as well as many. */
+    const int64_t others = how.least > length ? 0 : width - 1, after = center ? others / 2 : 0;
     const bool needs_counts =
         how.least > 0 || !(reduction == AXF_ROLLING_SUM || rolling_is_extreme(reduction));
     const doubling work = {&fold,
@@ -288,7 +289,7 @@ axf_tensor *axf_rolling(const axf_tensor *x, int64_t width, axf_rolling_reductio
                                            : COUNTS_PLACES,
                            frame.work_type,
                            axis,
-                           width - 1 - after - sides[0],
+                           others - after - sides[0],
                            after + sides[0],
                            {rolling_as_lines(&self, x)},
                            {rolling_as_lines(&self, whole)}};
