@@ -70,6 +70,8 @@ static const field case_fields[] = {
     {FLAG_WORD("skip_nan", AXF_TASK_SKIP_NAN)},
     {FLAG_WORD("last_index", AXF_TASK_LAST_INDEX)},
     {FLAG_WORD("exclusive", AXF_TASK_EXCLUSIVE)},
+    {FLAG_WORD("descends", AXF_TASK_DESCENDING)},
+    {FLAG_WORD("gives_index", AXF_TASK_GIVES_INDEX)},
     {FLAG_WORD("tight", FLAG_TIGHT)},
     {FLAG_WORD("keepdims", FLAG_KEEPDIMS)},
     {FLAG_WORD("reverse", FLAG_REVERSE)},
@@ -155,9 +157,9 @@ static void write_operand(const char *key, const operand_spec *operand, text *to
         write_field(&operand_fields[i], operand, ':', to);
 }
 
-/* A layer's parameter goes by the name of its input. False for a number that is none. */
+/* A parameter goes by the name of its input. False for a number that is none. */
 static bool find_parameter(const test_case *test, int32_t input, field *found) {
-    if (!is_layer_call(test) || input >= operation_of(test)->input_count ||
+    if (!has_parameters(test) || input >= operation_of(test)->input_count ||
         !is_parameter(&operation_of(test)->inputs[input]))
         return false;
     *found = (field){operation_of(test)->inputs[input].name,
@@ -309,7 +311,11 @@ static void add_defaults(test_case *test) {
         test->work = working_type(case_dtype(test));
     if (!operands[OPERAND_OUT].source)
         operands[OPERAND_OUT].source =
-            is_arg_fold(test->fold) || test->fold == AXF_FOLD_COUNT ? AXF_INT64 : case_dtype(test);
+            is_arg_fold(test->fold) || test->fold == AXF_FOLD_COUNT || test->flags & AXF_TASK_GIVES_INDEX
+                ? AXF_INT64
+                : case_dtype(test);
+    if (test->kind == AXF_KERNEL_SORT && !test->extent && test->shape.count)
+        test->extent = test->shape.items[test->shape.count - 1];
 }
 
 bool read_case(const char *string, test_case *test, text *why) {

@@ -69,6 +69,7 @@ void draw_any_order(draft *self);
 void draw_scan(draft *self);
 void draw_scatter(draft *self);
 void draw_gather(draft *self);
+void draw_sort(draft *self);
 void draw_matmul(draft *self);
 void draw_fused(draft *self);
 void draw_any_task(draft *self);

@@ -13,6 +13,7 @@ static bool takes(draft *self, uint32_t option, int64_t times) {
 
 static bool works_along_one_axis(const axf_operation *row) {
     return row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_INDEXING ||
+           (row->family == AXF_FAMILY_ORDER && !(row->options & AXF_OPTION_KEEPDIMS)) ||
            has_input(row, AXF_INPUT_FUNCTION) || has_input(row, AXF_INPUT_TENSORS);
 }
 
@@ -134,6 +135,35 @@ static void draw_inputs(draft *self) {
     }
 }
 
+static int64_t count_words(const char *words) {
+    int64_t count = 1;
+    for (; *words; words++)
+        count += *words == ' ';
+    return count;
+}
+
+/* Of a sort or a quantile, whose axes are drawn already. Its q is y, with the shape `lengths`. */
+static void draw_order_inputs(draft *self) {
+    test_case *test = self->test;
+    dice *random = &self->random;
+    const axf_operation *row = operation_of(test);
+    for (int32_t number = 1; number < row->input_count; number++) {
+        const axf_input *input = &row->inputs[number];
+        if (input->kind == AXF_INPUT_OPERAND) {
+            test->operands[OPERAND_Y].source = draw_float(self);
+            test->lengths = one_in(random, 3) ? (list){0} : (list){1, {between(random, 1, 4)}};
+            test->lengths.count &= test->shape.count < AXF_MAX_RANK;
+            continue;
+        }
+        const int64_t axis =
+            (test->axes.items[0] + test->shape.count) % (test->shape.count ? test->shape.count : 1);
+        const int64_t count = input->kind == AXF_INPUT_FLAG     ? 2
+                              : input->kind == AXF_INPUT_CHOICE ? count_words(input->choices)
+                                                                : test->shape.items[axis] + 1;
+        test->parameters[number] = (list){1, {below(random, count)}};
+    }
+}
+
 static void draw_axes_option(draft *self) {
     const axf_operation *row = operation_of(self->test);
     if (works_along_one_axis(row))
@@ -190,7 +220,7 @@ static int64_t dtype_for(draft *self, int64_t wanted) {
     bool moves = row->family == AXF_FAMILY_COPY && !takes_map(row);
     bool takes_bools = moves || row->result == AXF_RESULT_BOOL || row->family == AXF_FAMILY_REDUCTION ||
                        row->family == AXF_FAMILY_NORMALIZATION || row->family == AXF_FAMILY_INDEXING ||
-                       has_input(row, AXF_INPUT_CONDITION);
+                       row->family == AXF_FAMILY_ORDER || has_input(row, AXF_INPUT_CONDITION);
     if ((has_input(row, AXF_INPUT_SEED) || row->family == AXF_FAMILY_LAYER) && !is_float(wanted))
         return draw_float(self);
     if (row->result == AXF_RESULT_INTEGER && is_float(wanted))
@@ -230,9 +260,12 @@ static void draw_operation(draft *self, int64_t dtype, bool has_edges) {
         draw_layer(self, dtype, data);
     } else {
         draw_operand(self, OPERAND_X, dtype, data);
-        draw_inputs(self);
+        if (operation_of(test)->family != AXF_FAMILY_ORDER)
+            draw_inputs(self);
     }
     draw_options(self);
+    if (operation_of(test)->family == AXF_FAMILY_ORDER)
+        draw_order_inputs(self);
     if (one_in(random, 6))
         test->flags |= FLAG_ODD_MODE;
     if (one_in(random, 50))

@@ -458,6 +458,27 @@ void draw_gather(draft *self) {
     draw_index(self);
 }
 
+/* The whole order, its first places, or those of an index. */
+void draw_sort(draft *self) {
+    test_case *test = self->test;
+    dice *random = &self->random;
+    const bool gives_index = next_in_table(self, 2);
+    draw_bare(self, AXF_KERNEL_SORT, 0, next_dtype(self));
+    test->operands[OPERAND_X].data = ONE_OF(random, DATA_MIXED, DATA_MIXED, DATA_TIES, DATA_SORTED, DATA_RARE,
+                                            DATA_SPECIAL, DATA_HOLES, DATA_WILD, DATA_UNIT, DATA_EDGES);
+    if (gives_index)
+        test->operands[OPERAND_OUT].source = AXF_INT64;
+    test->flags |= (gives_index ? AXF_TASK_GIVES_INDEX : 0) | (one_in(random, 2) ? AXF_TASK_DESCENDING : 0);
+    test->flags |= is_float(test->work) && one_in(random, 3) ? AXF_TASK_SKIP_NAN : 0;
+    int64_t *places = &test->shape.items[test->shape.count - 1];
+    const int64_t form = below(random, 4), length = *places;
+    if (form == 0)
+        draw_index(self);
+    if (form < 2)
+        *places = draw_length(self, one_in(random, 2) || length < 9 ? length : 9);
+    test->extent = length;
+}
+
 void draw_matmul(draft *self) {
     test_case *test = self->test;
     bool any_order = next_in_table(self, 2);

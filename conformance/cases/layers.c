@@ -53,6 +53,11 @@ bool is_layer_call(const test_case *test) {
            operation_of(test)->family == AXF_FAMILY_LAYER;
 }
 
+bool has_parameters(const test_case *test) {
+    return is_layer_call(test) || ((test->kind == KIND_CALL || test->kind == KIND_GRADIENT) && test->name &&
+                                   operation_of(test)->family == AXF_FAMILY_ORDER);
+}
+
 bool is_parameter(const axf_input *input) {
     return input->kind != AXF_INPUT_TENSOR && input->kind != AXF_INPUT_OPERAND;
 }

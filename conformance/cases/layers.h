@@ -11,6 +11,9 @@ bool is_known_layer(const axf_operation *row);
 
 bool is_layer_call(const test_case *test);
 
+/* Whether it is a call whose other inputs are in the case's `parameters`, as a layer's are. */
+bool has_parameters(const test_case *test);
+
 /* Whether a layer's input is one of the case's `parameters`, and no operand. */
 bool is_parameter(const axf_input *input);
 

@@ -35,7 +35,7 @@ void lay_out_operand(const test_case *test, int64_t operand, layout *result) {
     if (test->kind == AXF_KERNEL_MATMUL && operand != OPERAND_OUT && operand != OPERAND_BIAS)
         spec.zero |= (int64_t)1 << (operand == OPERAND_X ? last - 1 : last - 2);
     if ((test->kind == AXF_KERNEL_SCATTER && operand == OPERAND_OUT) ||
-        (test->kind == AXF_KERNEL_GATHER && operand == OPERAND_X))
+        ((test->kind == AXF_KERNEL_GATHER || test->kind == AXF_KERNEL_SORT) && operand == OPERAND_X))
         shape.items[last] = test->extent;
     lay_out(&spec, &shape, result);
 }

@@ -17,6 +17,11 @@ static void draw_long_fork(draft *self) {
     draw_forked_task(self);
 }
 
+static void draw_long_sort(draft *self) {
+    self->fills = true;
+    draw_sort(self);
+}
+
 static void draw_long_call(draft *self) {
     self->fills = self->plain = true;
     draw_call(self);
@@ -74,6 +79,8 @@ static const struct {
     {draw_copy, 98, 490, 8192},
     {draw_long_fork, 5, 60, 200000},
     {draw_fused, 160, 2400, 60000},
+    {draw_sort, 104, 2080, 2048},
+    {draw_long_sort, 2, 26, 300000},
 };
 
 static const char *const large_cases[] = {

@@ -161,6 +161,8 @@ static const struct {
     [AXF_KERNEL_GATHER] = {BIT(0), 0, 0, BIT(OPERAND_INDEX)},
     [AXF_KERNEL_MATMUL] = {BIT(AXF_FOLD_SUM), AXF_TASK_ACCUMULATE, BIT(AXF_ORDER_ANY) | BIT(AXF_ORDER_FUSED),
                            0},
+    [AXF_KERNEL_SORT] = {BIT(0), AXF_TASK_SKIP_NAN | AXF_TASK_DESCENDING | AXF_TASK_GIVES_INDEX, 0,
+                         BIT(OPERAND_INDEX)},
 };
 
 static bool fold_is_valid(const test_case *test, text *why) {
@@ -229,6 +231,16 @@ static bool fused_is_valid(const test_case *test, text *why) {
     return true;
 }
 
+static bool sort_is_valid(const test_case *test, text *why) {
+    const int64_t x = test->operands[OPERAND_X].source, index = test->operands[OPERAND_INDEX].source;
+    if (test->step_count || !is_dtype(x) || test->work != working_type(x) ||
+        test->operands[OPERAND_OUT].source != (test->flags & AXF_TASK_GIVES_INDEX ? AXF_INT64 : x))
+        return complain(why, "sort takes no steps, and gives x's dtype, or with gives_index int64");
+    if (index ? !is_integer(index) || !test->extent : test->extent < group_length(test))
+        return complain(why, "sort needs an extent, and an integer index if that is less than the group");
+    return true;
+}
+
 static bool kernel_is_valid(const test_case *test, text *why) {
     const operand_spec *operands = test->operands;
     int64_t op = test->op;
@@ -237,8 +249,12 @@ static bool kernel_is_valid(const test_case *test, text *why) {
         op == AXF_ADD || op == AXF_SUB || op == AXF_MUL || op == AXF_MIN || op == AXF_MAX || op == AXF_EQ;
     if (test->kind == AXF_KERNEL_ACCUMULATE ? !joins : op != 0)
         return complain(why, "accumulate, and no other kernel, takes an op: add, sub, mul, min, max or eq");
-    if (indexed ? !is_integer(operands[OPERAND_INDEX].source) || !test->extent : test->extent != 0)
-        return complain(why, "scatter and gather, and no other kernel, take an integer index and an extent");
+    if (test->kind == AXF_KERNEL_SORT && !sort_is_valid(test, why))
+        return false;
+    if (test->kind != AXF_KERNEL_SORT &&
+        (indexed ? !is_integer(operands[OPERAND_INDEX].source) || !test->extent : test->extent != 0))
+        return complain(why,
+                        "scatter and gather take an integer index and an extent, which only sort also has");
     if (test->kind == AXF_KERNEL_GATHER &&
         (test->step_count || operands[OPERAND_X].source != operands[OPERAND_OUT].source))
         return complain(why, "gather takes no steps, and an x of out's dtype");
@@ -262,8 +278,8 @@ static bool call_is_valid(const test_case *test, text *why) {
     if (has_input(row, AXF_INPUT_TARGET) && !is_dtype(test->operands[OPERAND_OUT].source))
         return complain(why, "%s needs an out with a dtype", row->name);
     for (int32_t input = 0; input < row->input_count; input++)
-        if (row->inputs[input].kind == AXF_INPUT_INTEGER && is_given_in_halves(row, input) &&
-            test->halves % 2)
+        if (row->inputs[input].kind == AXF_INPUT_INTEGER && !has_parameters(test) &&
+            is_given_in_halves(row, input) && test->halves % 2)
             return complain(why, "halves=%" PRId64 " is odd, and %s is whole", test->halves,
                             row->inputs[input].name);
     if (test->operands[OPERAND_INDEX].source && (!rank || !test->extent))

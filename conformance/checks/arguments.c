@@ -125,7 +125,11 @@ static void make_operand(arguments *self, int64_t operand, operand_spec spec, li
     recipe what = {spec.source, spec.data, seed, .extent = operand == OPERAND_INDEX ? test->extent : 0};
     if (is_layer_call(test))
         what.extent = layer_class_count(test, operand);
-    axf_tensor *tensor = make_view(self, &spec, &shape, what, &self->wholes[operand]);
+    /* A quantile's q must lie from 0 to 1. */
+    axf_tensor *tensor =
+        row->family == AXF_FAMILY_ORDER && operand == OPERAND_Y
+            ? axf_uniform(self->device, (axf_dtype)spec.source, ints_of(&test->lengths), seed)
+            : make_view(self, &spec, &shape, what, &self->wholes[operand]);
     if (operand == OPERAND_X || row->family == AXF_FAMILY_PRODUCT || is_layer_call(test) ||
         has_input(row, AXF_INPUT_TENSORS))
         tensor = spec.zero ? axf_broadcast_to(tensor, ints_of(&shape)) : tensor;
@@ -244,7 +248,7 @@ static axf_argument take_argument(const arguments *self, int32_t input, call *ma
     axf_options *options = &made->options;
     axf_tensor *out = self->tensors[OPERAND_OUT];
     axf_map map = options->map;
-    if (is_layer_call(test) && is_parameter(&row->inputs[input]))
+    if (has_parameters(test) && is_parameter(&row->inputs[input]))
         return layer_argument(test, input);
     switch (row->inputs[input].kind) {
     case AXF_INPUT_CONDITION: options->where = NULL; break;

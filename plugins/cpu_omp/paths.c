@@ -6,6 +6,7 @@
 #include "reduce/reduce.h"
 #include "scan/scan.h"
 #include "scatter/scatter.h"
+#include "sort/sort.h"
 
 #include <axfold/kit/check.h>
 
@@ -19,6 +20,7 @@ enum {
     SCAN = 1 << AXF_KERNEL_SCAN,
     SCATTER = 1 << AXF_KERNEL_SCATTER,
     GATHER = 1 << AXF_KERNEL_GATHER,
+    SORT = 1 << AXF_KERNEL_SORT,
     FUSED_ORDER =
         1 /* a reduce or matmul in that order is a kind of its own, with the bit that no kernel has */
 };
@@ -64,6 +66,9 @@ static const struct path {
     {"gather_rows", GATHER, gathers_whole_rows, gather_rows},
     {"gather_columns", GATHER, gathers_same_columns, gather_columns},
     {"gather", GATHER, NULL, gather_elements},
+
+    {"sort_columns", SORT, has_many_short_groups, sort_side_by_side},
+    {"sort_rows", SORT, NULL, sort_each_group},
 };
 
 enum { PATH_COUNT = sizeof paths / sizeof *paths };

@@ -35,6 +35,7 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
         .scatter = run_task,
         .gather = run_task,
         .matmul = run_task,
+        .sort = run_task,
         .describe = describe,
         .share = share_slabs,
         .count_threads = count_threads,

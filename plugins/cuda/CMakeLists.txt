@@ -6,7 +6,7 @@ option(AXFOLD_CUDA_EMULATOR "Build the CUDA plugin's sources for the host too, f
 # The slowest to compile come first.
 set(sources
   kernels/terms.cu kernels/elements.cu kernels/nodes.cu kernels/scatter.cu kernels/scan.cu kernels/exact.cu
-  kernels/elementwise.cu kernels/matmul.cu kernels/fused.cu kernels/reduce.cu kernels/sort.cu
+  kernels/elementwise.cu kernels/matmul.cu kernels/fused.cu kernels/reduce.cu kernels/sort.cu kernels/order.cu
   host/cublas.cu host/layout.cu host/plugin.cu host/queue.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 

@@ -1,5 +1,6 @@
 """Conformance cases that are large enough, and so laid out, as to reach each branch of cpu_omp's paths."""
 
+import itertools
 import math
 import random
 
@@ -522,6 +523,34 @@ def gathers():
         for shape in ("2,33,2100", "1,1500,90"):
             rows = f"{dtype}:order=0,2,1"
             yield f"gather shape={shape} extent=50 x={rows} out={rows} index=uint8:zero=1"
+
+
+def sorts_of(dtypes, kinds, outer, length, layout=""):
+    """Whole orders, their first places, and those of an index, each with the next kind of data."""
+    index = "index=int32:data=mixed"
+    forms = [(length, ""), (length, "gives_index descends"), (min(length, 5), "gives_index"), (3, index)]
+    forms += [(length // 3 + 1, "descends"), (2, f"{index} gives_index")]
+    for number, (dtype, (places, rest)) in enumerate(itertools.product(dtypes, forms)):
+        data = kinds[(number + number // len(forms) + length) % len(kinds)]
+        skips = " skip_nan" if "float" in dtype and number % 4 == 1 else ""
+        yield f"sort shape={outer},{places} extent={length} x={dtype}:data={data}{layout} {rest}{skips}"
+
+
+SORTED_KINDS = ["mixed", "special", "ties", "sorted", "wild", "holes", "rare"]
+
+
+def sorted_columns():
+    for outer, length in ((35, 1), (17, 8), (40, 23), (19, 150)):
+        dtypes = ["bool", "int8", "bfloat16", "float32", "uint64", "float64"][length % 2 :: 2]
+        yield from sorts_of(dtypes, SORTED_KINDS, outer, length, ":order=1,0" * (length != 23))
+    yield from sorts_of(["float32", "float64"], SORTED_KINDS, 16, 530, ":order=1,0")
+
+
+def sorted_rows():
+    yield from sorts_of(["bool", "uint8", "float16", "int32", "float64"], SORTED_KINDS, 2, 300)
+    yield from sorts_of(["int16", "float32", "int64"], SORTED_KINDS, 1, 4500, ":step=2")
+    yield "sort shape=1,66000 x=float32:data=holes"
+    yield "sort shape=1,66000 x=float64:data=unit gives_index"
 
 
 def blas():

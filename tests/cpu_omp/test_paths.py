@@ -47,6 +47,8 @@ FAMILIES = {
     cases.sliding_windows: {"windows"},
     cases.shared_columns: {"gather_columns"},
     cases.gathers: {"gather_rows", "gather"},
+    cases.sorted_columns: {"sort_columns"},
+    cases.sorted_rows: {"sort_rows"},
     cases.seeded_layouts: {"tiles"},
 }
 # The instruction set, the threads and the tuning. Other CPUs than x86 have only the generic one.

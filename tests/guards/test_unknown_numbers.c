@@ -75,8 +75,9 @@ static void begin_trial(trial *self, int32_t kernel, void *out, void *zeros) {
     self->index.dtype = AXF_INT32;
     self->step = kernel == AXF_KERNEL_MATMUL ? (axf_task_step){.op = AXF_MUL, .a = &self->a}
                                              : (axf_task_step){.op = AXF_KEEP, .a = &self->a, .b = &self->b};
-    const bool folds = kernel >= AXF_KERNEL_REDUCE && kernel != AXF_KERNEL_GATHER;
-    const bool indexes = kernel == AXF_KERNEL_SCATTER || kernel == AXF_KERNEL_GATHER;
+    const bool moves = kernel == AXF_KERNEL_GATHER || kernel == AXF_KERNEL_SORT;
+    const bool folds = kernel >= AXF_KERNEL_REDUCE && !moves;
+    const bool indexes = kernel == AXF_KERNEL_SCATTER || moves;
     self->task = (axf_task){.size = sizeof self->task,
                             .kernel = kernel,
                             .rank = 3,
@@ -85,7 +86,7 @@ static void begin_trial(trial *self, int32_t kernel, void *out, void *zeros) {
                             .out = &self->out,
                             .x = &self->x,
                             .steps = &self->step,
-                            .step_count = kernel != AXF_KERNEL_GATHER,
+                            .step_count = !moves,
                             .step_size = sizeof self->step,
                             .work_type = AXF_FLOAT32,
                             .op = kernel == AXF_KERNEL_ACCUMULATE ? AXF_MUL : 0,
@@ -102,8 +103,8 @@ static void begin_trial(trial *self, int32_t kernel, void *out, void *zeros) {
 #define FIELD(name) #name, offsetof(trial, name), sizeof((trial *)0)->name
 
 enum {
-    EVERY = 0xff,
-    STEPPING = EVERY & ~ONLY(GATHER),
+    EVERY = 0xffff,
+    STEPPING = EVERY & ~ONLY(GATHER) & ~ONLY(SORT),
     MASKING = ONLY(REDUCE) | ONLY(SCAN) | ONLY(SCATTER),
     FOLDING = MASKING | ONLY(MATMUL)
 };
@@ -115,7 +116,7 @@ static const struct {
     unsigned kernels;
 } faults[] = {
     {FIELD(task.kernel), 0, EVERY},
-    {FIELD(task.kernel), 8, EVERY},
+    {FIELD(task.kernel), 63, EVERY},
     {FIELD(task.rank), 0, EVERY},
     {FIELD(task.rank), AXF_MAX_TASK_RANK + 1, EVERY},
     {FIELD(task.group_rank), 3, EVERY},
@@ -137,7 +138,9 @@ static const struct {
     {FIELD(task.order), 4, EVERY},
     {FIELD(task.order), AXF_ORDER_FUSED, EVERY & ~ONLY(MATMUL)},
     {FIELD(task.order), AXF_ORDER_EXACT, FOLDING & ~ONLY(REDUCE)},
-    {FIELD(task.flags), 16, EVERY},
+    {FIELD(task.flags), 64, EVERY},
+    {FIELD(task.flags), AXF_TASK_DESCENDING, EVERY & ~ONLY(SORT)},
+    {FIELD(task.flags), AXF_TASK_ACCUMULATE, ONLY(SORT)},
     {FIELD(out.kind), AXF_OPERAND_IMMEDIATE, EVERY},
     {FIELD(out.dtype), 14, EVERY},
     {FIELD(out.dtype), 67, EVERY},
@@ -156,7 +159,7 @@ static const struct {
     {FIELD(mask.kind), AXF_OPERAND_POSITION, MASKING},
     {FIELD(mask.dtype), 14, MASKING},
     {FIELD(divisor.dtype), 14, ONLY(REDUCE)},
-    {FIELD(index.dtype), 14, ONLY(SCATTER) | ONLY(GATHER)},
+    {FIELD(index.dtype), 14, ONLY(SCATTER) | ONLY(GATHER) | ONLY(SORT)},
 };
 
 /* The plugin's memory, with each byte set to `filling`. */

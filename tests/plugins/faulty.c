@@ -414,7 +414,8 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
     static const axf_plugin table = {
         AXF_PLUGIN_HEADER_FOR(1), .broadcast = run_with_fault, .accumulate = run_with_fault,
         .reduce = run_with_fault, .scan = run_with_fault,      .scatter = run_with_fault,
-        .gather = run_with_fault, .share = share_with_fault,   .describe = describe,
+        .gather = run_with_fault, .sort = run_with_fault,      .share = share_with_fault,
+        .describe = describe,
     };
     return &table;
 }

@@ -107,7 +107,12 @@ def test_a_crash_after_the_last_case_is_a_failure(tmp_path):
 
 def test_a_shorter_table_conforms_with_the_slots_that_it_has(tmp_path):
     [report] = reports(disguised(tmp_path, "tables", "shorter"), "--quick", "--fallback", status=0)
-    assert {row["kernel"] for row in report["table"] if row["unsupported"]} == {"scan", "scatter", "gather"}
+    assert {row["kernel"] for row in report["table"] if row["unsupported"]} == {
+        "scan",
+        "scatter",
+        "gather",
+        "sort",
+    }
 
 
 def test_a_longer_table_conforms(tmp_path):

@@ -91,6 +91,36 @@ def test_sorts_are_stable_and_keep_every_bit(dtype):
         check_sorts(x, axis, rng.random() < 0.5, rng.random() < 0.5, int(rng.integers(x.shape[axis] + 1)))
 
 
+def in_runs(rng, x):
+    """Sorted, and then disturbed in one of the ways that leave few runs."""
+    x, kind = np.sort(x), rng.integers(6)
+    cut = rng.integers(len(x))
+    if kind == 0:
+        places = rng.integers(len(x), size=(2, 1 + len(x) // 3000))
+        x[places[0]] = x[places[1]]
+    elif kind == 1:
+        x = np.concatenate([x[start::3] for start in range(3)])
+    elif kind == 2:
+        x = np.concatenate([x[::2], x[1::2][::-1]])
+    elif kind == 3:
+        x = np.roll(x, cut)
+    return x[::-1].copy() if rng.integers(2) else x
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "int64", "float32", "float64"])
+def test_long_rows_in_any_disorder(dtype):
+    rng = np.random.default_rng(DTYPES.index(dtype))
+    is_quick = af.default_device() == "cpu_omp"
+    for length in [700, 1500, 3000, 5000, 9000, 9001, 20_000, 70_000] if is_quick else [700]:
+        x = draw(rng, (length,), dtype)
+        if dtype.endswith("64") and length % 1000:  # neighbours that differ in their last bits alone
+            x = (x.view("u8") >> 60 << 60 | x.view("u8") & 0xFFF).view(dtype)
+        for each in (x, in_runs(rng, x)):
+            check_sorts(
+                each, 0, rng.random() < 0.5, rng.random() < 0.5, int(rng.choice([1, 40, length // 2]))
+            )
+
+
 def numpy_quantile(x, q, skip_nan=False, **options):
     with warnings.catch_warnings(action="ignore"):
         return (np.nanquantile if skip_nan else np.quantile)(x.astype("f8"), q, **options) + 0.0

@@ -449,6 +449,7 @@ struct scan_kernels {
 struct affine;         /* see affine.h */
 struct picked_columns; /* see columns.h */
 struct sliding_run;    /* see moments.h */
+struct sort_kernels;   /* see sort.h */
 struct windows;        /* see windows.h */
 
 struct kernels {
@@ -466,6 +467,7 @@ struct kernels {
     void (*slide_moments[2])(const struct sliding_run *run);
     void (*pick_columns)(const struct picked_columns *call);
     const struct matmul_kernels *matmul[2]; /* see matmul.h */
+    const struct sort_kernels *sort[2];     /* for words of 32 and of 64 bits */
     add_plane_exactly *add_exactly;
     draw_values *draw;
     keep_addressed *keep;

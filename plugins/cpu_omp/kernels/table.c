@@ -1,6 +1,7 @@
 #include "affine.h"
 #include "columns.h"
 #include "moments.h"
+#include "sort.h"
 #include "vector.h"
 #include "windows.h"
 
@@ -13,6 +14,7 @@ extern const struct integer_kernels IN_THIS_SET(integer_kernels);
 extern const struct fold_kernels FOR_FLOATS(fold_kernels), IN_THIS_SET(fold_kernels_i64);
 extern const struct matmul_kernels FOR_FLOATS(matmul_kernels);
 extern const struct scan_kernels FOR_FLOATS(scan_kernels), IN_THIS_SET(scan_kernels_i64);
+extern const struct sort_kernels IN_THIS_SET(sort_kernels_32), IN_THIS_SET(sort_kernels_64);
 
 const struct kernels IN_THIS_SET(kernels) = {
     .pack = &IN_THIS_SET(pack_kernels),
@@ -30,6 +32,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .slide_moments = {FOR_FLOATS(slide_moments)},
     .pick_columns = IN_THIS_SET(pick_columns),
     .matmul = {&IN_THIS_SET(matmul_kernels_f32), &IN_THIS_SET(matmul_kernels_f64)},
+    .sort = {&IN_THIS_SET(sort_kernels_32), &IN_THIS_SET(sort_kernels_64)},
     .add_exactly = IN_THIS_SET(add_exactly),
     .draw = IN_THIS_SET(draw),
     .keep = IN_THIS_SET(keep),

@@ -214,6 +214,7 @@ axf_plugin make_table() {
     table.scatter = kernel_slot<run_scatter>;
     table.gather = kernel_slot<run_gather>;
     table.matmul = kernel_slot<run_matmul>;
+    table.sort = kernel_slot<run_sort>;
     table.count_devices = count_devices;
     table.describe = describe;
     table.open = open_device;

@@ -25,6 +25,9 @@
     X(scatter_starts)                                                                                        \
     X(scatter_subtrees)                                                                                      \
     X(scatter_roots)                                                                                         \
+    X(order_read)                                                                                            \
+    X(order_merge)                                                                                           \
+    X(order_write)                                                                                           \
     X(matmul_tiles)                                                                                          \
     X(matmul_cublas)                                                                                         \
     X(fused_tiles)                                                                                           \

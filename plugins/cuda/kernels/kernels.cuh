@@ -11,6 +11,7 @@ void run_exact(Queue &queue, const axf_task &task);
 void run_scan(Queue &queue, const axf_task &task);
 void run_scatter(Queue &queue, const axf_task &task);
 void run_gather(Queue &queue, const axf_task &task);
+void run_sort(Queue &queue, const axf_task &task);
 void run_matmul(Queue &queue, const axf_task &task);
 void run_fused(Queue &queue, const axf_task &task); // a reduce or matmul in that order
 
