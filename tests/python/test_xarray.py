@@ -213,6 +213,7 @@ def test_arrays_and_sets_agree_with_xarray(obj, code):
     d.groupby("time.month") - T.groupby("time.month").mean()
     T.groupby("zone").max() / d.groupby("zone")
     d.resample(time="10D").ffill()
+    d.resample(time="QS").cumsum()
 """)
 def test_arrays_agree_with_xarray(code):
     check(T, code)
@@ -270,6 +271,12 @@ def test_times(obj, code):
 """)
 def test_durations(code):
     check(SPANS, code)
+
+
+def test_a_quantile_that_is_an_element_keeps_its_bits():
+    large = (FULL * 100).astype("i8") + 2**62
+    check(large, 'd.quantile([0.2, 0.7], ("lon", "lat"), method="nearest")')
+    check(large, 'd.quantile(0.2, method="lower")')
 
 
 def test_the_mean_of_times_is_exact():

@@ -34,7 +34,7 @@ class GroupBy(Reductions):
             return _Segmented(self).reduce(obj, statistic, theirs)
         # Ids for further dimensions could be as large as the data, so xarray takes each group in turn.
         result = self.reduce(statistic, _stacked(self, dims), **theirs)
-        return result.assign_coords(obj.coords) if name in SCANS and isinstance(obj, xr.Dataset) else result
+        return result.assign_coords(obj.coords) if name in SCANS else result
 
     def quantile(
         self: Any,

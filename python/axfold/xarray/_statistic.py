@@ -79,6 +79,8 @@ class Statistic:
             return data
         if self.name in EXTREMES and any(data.shape[one] == 0 for one in axes):
             raise ValueError(f"cannot take the {self.name} of no elements: the shape is {data.shape}")
+        if self.options.get("method") in PICKING_METHODS and data.dtype in (np.int64, np.uint64) and data.size:
+            return _picked(data, axes, **self.options)
         return self.of(data, Axes(tuple(axes)))
 
     def of(self, data: Array, groups: Groups) -> Array:
@@ -158,6 +160,13 @@ def count(data: Array, groups: Groups) -> Array:
     if data.dtype.kind in "biuf":
         return groups.reduce("count_nonzero", data, map=["isnan", "logical_not"])
     return groups.reduce("count_nonzero", unnamed(data).notnull().data)
+
+
+def _picked(data: Array, axes: list[int], q: Any, method: str) -> Array:
+    """Quantiles of integers that would lose bits on their way through float64."""
+    moved = np.moveaxis(data, axes, range(len(axes)))
+    rows = moved.reshape((-1, *moved.shape[len(axes) :]))
+    return af.sort(rows, axis=0)[af.quantile(np.arange(len(rows)), q, method=method).astype(np.int64)]
 
 
 def _floor_mean(ticks: Array, counts: Array, groups: Groups) -> Array:
