@@ -150,7 +150,7 @@ def cases(table):
     d.quantile(0.3, ("lon", "lat"), method="lower")
     d.weighted(AREA[[3, 0, 2]]).sum("lat", skipna=False)
     d.weighted(AREA).mean("lat", keep_attrs=False)
-    d.weighted(T.basin).std(("lat", "lon"))
+    d.weighted(T.basin).std("lat")
     d.weighted(AREA > 0.8).sum_of_weights("lat")
     d.weighted(AREA).sum_of_squares("lat")
     d.weighted(AREA.rename(lat="member")).var()

@@ -115,10 +115,7 @@ def _lined_up(array: Any, weights: Any, dim: Dims) -> tuple[Any, Any, list[Any],
 def _reduce(array: Any, weights: Any, dim: Dims, *, moment: Moment, skipna: bool | None) -> Any:
     x, w, dims, coords = _lined_up(array, weights, dim)
     result = moment(x.data, w.data, x.get_axis_num(dims), _skips(x, skipna))
-    kept = [name for name in x.dims if name not in dims]
-    # As in xarray.dot, the dimensions that both have come first.
-    shared = [name for name in kept if name in array.dims and name in weights.dims]
-    return xr.DataArray(result, coords, kept).transpose(*shared, ..., transpose_coords=False)
+    return xr.DataArray(result, coords, [name for name in x.dims if name not in dims])
 
 
 def _quantile(array: Any, weights: Any, dim: Dims, *, q: Array, skipna: bool | None) -> Any:
