@@ -60,7 +60,7 @@ def constant(number: Any) -> Any:
 
 
 def admit(operands: list[Operand], details: tuple[Any, ...]) -> list[Reading] | Callable[..., Any]:
-    """What stands for each operand, or a function that takes the call over. `details` has the rest of a Call."""
+    """What stands for each operand, or a function that takes the call over. `details` ends a Call."""
     call = Call(operands, *details)
     if "dask.array" in sys.modules and (instead := _lazy.handler_of(call)):
         return instead

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from . import _core
+from . import _core, _lazy
 
 
 class TopK(NamedTuple):
@@ -24,4 +24,8 @@ def top_k(
     Of equal elements the first comes first. NaN is above every number, or with `skip_nan` picked last.
     """
     indices = _core.top_k_indices(x, k, axis, largest=largest, skip_nan=skip_nan, device=device)
+    if _lazy.dask_array_of(x) is not None:  # a gather would need the whole axis in one chunk
+        return TopK(
+            _core.top_k_values(x, k, axis, largest=largest, skip_nan=skip_nan, device=device), indices
+        )
     return TopK(_core.gather(x, indices, axis, device=device), indices)

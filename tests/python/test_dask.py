@@ -304,6 +304,16 @@ def test_any_chunks_give_the_bits_of_the_call_in_memory(name):
     assert valid
 
 
+def test_scans_take_an_initial_value_and_top_k_gives_both():
+    x = Draw(0).array((40, 3), "float32")
+    lazy = da.from_array(x, (7, 2))
+    for reverse in (False, True):
+        options = {"include_initial": True, "reverse": reverse}
+        assert_same(computed(af.cumulative_sum(lazy, 0, **options)), af.cumulative_sum(x, 0, **options))
+    for got, want in zip(af.top_k(lazy, 5, 0), af.top_k(x, 5, 0), strict=True):
+        assert_same(computed(got), want)
+
+
 def test_every_function_of_arrays_is_tried_or_refused():
     rest = {*names_of("layer", "creation"), "accumulate", "cumulative_sum", "cumulative_prod"}
     assert set(OPERATIONS) - set(ARGUMENTS) == rest

@@ -63,15 +63,16 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
+@pytest.mark.filterwarnings("ignore:.*loads a Dask array whole")
 def test_a_missing_element_is_never_used(gappy, use):
     with pytest.raises(TypeError, match="would lose its mask, as 1 of"):
-        use(gappy)
+        np.asarray(use(gappy))  # a lazy result finds it when it is computed
 
 
 def test_a_call_may_leave_the_missing_elements_out(gappy):
     assert af.mean(gappy, where=[True, True, False]) == 2
-    assert af.where([True, True, False], gappy, 0).tolist() == [1, 3, 0]
-    assert af.where([False, False, True], 0, gappy).tolist() == [1, 3, 0]
+    assert np.asarray(af.where([True, True, False], gappy, 0)).tolist() == [1, 3, 0]
+    assert np.asarray(af.where([False, False, True], 0, gappy)).tolist() == [1, 3, 0]
 
 
 @pytest.fixture(params=["Float64", "Int64", "netCDF4"])
@@ -167,9 +168,8 @@ def test_skip_nan_leaves_out_missing_elements_that_read_as_nan(variable, pd):
 
 
 def test_arrays_with_nothing_missing_give_numpy_results(variable, xr, pd):
-    lazy = pytest.importorskip("dask.array").from_array(np.array([1, 3, 5]), chunks=2)
     nullable = pd.Series([1, 3, 5], dtype="Int64")
-    for x in (variable([1, 3, 5]), lazy, xr.DataArray(lazy), nullable, pd.concat([nullable] * 2, axis=1)):
+    for x in (variable([1, 3, 5]), xr.DataArray([1, 3, 5]), nullable, pd.concat([nullable] * 2, axis=1)):
         got = af.mean(x)
         assert (isinstance(got, np.floating), got) == (True, 3)
 

@@ -17,7 +17,7 @@ from dask.utils import format_bytes, parse_bytes
 
 from .. import _errors
 from .call import Labels, Layout
-from .tasks import Kernel
+from .tasks import Kernel, plain
 
 Chunks = tuple[int, ...]
 
@@ -99,9 +99,9 @@ class Blocks:
                     self.chunks[label] = tuple(part for n in self.chunks[label] for part in cut(n, most))
             if (size := self._block_bytes(array, labels)) > _BLOCKS_IN_A_GROUP * limit:
                 message = (
-                    f"axfold.{self.name} needs {format_bytes(size)} of an array of shape {array.shape} in one "
-                    f"piece, over {_BLOCKS_IN_A_GROUP} times Dask's array.chunk-size. If a worker can hold "
-                    "that, raise the setting, or rechunk the array so yourself"
+                    f"axfold.{self.name} needs {format_bytes(size)} of an array of shape {array.shape} in "
+                    f"one piece, over {_BLOCKS_IN_A_GROUP} times Dask's array.chunk-size. If a worker can "
+                    "hold that, raise the setting, or rechunk the array so yourself"
                 )
                 if may_refuse:
                     raise ValueError(message)
@@ -137,3 +137,13 @@ class Blocks:
 
 def array_of(graph: Any, name: str, chunks: Sequence[Chunks], dtype: Any) -> Any:
     return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))
+
+
+def each_block(kernel: Kernel, array: Any, dtype: Any, name: str) -> Any:
+    return Blocks(name, {"x": (array, range(array.ndim))}).map(kernel, range(array.ndim), dtype)
+
+
+def broadcast_chunks(array: Any, chunks: Sequence[Chunks]) -> Any:
+    """Dask's broadcast_to would drop a mask."""
+    checked = each_block(Kernel(plain, {}, ("x",)), array, array.dtype, "plain")
+    return da.broadcast_to(checked, tuple(map(sum, chunks)), tuple(chunks))

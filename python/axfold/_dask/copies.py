@@ -7,13 +7,14 @@ import dask.array as da
 import numpy as np
 
 from .. import _core
-from .blocks import Blocks, block_limit, chunked, cut, without_empty_chunks
-from .call import Call, spread, stand_in
+from .blocks import Blocks, block_limit, broadcast_chunks, chunked, cut, each_block, without_empty_chunks
+from .call import Call, Layout, spread, stand_in
+from .graph import with_rereading
 from .tasks import Kernel
 
 
 def elementwise(call: Call) -> Any:
-    dtype = call.probe()
+    dtype, call = call.probe(), with_rereading(call)
     rank = max(array.ndim for array in call.operands.values())
     blocks = Blocks(call.name, call.layout(rank))
     if call.has_position:  # the whole array is its group
@@ -29,11 +30,11 @@ def _repeated(array: Any, shape: tuple[int, ...]) -> Any:
         if shape[axis] != array.shape[axis]:
             chunks[axis] = cut(shape[axis], max(1, room))
             room //= max(1, *chunks[axis])
-    return da.broadcast_to(array, shape, tuple(chunks))
+    return broadcast_chunks(array, chunks)
 
 
 def view(call: Call) -> Any:
-    options = call.options | ({"copy": None} if "copy" in call.options else {})
+    options: dict[str, Any] = call.options | ({"copy": None} if "copy" in call.options else {})
     shape = getattr(_core, call.name)(stand_in(call.x.shape, call.x.dtype), **options).shape
     x = without_empty_chunks(call.x)
     if 0 in shape:
@@ -59,13 +60,12 @@ def view(call: Call) -> Any:
 
 def _broadcast_block(x: Any, axes: tuple[int, ...], **options: Any) -> Any:
     """`x` has the block's shape, and is the same all along the axes."""
-    shape = np.shape(x)
-    if axes:
-        x = _core.copy(x) if not isinstance(x, np.ndarray) else x
-        x = x[tuple(slice(0, 1) if axis in axes else slice(None) for axis in range(len(shape)))]
-    if 0 in shape:
-        x = stand_in([1 if axis in axes else n for axis, n in enumerate(shape)], np.asarray(x).dtype)
-    return _core.broadcast(x, **options | {"shape": shape, "axis": axes, "keepdims": bool(axes)})
+    options |= {"shape": x.shape, "axis": axes, "keepdims": bool(axes)}
+    if not x.size:
+        return _core.broadcast(stand_in((), x.dtype), **options)
+    return _core.broadcast(
+        x[(*(slice(1 if axis in axes else None) for axis in range(x.ndim)), ...)], **options
+    )
 
 
 def broadcast(call: Call) -> Any:
@@ -84,7 +84,7 @@ def broadcast(call: Call) -> Any:
 
 def _joined(arrays: list[Any], axis: int, name: str) -> Any:
     """Arrays of one dtype, end to end. Their other axes are cut alike."""
-    layout = {
+    layout: Layout = {
         str(place): (array, [f"own {place}" if each == axis else each for each in range(array.ndim)])
         for place, array in enumerate(arrays)
     }
@@ -95,10 +95,6 @@ def _concat_one(x: Any, **options: Any) -> Any:
     return _core.concat([x], **options)
 
 
-def _each_block(kernel: Kernel, array: Any, dtype: Any, name: str) -> Any:
-    return Blocks(name, {"x": (array, range(array.ndim))}).map(kernel, range(array.ndim), dtype)
-
-
 def join(call: Call) -> Any:
     dtype, arrays = call.probe(), list(call.operands.values())
     (axis,) = call.axes(arrays[0].ndim + (call.name == "stack"), usual=[0])
@@ -107,7 +103,7 @@ def join(call: Call) -> Any:
     convert = Kernel(_concat_one, call.chosen("device") | {"dtype": dtype}, ("x",))
     # Converted in memory, a NumPy array takes its chunks from the others.
     parts = [
-        _each_block(convert, a, dtype, call.name) if isinstance(a, da.Array) else convert(a) for a in arrays
+        each_block(convert, a, dtype, call.name) if isinstance(a, da.Array) else convert(a) for a in arrays
     ]
     return _joined(parts, axis, call.name)
 
@@ -122,9 +118,9 @@ def _border(value: Any, dtype: Any, **options: Any) -> Any:
 
 
 def pad(call: Call) -> Any:
-    x, value = call.x, call.operands.get("value", call.options.get("value"))
-    widths = call.options["pad_width"]
-    is_nested = np.iterable(widths) and (len(widths) == 0 or np.iterable(widths[0]))
+    x, widths = call.x, call.options["pad_width"]
+    value: Any = call.operands.get("value", call.options.get("value"))
+    is_nested = np.iterable(widths) and all(map(np.iterable, list(widths)[:1]))
     pairs = [np.resize(pair, 2).tolist() for pair in (widths if is_nested else [widths])]
     pairs *= x.ndim if len(pairs) == 1 else 1
     if len(pairs) != x.ndim or any(min(pair) < 0 for pair in pairs):
@@ -140,10 +136,10 @@ def pad(call: Call) -> Any:
 
     device = call.chosen("device")
     if isinstance(value, da.Array):
-        border = _each_block(Kernel(_border, device | {"dtype": dtype}, ("value",)), value, dtype, "pad")
+        border = each_block(Kernel(_border, device | {"dtype": dtype}, ("value",)), value, dtype, "pad")
     else:
         border = da.from_array(_border(value, dtype, **device))
-    padded = _each_block(Kernel(_core.copy, device, ("x",)), x, dtype, "pad")
+    padded = each_block(Kernel(_core.copy, device, ("x",)), x, dtype, "pad")
     border = border[(None,) * (x.ndim - border.ndim)]
     region = [slice(before, before + length) for (before, _), length in zip(pairs, x.shape, strict=True)]
     for axis, inside in enumerate(list(region)):
@@ -160,9 +156,8 @@ def pad(call: Call) -> Any:
                 tuple(slice(None) if one else own for one, own in zip(repeats, region, strict=True))
             ]
             part = chunked(part, [(1,) if one else own for one, own in zip(repeats, chunks, strict=True)])
-            lengths = tuple(map(sum, chunks))
             if side.stop > side.start:
-                parts.insert(place * len(parts), da.broadcast_to(part, lengths, tuple(chunks)))
+                parts.insert(place * len(parts), broadcast_chunks(part, chunks))
         region[axis] = slice(0, shape[axis])
         padded = _joined(parts, axis, "pad")
     return padded

@@ -4,18 +4,24 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import dask.array as da
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 
 from . import tasks
-from .blocks import Chunks, array_of
+from .blocks import Blocks, Chunks, array_of
+from .call import Call
 from .sources import Sources
 
 # More would hold more states at once, and fewer would make more tasks.
 _FAN_IN = 4
 
 Index = tuple[int, ...]
+
+
+class _Reduction(MaterializedLayer):  # type: ignore[misc]
+    """The layer of a reduction whose groups are cut."""
 
 
 class Graph:
@@ -25,6 +31,7 @@ class Graph:
         self._prefix, self._token = name, tokenize(name, *arrays, *details)
         self._arrays = arrays
         self._tasks: dict[Any, Any] = {}
+        self._layer = MaterializedLayer
         self._layers_read = {array.name for array in arrays}
 
     def _name(self, stage: str) -> str:
@@ -84,6 +91,7 @@ class Graph:
 
         With `gated`, a piece waits in the first pass too, for its first argument if that is a task.
         """
+        self._layer = _Reduction
         states = {index: start for index, (start, _) in groups.items()}
         for number in range(passes):
             gates = []
@@ -105,6 +113,46 @@ class Graph:
 
     def array(self, chunks: Sequence[Chunks], dtype: Any) -> Any:
         name = self._name("")
-        graph = HighLevelGraph.from_collections(name, self._tasks, dependencies=self._arrays)
+        graph = HighLevelGraph.from_collections(name, self._layer(self._tasks), dependencies=self._arrays)
         graph.dependencies[name] = self._layers_read
         return array_of(graph, name, chunks, dtype)
+
+
+def made_after(array: Any, finding: Any) -> Any:
+    """`array` again, with each chunk made anew once its part of `finding` is there. That broadcasts."""
+    labels = range(array.ndim)
+    blocks = Blocks(
+        "again", {"finding": (finding, labels[array.ndim - finding.ndim :]), "x": (array, labels)}
+    )
+    arrays = blocks.arrays()
+    graph = Graph("again", arrays)
+    gates = []
+    for index in blocks.indices(labels):
+        gate, chunk = blocks.references(arrays, index)
+        gates.append((graph.add("", index, tasks.after, chunk, gate), gate))
+    graph.read_again("read", gates)
+    return graph.array(blocks.of(labels), array.dtype)
+
+
+def _summarizes(finding: Any, array: Any) -> bool:
+    """Whether a chunk of `finding` needs many of `array`, as in a mean, or a gathered climatology."""
+    if not isinstance(finding, da.Array) or array.name not in finding.dask.layers or not finding.size:
+        return False
+    if finding.ndim > array.ndim or any(
+        n not in (1, m) for n, m in zip(finding.shape[::-1], array.shape[::-1], strict=False)
+    ):
+        return False
+    if finding.size < array.size and finding.npartitions < array.npartitions:
+        return True
+    layers = finding.dask.layers.items()
+    return any(isinstance(layer, _Reduction) and name not in array.dask.layers for name, layer in layers)
+
+
+def with_rereading(call: Call) -> Call:
+    """In x - mean(x), Dask would keep all of x until the mean is there. Its operands must broadcast."""
+    operands = dict(call.operands)
+    for key, array in call.operands.items():
+        if isinstance(array, da.Array):
+            for finding in (each for each in call.operands.values() if _summarizes(each, array)):
+                operands[key] = made_after(operands[key], finding)
+    return Call(call.name, call.options, operands)

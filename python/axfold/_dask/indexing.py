@@ -14,7 +14,7 @@ from . import tasks
 from .blocks import Blocks, block_limit, cut, starts_of, without_empty_chunks
 from .call import Call
 from .graph import Graph, Index
-from .reductions import block_shape, settings_of
+from .reductions import block_shape, maker_of
 
 # A sorted segment of up to this many chunks is put in one piece.
 _CHUNKS_IN_A_SEGMENT = 4
@@ -114,8 +114,7 @@ def _in_pieces(
     before = [graph.add("none", (), np.zeros, count, np.int64)]
     before += graph.prefixes("before", (), tallies, tasks.add_counts)
 
-    settings = settings_of(call) | {"dtype": call.x.dtype, "num_segments": count, "axis": axis}
-    new = partial(axfold.SegmentPartial, reduction, **settings)
+    new = maker_of(axfold.SegmentPartial, reduction, call, num_segments=count, axis=axis)
     groups: dict[Index, tuple[Any, list[Any]]] = {}
     for index in blocks.indices(labels):
         place = (*index[:axis], 0, *index[axis + 1 :])

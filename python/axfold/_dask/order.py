@@ -30,7 +30,7 @@ def quantile(call: Call) -> Any:
     blocks = Blocks(call.name, call.layout(rank))
     blocks.join(axes, may_refuse=True)
     return map_groups(
-        call, blocks, axes, dtype, **({"q": len(options["q"])} if np.ndim(options.get("q")) else {})
+        call, blocks, axes, dtype, **({"q": len(options["q"])} if np.ndim(options.get("q", 0)) else {})
     )
 
 
@@ -42,7 +42,7 @@ def _best(values: Any, indices: Any, k: int, axis: int, **options: Any) -> tuple
 
 
 def _best_of_chunk(start: int, x: Any, **options: Any) -> tuple[Any, Any]:
-    values, indices = _best(x if isinstance(x, np.ndarray) else _core.copy(x), None, **options)
+    values, indices = _best(tasks.plain(x), None, **options)
     return values, indices + start
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import dask.array as da
 import numpy as np
 
 from .. import _core
-from .blocks import Blocks, block_limit
+from .blocks import Blocks, block_limit, broadcast_chunks
 from .call import Call
 
 # About the most states that a partial has for each result, in the working type of its sum.
@@ -27,7 +26,7 @@ def matmul(call: Call) -> Any:
     results = int(np.prod([max(chunks) for chunks in blocks.of(labels)]))
     is_small = 0 < results * _STATES_OF_A_RESULT * 8 <= block_limit()
     order = call.options.get("order", "tree")
-    if not (blocks.are_cut(["inner"]) and is_small and order in ("tree", "exact") and dtype != bool):
+    if not (blocks.are_cut(["inner"]) and is_small and order in ("tree", "exact") and dtype.kind != "b"):
         blocks.join(["inner"])
         return blocks.map(call.kernel(), labels, dtype)
 
@@ -36,7 +35,6 @@ def matmul(call: Call) -> Any:
         array[tuple(slice(None) if label in own else None for label in frame)]
         for array, (_, own) in zip(blocks.arrays(), layout.values(), strict=True)
     )
-    chunks = tuple(blocks.of(frame))
-    products = da.broadcast_to(left, tuple(map(sum, chunks)), chunks)
+    products = broadcast_chunks(left, blocks.of(frame))
     axis = frame.index("inner")
     return _core.sum(products, axis, dtype=dtype, order=order, map=[("mul", right)], **call.chosen("device"))

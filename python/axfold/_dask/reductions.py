@@ -1,7 +1,7 @@
 """Reductions, scans and softmax."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,14 +12,15 @@ from .._partial import Partial
 from . import tasks
 from .blocks import Blocks, starts_of
 from .call import Call
-from .graph import Graph, Index
+from .graph import Graph, Index, made_after, with_rereading
 
 _SETTINGS = ("order", "skip_nan", "correction", "last_index", "ord", "device")
 
 
-def settings_of(call: Call) -> dict[str, Any]:
-    """The options that go to a partial when it is made."""
-    return call.chosen(*_SETTINGS) | {"result_dtype": call.options.get("dtype")}
+def maker_of(kind: Any, reduction: str, call: Call, **more: Any) -> Callable[..., Any]:
+    """The function from a shape to a new partial of that kind, with the call's options."""
+    dtypes = {"dtype": call.x.dtype, "result_dtype": call.options.get("dtype")}
+    return partial(kind, reduction, **dtypes, **call.chosen(*_SETTINGS), **more)
 
 
 def block_shape(blocks: Blocks, index: Index, whole: Sequence[int]) -> list[int]:
@@ -42,7 +43,7 @@ def reduce(call: Call) -> Any:
     dtype = call.probe(**({"function": max} if is_fold else {}))
     rank = call.x.ndim
     axes = call.axes(rank)
-    call = call.per_element(rank, axes)
+    call = with_rereading(call.per_element(rank, axes))
     blocks = Blocks(call.name, call.layout(rank))
     if is_fold or not blocks.are_cut(axes) or not call.x.size:
         blocks.join(axes)
@@ -52,7 +53,7 @@ def reduce(call: Call) -> Any:
     result_axes = [axis for axis in range(rank) if keepdims or axis not in axes]
     starts = [starts_of(chunks) for chunks in blocks.of(range(rank))]
     arrays = blocks.arrays()
-    new = partial(Partial, call.name, dtype=call.x.dtype, axis=axes, keepdims=keepdims, **settings_of(call))
+    new = maker_of(Partial, call.name, call, axis=axes, keepdims=keepdims)
     groups: dict[Index, tuple[Any, list[Any]]] = {}
     for index in blocks.indices(range(rank)):
         place = tuple(0 if axis in axes else index[axis] for axis in result_axes)
@@ -81,7 +82,7 @@ def scan(call: Call) -> Any:
     places = range(len(starts) - 1)[:: -1 if reverse else 1]
     arrays = blocks.arrays()
     fold = call.name.removeprefix("cum")
-    new = partial(Partial, fold, dtype=call.x.dtype, axis=axis, reverse=reverse, **settings_of(call))
+    new = maker_of(Partial, fold, call, axis=axis, reverse=reverse)
     feed = call.piece_kernel(tasks.feed_box)
     finish = call.piece_kernel(tasks.scan, **call.chosen("exclusive"))
     graph = Graph(call.name, arrays, call.kernel())
@@ -97,18 +98,6 @@ def scan(call: Call) -> Any:
             gates.append((graph.add("", index, finish, carry, *piece), carry))
     graph.read_again("read", gates)
     return graph.array(blocks.of(range(rank)), dtype)
-
-
-def _made_after(array: Any, finding: Any) -> Any:
-    """`array` again, with each chunk made anew once its groups' finding is there."""
-    blocks = Blocks("again", {"x": (array, range(array.ndim)), "finding": (finding, range(array.ndim))})
-    graph = Graph("again", [array, finding])
-    gates = []
-    for index in blocks.indices(range(array.ndim)):
-        chunk, gate = blocks.references([array, finding], index)
-        gates.append((graph.add("", index, tasks.after, chunk, gate), gate))
-    graph.read_again("read", gates)
-    return graph.array(array.chunks, array.dtype)
 
 
 def normalize(call: Call) -> Any:
@@ -128,16 +117,14 @@ def normalize(call: Call) -> Any:
     given = tasks.keywords_of(call.options, dict(zip(call.operands, blocks.arrays(), strict=True)))
     device, skip_nan = call.chosen("device"), call.options.get("skip_nan")
     x = given["x"]
-    if "where" in given:
-        given["where"] = given["where"][(None,) * (rank - given["where"].ndim)]
     values = _core.apply(x, given["map"], dtype=work, **device) if steps else _core.astype(x, work, **device)
 
     def read(finding: Any = None) -> tuple[Any, Any]:
         """The values, and which of them take part."""
-        made = values if finding is None else _made_after(values, finding)
+        made = values if finding is None else made_after(values, finding)
         where = given.get("where")
         if where is not None and finding is not None and where.shape == x.shape:
-            where = _made_after(where, finding)
+            where = made_after(where, finding)
         if skip_nan:
             present = _core.equal(made, made, **device)
             where = present if where is None else _core.logical_and(where, present, **device)

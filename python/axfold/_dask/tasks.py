@@ -75,6 +75,11 @@ class Kernel:
             return self.function(*arguments[:first], **keywords_of(self.options, operands))
 
 
+def plain(x: Any) -> Any:
+    """A kernel's operand for NumPy, which would drop its mask: the gate refuses missing elements."""
+    return x if isinstance(x, np.ndarray) else np.asarray(_core.copy(x))
+
+
 def after(value: Any, gate: Any) -> Any:
     return value
 
