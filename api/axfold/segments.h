@@ -32,6 +32,7 @@ AXF_API axf_segment_partial *axf_segment_partial_new(axf_device *device, axf_red
                                                      axf_dtype dtype, axf_ints shape, int64_t num_segments,
                                                      const axf_tensor *ord, const axf_options *options);
 
+AXF_API axf_segment_partial *axf_segment_partial_copy(const axf_segment_partial *partial);
 AXF_API void axf_segment_partial_free(axf_segment_partial *partial);
 AXF_API axf_status axf_segment_partial_status(const axf_segment_partial *partial);
 

@@ -52,6 +52,7 @@ from ._devices import synchronize as synchronize
 from ._devices import trim as trim
 from ._order import top_k as top_k
 from ._partial import Partial as Partial
+from ._partial import SegmentPartial as SegmentPartial
 from ._safetensors import Safetensors as Safetensors
 from ._safetensors import load_safetensors as load_safetensors
 from ._safetensors import save_safetensors as save_safetensors

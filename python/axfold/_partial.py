@@ -1,4 +1,4 @@
-"""axfold.Partial: a reduction that is fed its input in pieces."""
+"""axfold.Partial and SegmentPartial: reductions that are fed their input in pieces."""
 
 from __future__ import annotations
 
@@ -51,7 +51,76 @@ _boxes: weakref.WeakSet[_Box] = weakref.WeakSet()
 os.register_at_fork(after_in_child=_find_torn_boxes)
 
 
-class Partial:
+class _InPieces:
+    """What both kinds of partial do."""
+
+    def _begin(self, box: _Box, device: str) -> None:
+        self._box, self._device = box, device
+        self._to_kind: Callable[[Tensor], Any] = _as_numpy
+
+    def merge(self, other: Self) -> Self:
+        """Adds the pieces of another partial of the same reduction, which stays as it is."""
+        kind = SegmentPartial if isinstance(self, SegmentPartial) else Partial
+        if not isinstance(other, kind):
+            raise TypeError(f"only a {kind.__name__} can be merged, not {type(other).__name__}")
+        box, other_box = self._box, other._box
+        first, second = sorted((box, other_box), key=id)
+        with first.lock, second.lock:
+            _core._partial_merge(box.capsule, other_box.capsule)
+            if self._to_kind is _as_numpy:
+                self._to_kind = other._to_kind
+        return self
+
+    @property
+    def passes_left(self) -> int:
+        """How many more times every piece must be fed after this time: it starts at 2 for var and std."""
+        with (box := self._box).lock:
+            return _core.passes_left(box.capsule)
+
+    def next_pass(self) -> Self:
+        """Ends a pass. The partial keeps what the pass found, and has no pieces again."""
+        with (box := self._box).lock:
+            _core._partial_next_pass(box.capsule)
+        return self
+
+    def finish(self, *, out: Any = None, accumulate: bool = False) -> Any:
+        """The result, as the kind of array that was fed; NumPy's if the pieces came as bytes."""
+        with (box := self._box).lock:
+            result = _core._partial_finish(box.capsule, out, accumulate, self._device)
+        return self._to_kind(result) if out is None else out
+
+    def __bytes__(self) -> bytes:
+        """What `from_bytes`, or its like in C, reads on any machine."""
+        with (box := self._box).lock:
+            return _core.write_partial(box.capsule)
+
+    def __sizeof__(self) -> int:
+        """With the states, which Dask weighs when it moves or spills a partial."""
+        with (box := self._box).lock:
+            return super().__sizeof__() + _core.partial_size(box.capsule)
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview, device: str | None = None) -> Self:
+        """The partial whose bytes() these are. Damaged or newer ones raise ValueError."""
+        box, device = _Box(), _core.name_of(device)
+        _core.read_partial(box.capsule, data, device, issubclass(cls, SegmentPartial))
+        partial = cls.__new__(cls)
+        partial._begin(box, device)
+        return partial
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (bytes(self),)
+
+    def __copy__(self) -> Self:
+        twin, fresh = type(self).__new__(type(self)), _Box()
+        with (box := self._box).lock:
+            _core._partial_copy(fresh.capsule, box.capsule)
+        twin._begin(fresh, self._device)
+        twin._to_kind = self._to_kind
+        return twin
+
+
+class Partial(_InPieces):
     """A reduction whose input comes in pieces, anywhere and in any order, with the bits of the one call.
 
         total = af.Partial("sum", shape=(1000, 3), dtype="float32", axis=0)
@@ -85,15 +154,9 @@ class Partial:
         device: str | None = None,
     ) -> None:
         box, device = _Box(), _core.name_of(device)
-        lengths = shape if isinstance(shape, Sequence) else [shape]
-        whole = [_UNKNOWN_LENGTH if length is None else length for length in lengths]
         options = (axis, keepdims, result_dtype, order, skip_nan, correction, last_index, ord, reverse)
-        _core._partial_new(box.capsule, reduction, whole, dtype, *options, device)
+        _core._partial_new(box.capsule, reduction, _lengths_of(shape), dtype, *options, device)
         self._begin(box, device)
-
-    def _begin(self, box: _Box, device: str) -> None:
-        self._box, self._device = box, device
-        self._to_kind: Callable[[Tensor], Any] = _as_numpy
 
     def feed(
         self,
@@ -131,60 +194,65 @@ class Partial:
         with (box := self._box).lock:
             return _core._partial_scan(box.capsule, piece, offset, where, map, exclusive, self._device)
 
-    def merge(self, other: Partial) -> Self:
-        """Adds the pieces of another partial of the same reduction, which stays as it is."""
-        if not isinstance(other, Partial):
-            raise TypeError(f"only a Partial can be merged, not {type(other).__name__}")
-        box, other_box = self._box, other._box
-        first, second = sorted((box, other_box), key=id)
-        with first.lock, second.lock:
-            _core._partial_merge(box.capsule, other_box.capsule)
-            if self._to_kind is _as_numpy:
-                self._to_kind = other._to_kind
-        return self
 
-    @property
-    def passes_left(self) -> int:
-        """How many more times every piece must be fed after this time: it starts at 2 for var and std."""
-        with (box := self._box).lock:
-            return _core.passes_left(box.capsule)
+class SegmentPartial(_InPieces):
+    """`segment_reduce` of rows that come in pieces, anywhere and in any order, with the bits of the one call.
 
-    def next_pass(self) -> Self:
-        """Ends a pass. The partial keeps what the pass found, and has no pieces again."""
-        with (box := self._box).lock:
-            _core._partial_next_pass(box.capsule)
-        return self
+        means = af.SegmentPartial("mean", shape=(1000, 3), dtype="float32", num_segments=12)
+        means.feed(x[400:], ids[400:], before=np.bincount(ids[:400], minlength=12))
+        means.feed(x[:400], ids[:400]).finish()
 
-    def finish(self, *, out: Any = None, accumulate: bool = False) -> Any:
-        """The result, as the kind of array that was fed; NumPy's if the pieces came as bytes."""
-        with (box := self._box).lock:
-            result = _core._partial_finish(box.capsule, out, accumulate, self._device)
-        return self._to_kind(result) if out is None else out
+    The pieces are cut along `axis`. The reductions, the other arguments and the other methods are those of
+    Partial.
+    """
 
-    def __bytes__(self) -> bytes:
-        """What `from_bytes`, or axf_partial_read in C, reads on any machine."""
-        with (box := self._box).lock:
-            return _core.write_partial(box.capsule)
+    __module__ = "axfold"
 
-    @classmethod
-    def from_bytes(cls, data: bytes | bytearray | memoryview, device: str | None = None) -> Self:
-        """The partial whose bytes() these are. Damaged or newer ones raise ValueError."""
+    def __init__(
+        self,
+        reduction: str,
+        shape: int | Sequence[int | None] | None,
+        dtype: Any,
+        num_segments: int,
+        axis: int = 0,
+        *,
+        result_dtype: Any = None,
+        order: _core.Order = "tree",
+        skip_nan: bool = False,
+        correction: float = 0,
+        last_index: bool = False,
+        ord: float | None = None,
+        device: str | None = None,
+    ) -> None:
         box, device = _Box(), _core.name_of(device)
-        _core.read_partial(box.capsule, data, device)
-        partial = cls.__new__(cls)
-        partial._begin(box, device)
-        return partial
+        options = (num_segments, axis, result_dtype, order, skip_nan, correction, last_index, ord)
+        _core._segment_partial_new(box.capsule, reduction, _lengths_of(shape), dtype, *options, device)
+        self._begin(box, device)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (bytes(self),)
+    def feed(
+        self,
+        piece: Any,
+        ids: Any,
+        before: Any = None,
+        *,
+        where: Any = None,
+        weights: Any = None,
+        map: _core.Steps | None = None,
+    ) -> Self:
+        """Adds rows, with an id for each. The options line up with the piece.
 
-    def __copy__(self) -> Self:
-        twin, fresh = type(self).__new__(type(self)), _Box()
+        `before` counts each segment's members in the earlier rows of the whole. The first rows need none.
+        """
+        piece, convert = _with_way_back(piece)
         with (box := self._box).lock:
-            _core._partial_copy(fresh.capsule, box.capsule)
-        twin._begin(fresh, self._device)
-        twin._to_kind = self._to_kind
-        return twin
+            _core._segment_partial_feed(box.capsule, piece, ids, before, where, weights, map, self._device)
+            self._to_kind = convert
+        return self
+
+
+def _lengths_of(shape: int | Sequence[int | None] | None) -> list[int]:
+    lengths = shape if isinstance(shape, Sequence) else [shape]
+    return [_UNKNOWN_LENGTH if length is None else length for length in lengths]
 
 
 def _with_way_back(piece: Any) -> tuple[Any, Callable[[Tensor], Any]]:

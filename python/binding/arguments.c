@@ -333,7 +333,7 @@ static bool read_ord(call *made, const char *name, PyObject *value, void *field)
 }
 
 static bool read_box(call *Py_UNUSED(made), const char *Py_UNUSED(name), PyObject *value, void *field) {
-    *(axf_partial ***)field = box_of(value);
+    *(partial_box **)field = box_of(value);
     return !PyErr_Occurred();
 }
 
@@ -440,6 +440,9 @@ static const parameter parameters[] = {
     {"other_box", read_box, FIELD(other_box)},
     {"reduction", read_reduction, FIELD(reduction)},
     {"input_dtype", read_dtype, FIELD(input_dtype)},
+    {"num_segments", read_integer, FIELD(inputs[1])},
+    {"ids", read_tensor, FIELD(inputs[1])},
+    {"before", read_tensor, FIELD(inputs[2])},
     {"offset", read_integer, FIELD(offset)},
     {"start", read_start, FIELD(inputs[1])},
 };

@@ -5,11 +5,17 @@
 #include "binding.h"
 
 #include <axfold/operations.h>
-#include <axfold/partial.h>
+#include <axfold/segments.h>
 
 enum { MAX_INPUTS = 8, USUAL_OPERANDS = MAX_INPUTS + 3 + 2 * AXF_MAX_MAP_STEPS, MAX_PARAMETERS = 20 };
 
 typedef struct call call;
+
+/* It holds one kind or the other. */
+typedef struct partial_box {
+    axf_partial *plain;
+    axf_segment_partial *segments;
+} partial_box;
 
 typedef struct parameter {
     const char *name;
@@ -67,8 +73,8 @@ struct call {
     int32_t copy;  /* 1: always, -1: never, 0: where a view cannot do */
     const char *path;
     PyObject *callback;
-    axf_partial **box;
-    axf_partial **other_box;
+    partial_box *box;
+    partial_box *other_box;
     axf_reduction reduction;
     axf_dtype input_dtype;
     int64_t offset;
@@ -142,9 +148,11 @@ bool check_numbers_fit(const call *made);
 axf_tensor *run_fold(call *made);
 
 /* partial.c */
-axf_partial **box_of(PyObject *capsule);
+partial_box *box_of(PyObject *capsule);
 axf_tensor *run_partial_new(call *made);
 axf_tensor *run_partial_feed(call *made);
+axf_tensor *run_segment_partial_new(call *made);
+axf_tensor *run_segment_partial_feed(call *made);
 axf_tensor *run_partial_merge(call *made);
 axf_tensor *run_partial_next_pass(call *made);
 axf_tensor *run_partial_finish(call *made);

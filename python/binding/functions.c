@@ -80,6 +80,11 @@ static const struct {
       .ops = ACCUMULATORS}},
     {"cast", {.signature = "x, dtype, *, copy=True, out=None, device=None", .run = run_cast}},
     {"reshape", {.signature = "x, shape, *, copy=None", .run = run_reshape}},
+    {"segment_reduce",
+     {.signature =
+          "x, ids, num_segments, reduction='sum', axis=0, *, ord=None, dtype=None, out=None, device=None, "
+          "where=None, skip_nan=False, map=None, weights=None, order='tree', correction=0, "
+          "last_index=False, ties='each'"}},
     {"sort", {.signature = SORTING}},
     {"argsort", {.signature = SORTING}},
     {"top_k", {.signature = PICKING}},
@@ -107,6 +112,12 @@ static const definition own[] = {
     {"_partial_feed_box", "box, x, start, where=None, weights=None, map=None, device=None",
      run_partial_feed_box},
     {"_partial_scan", "box, x, offset, where=None, map=None, exclusive=False, device=None", run_partial_scan},
+    {"_segment_partial_new",
+     "box, reduction, shape, input_dtype, num_segments, axis=None, dtype=None, order='tree', skip_nan=False, "
+     "correction=0, last_index=False, ord=None, device=None",
+     run_segment_partial_new},
+    {"_segment_partial_feed", "box, x, ids, before=None, where=None, weights=None, map=None, device=None",
+     run_segment_partial_feed},
     {"_partial_copy", "box, other_box", run_partial_copy},
     {"_partial_merge", "box, other_box", run_partial_merge},
     {"_partial_next_pass", "box", run_partial_next_pass},

@@ -127,14 +127,8 @@ axf_segment_partial *axf_segment_partial_new(axf_device *device, axf_reduction r
 }
 
 axf_partial *frame_copy(call *self, const axf_partial *frame) {
-    const size_t size = axf_partial_size(frame);
-    void *bytes = list_new(self, (int64_t)size, 1);
-    axf_partial *twin = NULL;
-    if (bytes && call_check(self, axf_partial_write(frame, bytes, size))) {
-        twin = axf_partial_read(self->device, bytes, size);
-        call_check(self, axf_partial_status(twin));
-    }
-    list_free(bytes);
+    axf_partial *twin = axf_partial_copy(frame);
+    call_check(self, axf_partial_status(twin));
     return twin;
 }
 
@@ -194,11 +188,12 @@ static bool is_new(const axf_segment_partial *partial) {
     return !partial->frame->form.dtype;
 }
 
-static void check_same(call *self, const axf_segment_partial *own, const axf_segment_partial *other) {
+static void check_same(call *self, const axf_segment_partial *own, const axf_segment_partial *other,
+                       bool takes_pass) {
     if (own->segments != other->segments)
         call_refuse(self, AXF_ERROR_SHAPE, "the pieces have %" PRId64 " and %" PRId64 " segments",
                     own->segments, other->segments);
-    if (is_new(own) || is_new(other))
+    if (takes_pass || is_new(other))
         return;
     if (own->pass != other->pass)
         call_refuse(self, AXF_ERROR_ARGUMENT, "the pieces differ in their pass: %d and %d", own->pass + 1,
@@ -208,13 +203,13 @@ static void check_same(call *self, const axf_segment_partial *own, const axf_seg
                     "the pieces differ in their earlier passes; start a pass from one merged partial");
 }
 
-static void merge_here(call *self, axf_segment_partial *partial, const axf_segment_partial *other) {
+static void merge_here(call *self, axf_segment_partial *partial, const axf_segment_partial *other,
+                       bool takes_pass) {
     axf_segment_partial lent = *other;
     lent.frame = frame_copy(self, partial->frame);
     if (call_ok(self))
         call_check(self, axf_partial_merge(lent.frame, other->frame));
-    check_same(self, partial, other);
-    const bool takes_pass = is_new(partial);
+    check_same(self, partial, other, takes_pass);
     axf_tensor *found[MOST_CHANNELS] = {0};
     for (int at = 0; takes_pass && at < MOST_CHANNELS && other->findings[at]; at++)
         found[at] = call_take(self, tensor_alias(other->findings[at]));
@@ -235,7 +230,7 @@ axf_status axf_segment_partial_merge(axf_segment_partial *partial, const axf_seg
         !call_check(&self, axf_segment_partial_status(other)) || !other)
         return call_end_status(&self);
     if (other->frame->device == self.device) {
-        merge_here(&self, partial, other);
+        merge_here(&self, partial, other, is_new(partial));
         return call_end_status(&self);
     }
     const size_t size = axf_segment_partial_size(other);
@@ -243,11 +238,24 @@ axf_status axf_segment_partial_merge(axf_segment_partial *partial, const axf_seg
     if (bytes && call_check(&self, axf_segment_partial_write(other, bytes, size))) {
         axf_segment_partial *moved = axf_segment_partial_read(self.device, bytes, size);
         if (call_check(&self, axf_segment_partial_status(moved)))
-            merge_here(&self, partial, moved);
+            merge_here(&self, partial, moved, is_new(partial));
         axf_segment_partial_free(moved);
     }
     list_free(bytes);
     return call_end_status(&self);
+}
+
+axf_segment_partial *axf_segment_partial_copy(const axf_segment_partial *partial) {
+    call self;
+    state_plan plan;
+    axf_segment_partial made = {0};
+    if (segment_partial_begin(&self, &plan, __func__, partial, NULL, 0)) {
+        made =
+            (axf_segment_partial){.frame = frame_copy(&self, partial->frame), .segments = partial->segments};
+        if (call_ok(&self))
+            merge_here(&self, &made, partial, true);
+    }
+    return segment_partial_end_new(&self, &made);
 }
 
 uint64_t digest_words(uint64_t so_far, const void *bytes, size_t size) {

@@ -75,9 +75,7 @@ TEST(pieces_have_the_bits_of_the_one_call) {
         axf_segment_partial *whole =
             axf_segment_partial_new(device, reduction, AXF_FLOAT32, axf_shape_of(x), SEGMENTS, NULL, NULL);
         for (bool more = true; more && OK(axf_segment_partial_status(whole));) {
-            axf_segment_partial *other = axf_segment_partial_new(device, reduction, AXF_FLOAT32,
-                                                                 axf_shape_of(x), SEGMENTS, NULL, NULL);
-            OK(axf_segment_partial_merge(other, whole));
+            axf_segment_partial *other = axf_segment_partial_copy(whole);
             OK(feed(whole, x, ids, 40, ROWS));
             OK(feed(other, x, ids, 39, 40));
             OK(feed(other, x, ids, 0, 13));

@@ -1,5 +1,10 @@
 """Reductions by segment have the bits of the plain call on each segment's members, whole and in pieces."""
 
+import copy
+import math
+import pickle
+import sys
+
 import axfold as af
 import numpy as np
 import pytest
@@ -210,3 +215,72 @@ def test_the_gradient_is_that_of_the_plain_calls(reduction):
 def test_bad_arguments_are_shown(change, error, message):
     with pytest.raises(error, match=message):
         af.segment_reduce([1.0, 2.0], **({"ids": [0, 1], "num_segments": 3} | change))
+
+
+def in_pieces(rng, start, x, ids, segments, axis, lined_up):
+    """Random pieces go to three partials in a random order, and those merge as bytes."""
+    while True:
+        cuts = [0, *np.sort(rng.integers(0, len(ids) + 1, rng.integers(9))), len(ids)]
+        workers = [copy.copy(start) for _ in range(3)]
+        for at in rng.permutation(len(cuts) - 1):
+            rows, before = range(cuts[at], cuts[at + 1]), np.bincount(ids[: cuts[at]], minlength=segments)
+            options = options_for(lined_up, x.ndim, axis, rows)
+            workers[rng.integers(3)].feed(x.take(rows, axis), ids[rows], before, **options)
+        for worker in workers:
+            start.merge(pickle.loads(pickle.dumps(worker)))
+        if start.passes_left == 0:
+            return start.finish()
+        start.next_pass()
+
+
+@pytest.mark.parametrize("reduction", IN_PIECES)
+def test_pieces_have_the_bits_of_the_one_call(reduction):
+    rng = np.random.default_rng([1, *reduction.encode()])
+    for trial in range(30):
+        shape, axis, segments = draw_shape(rng) if trial else ([200, 3, 1500], 0, 4)
+        x, settings, lined_up = draw_call(rng, reduction, shape, axis)
+        ids = draw_ids(rng, shape[axis], segments)
+        device = DEVICES[trial % len(DEVICES)] if trial else None
+        start = af.SegmentPartial(reduction, shape, x.dtype, segments, axis, device=device, **settings)
+        options = options_for(lined_up, x.ndim, axis, range(shape[axis]))
+        whole = af.segment_reduce(x, ids, segments, reduction, axis, **settings, **options)
+        assert_same(in_pieces(rng, start, x, ids, segments, axis, lined_up), whole)
+
+
+def test_a_stream_of_unknown_length_keeps_a_small_state():
+    x, ids = np.random.default_rng(0).random((64, 100), np.float32), np.arange(64) % 4
+    means = af.SegmentPartial("mean", (None, 100), "float32", 4)
+    for piece in range(100):
+        means.feed(x, ids, np.full(4, 16 * piece))
+        assert len(bytes(means)) < sys.getsizeof(means) < 1000 + 4 * 11 * (400 + 24)
+    assert_same(means.finish(), af.segment_reduce(np.tile(x, (100, 1)), np.tile(ids, 100), 4, "mean"))
+
+
+def test_partials_that_differ_do_not_merge():
+    def fed(reduction="var", segments=2, value=1.0):
+        return af.SegmentPartial(reduction, 1, "float64", segments).feed([value], [0])
+
+    for other, message in [
+        (fed("std"), "var and of axfold.std"),
+        (fed(segments=3), "2 and 3 segments"),
+        (fed().next_pass(), "pass: 1 and 2"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fed().merge(other)
+    with pytest.raises(ValueError, match="earlier passes"):
+        fed().next_pass().merge(fed(value=2.0).next_pass())
+    with pytest.raises(TypeError, match="only a SegmentPartial"):
+        fed().merge(af.Partial("var", 1, "float64"))
+
+
+def test_a_weighted_exact_mean_is_the_same_in_any_order_and_in_pieces():
+    rng = np.random.default_rng(0)
+    x, weights = rng.standard_normal((2, 500), np.float32) * np.float32(2) ** rng.integers(
+        -20, 20, 500
+    ).astype("f4")
+    expected = np.float32(math.fsum(x * weights) / math.fsum(weights))
+    assert af.mean(x[::-1], weights=weights[::-1], order="exact") == expected
+    first, second = (af.Partial("mean", 500, "float32", order="exact") for _ in range(2))
+    first.feed(x[:77], 0, weights=weights[:77])
+    second.feed(x[77:], 77, weights=weights[77:])
+    assert first.merge(pickle.loads(pickle.dumps(second))).finish() == expected
