@@ -35,7 +35,7 @@ def cases() -> Iterator[tuple[str, np.ndarray, np.ndarray, str]]:
     yield "by year", x, (years - years[0]).astype(int), "max"
     for shape, segments in [((8_000_000,), 100), ((8_000_000,), 2_000_000), ((250_000, 64), 10_000)]:
         values, ids = x.ravel()[: np.prod(shape)].reshape(shape), rng.integers(0, segments, shape[0])
-        for reduction in ("mean", "std"):
+        for reduction in ("sum", "mean", "std"):
             yield f"unsorted {segments}", values, ids, reduction
             yield f"sorted {segments}", values, np.sort(ids), reduction
 

@@ -50,6 +50,50 @@ static const axf_tensor *reduce_in_batches(call *self, reducing *own, const int6
                       NULL);
 }
 
+/* ---- By scatter -----------------------------------------------------------------------------------------
+ * The scatter kernel has the same trees. For rows of a few elements, it beats a sort of their ids on the host. */
+
+enum {
+    FEWEST_SCATTERED_ROWS = 1024,
+    WIDEST_SCATTERED_ROW = 3,
+    /* A mean scatters twice, which pays only while its segments stay in the cache. */
+    MOST_SCATTERED_MEANS = 1 << 17
+};
+
+static bool suits_scatter(const call *self, const reducing *own, const job *term, const axf_tensor *ids) {
+    const axf_options *options = &self->options;
+    const int64_t rows = shape_size_along(term->shape, term->group);
+    const axf_reduction reduction = own->row->reduction;
+    const bool is_one_fold = reduction == AXF_REDUCE_SUM || reduction == AXF_REDUCE_MIN ||
+                             reduction == AXF_REDUCE_MAX ||
+                             (reduction == AXF_REDUCE_MEAN && own->dtype == term->work_type &&
+                              own->segments <= MOST_SCATTERED_MEANS);
+    return is_one_fold && !self->traced && !options->out && !options->weights && options->map.count == 0 &&
+           options->order != AXF_ORDER_EXACT && rows >= FEWEST_SCATTERED_ROWS && ids->shape.count == 1 &&
+           shape_size_along(term->shape, ~term->group) <= WIDEST_SCATTERED_ROW;
+}
+
+static axf_tensor *reduce_by_scatter(call *self, const reducing *own, const job *term, const axf_tensor *x,
+                                     const axf_tensor *ids) {
+    const axf_options *given = &self->options;
+    const axf_op op = term->fold == AXF_FOLD_SUM ? AXF_ADD : term->fold == AXF_FOLD_MIN ? AXF_MIN : AXF_MAX;
+    axf_tensor *result =
+        call_take(self, axf_scatter(x, op, ids, own->segments,
+                                    AXF_WITH(.axes = given->axes, .dtype = own->dtype, .where = given->where,
+                                             .skip_nan = given->skip_nan)));
+    if (own->row->reduction != AXF_REDUCE_MEAN || !call_ok(self))
+        return result;
+    const axf_tensor *included = folding_included(self, term).tensor;
+    included = included ? included : axf_ones(self->device, AXF_BOOL, AXF_SCALAR_SHAPE);
+    const axf_tensor *counts = call_take(self, axf_segment_sum(axf_broadcast_to(included, x->shape), ids,
+                                                               own->segments, AXF_WITH(.axes = given->axes)));
+    job work;
+    job_begin(&work, self->device, result->shape, AXF_FLOAT64, from_tensor(result, ALL_AXES));
+    job_step1(&work, AXF_DIV, from_tensor(counts, ALL_AXES));
+    call_run_into(self, work.x, &work);
+    return result;
+}
+
 /* ---- On the tape ----------------------------------------------------------------------------------------
  * A batch is all the segments of a length, whatever the device, as the gradient of a broadcast operand adds up by batch. */
 
@@ -155,6 +199,10 @@ axf_tensor *axf_segment_reduce(const axf_tensor *x, const axf_tensor *ids, int64
     own.dtype = settle(&self, &own, &term, x);
     own.dtype = out ? out->dtype : own.dtype;
     check_out(&self, x, axis, num_segments);
+    if (call_tensor(&self, ids) && suits_scatter(&self, &own, &term, ids)) {
+        self.result = reduce_by_scatter(&self, &own, &term, x, ids);
+        return call_end(&self);
+    }
     const bool traced = self.traced && own.row->has_gradient && axf_is_float(own.dtype);
     int64_t *list = list_from_tensor(&self, ids, "id", x->shape.items[axis], num_segments);
 

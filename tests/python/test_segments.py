@@ -284,3 +284,15 @@ def test_a_weighted_exact_mean_is_the_same_in_any_order_and_in_pieces():
     first.feed(x[:77], 0, weights=weights[:77])
     second.feed(x[77:], 77, weights=weights[77:])
     assert first.merge(pickle.loads(pickle.dumps(second))).finish() == expected
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean", "min", "max"])
+def test_many_narrow_rows_have_the_same_bits(reduction):
+    rng = np.random.default_rng(list(reduction.encode()))
+    for trial in range(24):
+        shape, axis = [((1100,), 0), ((1100, 3), 0), ((2, 1100), 1)][trial % 3]
+        x, settings, lined_up = draw_call(rng, reduction, shape, axis)
+        lined_up = {name: array for name, array in lined_up.items() if name == "where"}
+        ids = np.where(rng.random(1100) < 0.02, rng.integers(0, 30, 1100), draw_ids(rng, 1100, 4))
+        got = af.segment_reduce(x, ids, 30, reduction, axis, **settings, **lined_up)
+        assert_same(got, by_plain_calls(x, ids, 30, reduction, axis, settings, lined_up))
