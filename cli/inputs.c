@@ -1,5 +1,7 @@
 #include "inputs.h"
 
+#include "windows.h"
+
 #include <stdlib.h>
 
 typedef enum lineup { WITH_INPUT, WITH_GROUPS, AS_RESULT } lineup;
@@ -167,7 +169,27 @@ static axf_tensor *compute_with(const reading *from, axf_argument first) {
     return row->run(arguments, &options);
 }
 
+static axf_tensor *compute_with_halo(const reading *from) {
+    command_request request = *from->request;
+    reading wider = *from;
+    wider.request = &request;
+    const int axis = window_axis(&request, from->cut->file.rank);
+    const int64_t start = from->part.start[axis];
+    const int64_t beside[] = {start, from->cut->file.shape[axis] - start - from->part.length[axis]};
+    parameter *halo = &request.inputs[ROLLING_HALO];
+    *halo = (parameter){.is_given = true, .integers.count = 2};
+    int64_t *sides = halo->integers.items;
+    window_reach(&request, sides);
+    for (int side = 0; side < 2; side++)
+        sides[side] = sides[side] < beside[side] ? sides[side] : beside[side];
+    wider.part.start[axis] -= sides[0];
+    wider.part.length[axis] += sides[0] + sides[1];
+    return compute_with(&wider, (axf_argument){.tensor = read_input(&wider)});
+}
+
 axf_tensor *compute(const reading *from) {
+    if (from->cut && has_windows(from->request->command))
+        return compute_with_halo(from);
     int count = from->request->list_length;
     if (count == 0)
         return compute_with(from, (axf_argument){.tensor = read_input(from)});

@@ -33,7 +33,8 @@ static bool works_in_boxes(const axf_operation *row) {
             return row->family == AXF_FAMILY_ELEMENTWISE;
     return row->inputs[0].kind != AXF_INPUT_TENSORS &&
            (row->family == AXF_FAMILY_REDUCTION || row->family == AXF_FAMILY_NORMALIZATION ||
-            row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_ELEMENTWISE);
+            row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_WINDOW ||
+            row->family == AXF_FAMILY_ELEMENTWISE);
 }
 
 static unsigned options_of(const axf_operation *row) {

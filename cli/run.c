@@ -6,13 +6,14 @@
 #include "pieces.h"
 #include "report.h"
 #include "segments.h"
+#include "windows.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 static bool has_axes(const tiling *cut, const command_request *request, axf_device *device) {
-    bool is_scan = request->command->row->family == AXF_FAMILY_SCAN;
-    if (is_scan && (request->given[OPTION_AXIS] ? request->axes.count : cut->file.rank) != 1)
+    bool takes_one = request->command->row->family == AXF_FAMILY_SCAN || has_windows(request->command);
+    if (takes_one && (request->given[OPTION_AXIS] ? request->axes.count : cut->file.rank) != 1)
         return false;
     const int64_t zeros[AXF_MAX_RANK] = {0};
     axf_tensor *empty = axf_empty(device, cut->file.dtype, (axf_ints){zeros, cut->file.rank});
@@ -51,6 +52,7 @@ static bool is_better_in_pieces(tiling *cut, const reading *from) {
     const command_request *request = from->request;
     cut->file = from->files->each[FILE_INPUT].facts;
     if (!takes_option(request->command, OPTION_PIECE) ||
+        (has_windows(request->command) && request->inputs[ROLLING_HALO].is_given) ||
         (is_elementwise(request->command) && !broadcast_files(&cut->file, from)))
         return false;
     if (tiling_elements(cut, cut->file.shape) <= request->piece || !has_axes(cut, request, from->device) ||

@@ -1,5 +1,7 @@
 #include "tiling.h"
 
+#include "windows.h"
+
 enum {
     SHORTEST_RUN_BYTES = 512,
     WIDEST_SPACING = 16,        /* in runs */
@@ -157,9 +159,13 @@ static int64_t grow(tiling *cut, int64_t room) {
     }
 }
 
+static int64_t room_for_results(const command_request *request) {
+    return request->given[OPTION_PIECE] ? request->piece : request->piece / BOXES_PER_PIECE;
+}
+
 /* Whole groups take one pass, so they are preferred unless their runs are short. */
 static void choose_for_elements(tiling *cut, const command_request *request) {
-    int64_t room = request->given[OPTION_PIECE] ? request->piece : request->piece / BOXES_PER_PIECE;
+    int64_t room = room_for_results(request);
     tiling whole = *cut;
     for (int axis = 0; axis < cut->file.rank; axis++) {
         cut->largest[axis] = 1;
@@ -174,12 +180,30 @@ static void choose_for_elements(tiling *cut, const command_request *request) {
     measure_runs(cut);
 }
 
+/* No axis counts as reduced, as any box can be read with its halo. It is long enough for that to add little. */
+static void choose_for_windows(tiling *cut, const command_request *request) {
+    enum { WINDOWS_IN_A_BOX = 4 };
+    const int along = window_axis(request, cut->file.rank);
+    const int64_t length = cut->file.shape[along], width = request->inputs[ROLLING_WINDOW].value.integer;
+    for (int axis = 0; axis < cut->file.rank; axis++) {
+        cut->reduced[axis] = false;
+        cut->largest[axis] = 1;
+    }
+    if (width > 0)
+        cut->largest[along] = width > length / WINDOWS_IN_A_BOX ? length : WINDOWS_IN_A_BOX * width;
+    grow(cut, room_for_results(request));
+    cut->row_axis = -1;
+    measure_runs(cut);
+}
+
 /* ---- Boxes --------------------------------------------------------------------------------------------- */
 
 void tiling_choose(tiling *cut, const command_request *request) {
     mark_reduced(cut, request);
     if (is_reduction(request->command))
         choose_for_reduction(cut, request);
+    else if (has_windows(request->command))
+        choose_for_windows(cut, request);
     else
         choose_for_elements(cut, request);
 }

@@ -69,6 +69,13 @@ static const struct meaning {
     {"cross_entropy", "label_smoothing", "the share of each target that is spread over all classes"},
     {"cross_entropy", "reduction", "what is made of the rows' losses"},
     {"cross_entropy", "axis", "that of the classes, which is 1 in PyTorch", "the last"},
+
+    {"rolling", "window", "how many places each result takes in"},
+    {"rolling", "reduction", "what is made of each window"},
+    {"rolling", "center", "a result lies in the middle of its window, and not at its end"},
+    {"rolling", "min_count", "a window with fewer elements gives NaN", "the window"},
+    {"rolling", "halo", "elements at the start and end of the axis that are read but get no result", "0"},
+    {"rolling", "axis", "the one that the window slides along, which must be named above rank 1"},
 };
 
 static bool has_word(const char *words, const char *word) {

@@ -4,6 +4,8 @@
 #include "cases/operations.h"
 #include "cases/values.h"
 
+#include <axfold/rolling.h>
+
 #include <string.h>
 
 /* True once in `times`, if the operation has the option. */
@@ -12,7 +14,8 @@ static bool takes(draft *self, uint32_t option, int64_t times) {
 }
 
 static bool works_along_one_axis(const axf_operation *row) {
-    return row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_INDEXING ||
+    return row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_WINDOW ||
+           row->family == AXF_FAMILY_INDEXING ||
            (row->family == AXF_FAMILY_ORDER && !(row->options & AXF_OPTION_KEEPDIMS)) ||
            has_input(row, AXF_INPUT_FUNCTION) || has_input(row, AXF_INPUT_TENSORS);
 }
@@ -164,6 +167,31 @@ static void draw_order_inputs(draft *self) {
     }
 }
 
+/* Of rolling, whose options are drawn already. A variance has a slot of its own, so it comes most often. */
+static void draw_window_inputs(draft *self) {
+    enum { WIDTH = 1, REDUCTION, CENTER, MIN_COUNT, HALO };
+    test_case *test = self->test;
+    dice *random = &self->random;
+    const int64_t length = test->shape.items[(test->axes.items[0] + test->shape.count) % test->shape.count];
+    const int64_t width = 1 + below(random, ONE_OF(random, 4, 12, 12, 100, 2 * length + 1, INT32_MAX));
+    int64_t reduction = below(random, AXF_ROLLING_STD + 3);
+    if (reduction > AXF_ROLLING_STD || (reduction == AXF_ROLLING_COUNT && test->kind == KIND_GRADIENT))
+        reduction = ONE_OF(random, AXF_ROLLING_VAR, AXF_ROLLING_STD);
+    test->halves = reduction >= AXF_ROLLING_VAR ? test->halves : 0;
+    test->ties = reduction == AXF_ROLLING_MIN || reduction == AXF_ROLLING_MAX ? test->ties : 0;
+    if (one_in(random, 3) && test->operands[OPERAND_X].data != DATA_EDGES) {
+        test->flags |= AXF_TASK_SKIP_NAN;
+        test->operands[OPERAND_X].data = DATA_HOLES;
+    }
+    test->parameters[WIDTH] = (list){1, {width}};
+    test->parameters[REDUCTION] = (list){1, {reduction}};
+    test->parameters[CENTER] = (list){1, {below(random, 2)}};
+    if (width > length || !one_in(random, 4))
+        test->parameters[MIN_COUNT] = (list){1, {below(random, (width < length ? width : length) / 2 + 2)}};
+    for (int side = 0, sides = one_in(random, 4) ? 2 : 0; side < sides; side++)
+        test->parameters[HALO].items[test->parameters[HALO].count++] = below(random, length / 2 + 1);
+}
+
 static void draw_axes_option(draft *self) {
     const axf_operation *row = operation_of(self->test);
     if (works_along_one_axis(row))
@@ -220,7 +248,8 @@ static int64_t dtype_for(draft *self, int64_t wanted) {
     bool moves = row->family == AXF_FAMILY_COPY && !takes_map(row);
     bool takes_bools = moves || row->result == AXF_RESULT_BOOL || row->family == AXF_FAMILY_REDUCTION ||
                        row->family == AXF_FAMILY_NORMALIZATION || row->family == AXF_FAMILY_INDEXING ||
-                       row->family == AXF_FAMILY_ORDER || has_input(row, AXF_INPUT_CONDITION);
+                       row->family == AXF_FAMILY_ORDER || row->family == AXF_FAMILY_WINDOW ||
+                       has_input(row, AXF_INPUT_CONDITION);
     if ((has_input(row, AXF_INPUT_SEED) || row->family == AXF_FAMILY_LAYER) && !is_float(wanted))
         return draw_float(self);
     if (row->result == AXF_RESULT_INTEGER && is_float(wanted))
@@ -260,12 +289,14 @@ static void draw_operation(draft *self, int64_t dtype, bool has_edges) {
         draw_layer(self, dtype, data);
     } else {
         draw_operand(self, OPERAND_X, dtype, data);
-        if (operation_of(test)->family != AXF_FAMILY_ORDER)
+        if (!has_parameters(test))
             draw_inputs(self);
     }
     draw_options(self);
     if (operation_of(test)->family == AXF_FAMILY_ORDER)
         draw_order_inputs(self);
+    if (operation_of(test)->family == AXF_FAMILY_WINDOW)
+        draw_window_inputs(self);
     if (one_in(random, 6))
         test->flags |= FLAG_ODD_MODE;
     if (one_in(random, 50))

@@ -55,7 +55,8 @@ bool is_layer_call(const test_case *test) {
 
 bool has_parameters(const test_case *test) {
     return is_layer_call(test) || ((test->kind == KIND_CALL || test->kind == KIND_GRADIENT) && test->name &&
-                                   operation_of(test)->family == AXF_FAMILY_ORDER);
+                                   (operation_of(test)->family == AXF_FAMILY_ORDER ||
+                                    operation_of(test)->family == AXF_FAMILY_WINDOW));
 }
 
 bool is_parameter(const axf_input *input) {

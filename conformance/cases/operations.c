@@ -24,7 +24,7 @@ static int64_t values_before(const axf_operation *row, int32_t end) {
 static const char *why_untested(const axf_operation *row) {
     if (row->family == AXF_FAMILY_VIEW || !strcmp(row->name, "empty"))
         return "it runs no kernel";
-    if (is_known_layer(row) || row->family == AXF_FAMILY_ORDER)
+    if (is_known_layer(row) || row->family == AXF_FAMILY_ORDER || row->family == AXF_FAMILY_WINDOW)
         return NULL;
     bool is_known = row->family <= AXF_FAMILY_CREATION && row->input_count <= MOST_INPUTS &&
                     values_before(row, row->input_count) <= VALUE_OPERANDS && !has_input(row, AXF_INPUT_AXES);

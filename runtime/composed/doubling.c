@@ -3,6 +3,7 @@
 #include "backend/device.h"
 #include "plan/slabs.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -16,8 +17,13 @@ enum {
     SHORTEST_RUN_BYTES = 256,
     LINE_BYTES = 64,
     /* A block has at least this many results for each place that it shares with the next. */
-    RESULTS_FOR_A_SHARED_PLACE = 2
+    RESULTS_FOR_A_SHARED_PLACE = 2,
+    /* Past this, room is better spent on columns. */
+    WINDOWS_IN_A_TALL_BLOCK = 16
 };
+
+/* No memory holds a block of it. Only an axis of stride 0 is so long. */
+static const int64_t WIDEST_WINDOW = (int64_t)1 << 48;
 
 static int64_t lesser(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -54,7 +60,7 @@ typedef struct plan {
 static void shorten_window(plan *all, int64_t output_length) {
     const doubling *work = all->work;
     int64_t period = 1;
-    while (!work->fold->ignores_order && period < all->input_length)
+    while (!work->fold->ignores_order && period < lesser(all->input_length, 2 * WIDEST_WINDOW))
         period *= 2;
     const int64_t last = output_length - 1;
     all->before = work->before > last ? last + (work->before - last) % period : work->before;
@@ -138,10 +144,11 @@ static int64_t cut_blocks(plan *all) {
     const int64_t fewest = lesser(along->length, greater(RESULTS_FOR_A_SHARED_PLACE * shared, 1));
     const int64_t element_bytes = dtype_bytes(all->work->work_type);
     /* Columns come first where the windows are short. Where they are long, fewer keep the block in the cache. */
-    const int64_t run = room / (fewest + shared) < SHORTEST_RUN_BYTES / element_bytes
-                            ? greater(room / (fewest + shared), LINE_BYTES / element_bytes)
-                            : greater(room / lesser(along->length + shared, 16 * all->window),
-                                      SHORTEST_RUN_BYTES / element_bytes);
+    const int64_t run =
+        room / (fewest + shared) < SHORTEST_RUN_BYTES / element_bytes
+            ? greater(room / (fewest + shared), LINE_BYTES / element_bytes)
+            : greater(room / lesser(along->length + shared, WINDOWS_IN_A_TALL_BLOCK * all->window),
+                      SHORTEST_RUN_BYTES / element_bytes);
     const int64_t columns = take_dimensions(all, all->axis + 1, all->rank, run);
     along->in_block =
         parts_in(along->length, parts_in(along->length, greater(room / columns - shared, fewest)));
@@ -396,6 +403,10 @@ void doubling_run(call *self, const doubling *work) {
         return;
     plan all = {work, self->device, .input_length = work->inputs[0]->shape.items[work->axis]};
     shorten_window(&all, work->outputs[0]->shape.items[work->axis]);
+    if (all.window > WIDEST_WINDOW) {
+        call_refuse(self, AXF_ERROR_MEMORY, "out of memory for windows of %" PRId64 " places", all.window);
+        return;
+    }
     all.count_dtype = dtype_to_count(lesser(all.window, all.input_length));
     order_dimensions(&all);
     const int64_t count = cut_blocks(&all);

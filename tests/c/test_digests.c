@@ -61,6 +61,10 @@ static axf_tensor *result_of(const operation *called, const axf_tensor *x, int64
         }
         return operation_run(called, (operands){{x, y, axf_add(y, S(3), NULL), y}, .map = map}, NULL);
     case OTHER:
+        if (called->row->family == AXF_FAMILY_WINDOW && axis)
+            return operation_of(
+                called, axf_where(axf_less(y, S(5), NULL), x, S(NAN), NULL),
+                AXF_WITH(AXES(1), .skip_nan = 1, .correction = called->traits & WITH_CORRECTION ? 1 : 0));
         return operation_run(called, (operands){{x, y, x, y}},
                              called->row->options & AXF_OPTION_AXES ? along : NULL);
     default:

@@ -221,7 +221,8 @@ def _differentiable(function: Callable[..., Any]) -> Callable[..., Any]:
         if name.endswith("softmax") and "axis" not in options:
             message = f"axfold.torch.{name} with no dim works over all axes: pass dim=-1, or dim=None for all"
             warnings.warn(message, stacklevel=_errors.level_of_caller())
-        if "ties" in signature.parameters and (name != "scatter" or options.get("op") in ("min", "max")):
+        chooser = {"scatter": "op", "rolling": "reduction"}.get(name)
+        if "ties" in signature.parameters and (not chooser or options.get(chooser) in ("min", "max")):
             options.setdefault("ties", "split")
         return _run(function, options)
 

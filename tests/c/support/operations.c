@@ -2,6 +2,7 @@
 
 #include "support/harness.h"
 
+#include <axfold/rolling.h>
 #include <axfold/segments.h>
 
 #include <math.h>
@@ -14,6 +15,8 @@
     { row, #kind " " #op, kind, AXF_##op, 0 }
 #define BY_SEGMENT(plain)                                                                                    \
     { "segment_reduce", "segment " #plain, SCATTER, .segments_by = #plain }
+#define ROLLING(name, constant)                                                                              \
+    { "rolling", "rolling " #name, OTHER, .rolls_by = AXF_ROLLING_##constant }
 
 /* The rows that come several times, or that their family does not tell how to call. */
 static const struct variant {
@@ -22,6 +25,7 @@ static const struct variant {
     axf_op op;
     double ord;
     const char *segments_by;
+    axf_rolling_reduction rolls_by;
 } variants[] = {
     NORM(0),
     NORM(1),
@@ -41,6 +45,13 @@ static const struct variant {
     BY_SEGMENT(std),
     BY_SEGMENT(logsumexp),
     BY_SEGMENT(vector_norm),
+    ROLLING(sum, SUM),
+    ROLLING(mean, MEAN),
+    ROLLING(min, MIN),
+    ROLLING(max, MAX),
+    ROLLING(count, COUNT),
+    ROLLING(var, VAR),
+    ROLLING(std, STD),
     COMBINING("accumulate", ACCUMULATE, COPY),
     COMBINING("accumulate", ACCUMULATE, ADD),
     COMBINING("accumulate", ACCUMULATE, SUB),
@@ -104,10 +115,19 @@ static void add(const axf_operation *row, const struct variant *own) {
         abort();
     operations[operation_count++] =
         (operation){own->name, row, own->family, traits_of(row, own), tensors, own->op, own->ord};
+    operation *added = &operations[operation_count - 1];
+    if (row->family == AXF_FAMILY_WINDOW) {
+        static const int traits[] = {[AXF_ROLLING_MIN] = WITH_TIES,
+                                     [AXF_ROLLING_MAX] = WITH_TIES,
+                                     [AXF_ROLLING_COUNT] = WITHOUT_GRADIENT,
+                                     [AXF_ROLLING_VAR] = WITH_CORRECTION,
+                                     [AXF_ROLLING_STD] = WITH_CORRECTION};
+        added->rolls_by = own->rolls_by;
+        added->traits = traits[own->rolls_by];
+    }
     if (!own->segments_by)
         return;
     const axf_operation *plain = axf_operation_named(own->segments_by);
-    operation *added = &operations[operation_count - 1];
     added->reduction = plain->reduction;
     added->traits = traits_of(plain, own) & ~(WITH_ACCUMULATE | FLAT_EVERYWHERE);
 }
@@ -167,6 +187,9 @@ axf_tensor *operation_run(const operation *called, operands given, const axf_opt
         return axf_segment_reduce(given.tensors[0], given.indices, given.length, called->reduction, NULL,
                                   options);
     const axf_operation *row = called->row;
+    if (row->family == AXF_FAMILY_WINDOW)
+        return axf_rolling(given.tensors[0], called->rolls_by % 2 ? 14 : 5, called->rolls_by,
+                           called->rolls_by % 3 == 0, 2, (axf_ints){0}, options);
     const axf_tensor **next = given.tensors;
     const axf_ints shape = axf_shape_of(*next);
     axf_argument arguments[8] = {{0}};

@@ -44,6 +44,7 @@ typedef struct operation {
     axf_op op;         /* of a scatter or an accumulate */
     double ord;        /* of a norm */
     int32_t reduction; /* of segment_reduce, whose ids have rank 1 */
+    int32_t rolls_by;  /* the reduction of rolling */
 } operation;
 
 extern operation operations[MOST_OPERATIONS];

@@ -316,6 +316,10 @@ static axf_tensor *call_other(drawing *self) {
     draw_shape(self, 2);
     if (called->row->options & AXF_OPTION_AXES)
         draw_axes(self, true);
+    if (called->row->family == AXF_FAMILY_WINDOW) {
+        self->options.skip_nan = one_in(self, 2);
+        self->options.correction = has_trait(self, WITH_CORRECTION) && one_in(self, 2);
+    }
     operands given = {0};
     for (int at = 0; at < called->tensor_count; at++)
         given.tensors[at] = at == 2 && one_in(self, 2) ? given.tensors[0] : input(self, self->shape);
