@@ -10,7 +10,8 @@ elseif(NOT MPI_C_FOUND)
   return()
 endif()
 
-add_library(axfold_mpi SHARED agreement.c by_gathering.c by_merging.c merge.c reduce.c)
+add_library(axfold_mpi SHARED agreement.c by_teams.c merge.c reduce.c relay.c scan.c segments.c split.c
+                              tensor_cargo.c)
 add_library(axfold::mpi ALIAS axfold_mpi)
 set_target_properties(axfold_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                             EXPORT_NAME mpi INSTALL_RPATH $ORIGIN)

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { MESSAGE_BYTES = 1024, CLAIM_WORDS_BYTES = 448, MOST_CLAIMS = AXF_MAX_RANK + 16 };
+enum { MESSAGE_BYTES = 1024, CLAIM_WORDS_BYTES = 448, MOST_CLAIMS = AXF_MAX_RANK + 20 };
 
 /* A number that every rank must give alike. */
 typedef struct claim {

@@ -4,7 +4,7 @@ if(NOT TARGET axfold_mpi)
   return()
 endif()
 
-add_executable(mpi_ranks ranks.c)
+add_executable(mpi_ranks grid.c ranks.c)
 add_executable(mpi_example ${PROJECT_SOURCE_DIR}/examples/mpi/ranks.c)
 foreach(program mpi_ranks mpi_example)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,14 +1,13 @@
 /* Run under mpirun. Every rank makes the same whole tensor, and holds libaxfold_mpi to the one call on it. */
-#include <axfold/mpi.h>
+#include "ranks.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int rank, size, checks;
+int rank, size, checks;
 
-static void expect(bool holds, const char *what, int number) {
+void expect(bool holds, const char *what, int number) {
     checks++;
     if (holds)
         return;
@@ -16,8 +15,8 @@ static void expect(bool holds, const char *what, int number) {
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-static bool same_bits(const axf_tensor *a, const axf_tensor *b) {
-    static uint64_t first[4096], second[4096];
+bool same_bits(const axf_tensor *a, const axf_tensor *b) {
+    static uint64_t first[8192], second[8192];
     axf_ints shape = axf_shape_of(a);
     return axf_to_data(a, axf_dtype_of(a), first, sizeof first) == AXF_OK &&
            axf_to_data(b, axf_dtype_of(a), second, sizeof second) == AXF_OK &&
@@ -50,7 +49,8 @@ static void check_every_reduction(void) {
     const struct {
         int64_t split;
         axf_ints axes;
-    } layouts[] = {{0, AXF_AXES(0)}, {0, {0}}, {1, AXF_AXES(2, 1)}, {0, AXF_AXES(1)}, {2, AXF_AXES(0)}};
+    } layouts[] = {{0, AXF_AXES(0)}, {0, {0}},         {1, AXF_AXES(2, 1)},
+                   {0, AXF_AXES(1)}, {2, AXF_AXES(0)}, {2, {0}}};
     axf_tensor *whole =
         axf_add(axf_normal(NULL, AXF_FLOAT32, AXF_SHAPE(101, 7, 5), 1), axf_scalar(0.5), NULL);
     axf_tensor *mask =
@@ -126,7 +126,7 @@ static void check_odd_rank_out(void) {
          "disagree on the dtype"},
         {AXF_REDUCE_VAR, x, 0, AXF_MPI_ALL, AXF_WITH(.axes = rows), "disagree on the root"},
         {AXF_REDUCE_VAR, x, 0, size, AXF_WITH(.axes = rows), "is out of range"},
-        {AXF_REDUCE_VAR, x, 1, 0, NULL, "axis 0 is the first"},
+        {AXF_REDUCE_VAR, x, 1, 0, NULL, "the split axes: 0 on rank 0, and 1 on rank"},
         {AXF_REDUCE_VAR, x, 0, 0, AXF_WITH(.axes = rows, .correction = 1),
          "disagree on the bits of the correction"},
         {AXF_REDUCE_VAR, x, 0, 0, AXF_WITH(.axes = rows, .weights = x), "disagree"},
@@ -142,6 +142,7 @@ static void check_odd_rank_out(void) {
          "and [mul after 0] on rank"},
         {99, x, 0, 0, AXF_WITH(.axes = rows), "99 is not a reduction"},
         {AXF_REDUCE_VAR, x, 0, 0, AXF_WITH(.axes = rows, .exclusive = 1), "takes no exclusive"},
+        {AXF_REDUCE_SUM, x, 0, 0, AXF_WITH(.axes = rows, .reverse = 1), "takes no reverse"},
         {AXF_REDUCE_VAR, x, 0, 0, &newer[1].known, "axf_mpi_reduce: an axf_options has a field at byte 104"},
         {AXF_REDUCE_VAR, x, 0, 0, &(axf_options){.size = 20, .axes = rows}, "is given as 20"},
         {AXF_REDUCE_VAR, x, 0, 0, &(axf_options){.size = UINT32_MAX}, "is given as 4294967295"},
@@ -226,6 +227,7 @@ int main(int argc, char **argv) {
     check_orders();
     check_merging();
     check_merging_maps();
+    check_grids();
     axf_scope_end(scope);
     if (rank == 0)
         printf("%d checks\n", checks);

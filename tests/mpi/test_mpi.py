@@ -46,11 +46,11 @@ def save_values(shape):
     np.save("x.npy", (rng.standard_normal(shape) * 10.0 ** rng.integers(-3, 4, shape)).astype(np.float32))
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 7])
+@pytest.mark.parametrize("ranks", [1, 2, 6, 7])
 def test_the_library(ranks):
     done = mpirun(ranks, BUILD / "tests" / "mpi_ranks")
     assert done.returncode == 0, done.stderr
-    assert int(done.stdout.split()[0]) > 120
+    assert int(done.stdout.split()[0]) > 400
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 7])
