@@ -92,6 +92,19 @@ def shuffled_pieces(n: int) -> Work:
     return work
 
 
+def shuffled_boxes(n: int) -> Work:
+    side, box = math.isqrt(n), np.ones((2, 3), np.float32)
+    total = af.Partial("sum", (2 * side, 3 * side), "float32")
+    places = [divmod(at, side) for at in np.random.default_rng(0).permutation(side * side).tolist()]
+
+    def work() -> None:
+        for row, column in places:
+            total.feed(box, (2 * row, 3 * column))
+        total.finish()
+
+    return work
+
+
 CASES: list[tuple[str, int, Callable[[int], Work]]] = [
     ("steps, each with an unrelated write", 2_000, steps_with_unrelated_writes),
     ("steps on one array that each overwrites", 2_000, steps_on_one_array),
@@ -104,6 +117,7 @@ CASES: list[tuple[str, int, Callable[[int], Work]]] = [
     ("traced writes to views of one tensor", 10_000, writes_to_views),
     ("freeing a tape", 10_000, freeing_a_tape),
     ("pieces fed to a Partial in random order", 4_000, shuffled_pieces),
+    ("boxes fed to a Partial in random order", 4_000, shuffled_boxes),
 ]
 
 

@@ -1,6 +1,6 @@
 /* Every function that takes or makes arrays: one for each row of the library's table, and a few of the binding's
  * own. _core.pyi has their types. */
-#include "partial.h"
+#include "call.h"
 
 #include "layer_help.h"
 

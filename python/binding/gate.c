@@ -59,7 +59,7 @@ static const char *kind_of_result(const call *made, int32_t rule) {
 static PyObject *described_call(const call *made) {
     const axf_operation *row = axf_operation_named(made->function->name);
     bool takes_where =
-        row ? row->options & AXF_OPTION_WHERE : strcmp(made->function->name, "_partial_feed") == 0;
+        row ? row->options & AXF_OPTION_WHERE : strstr(made->function->signature, "where=") != NULL;
     return Py_BuildValue("(sNNiisN)", made->function->name, list_of(made->options.axes), list_of(made->shape),
                          made->options.skip_nan, takes_where, kind_of_result(made, row ? row->result : 0),
                          described_steps(made->options.map));

@@ -1,6 +1,6 @@
 /* Partial results. A capsule holds a box for one, which the table's functions fill and use. axfold.Partial has
  * the lock that keeps threads apart. */
-#include "partial.h"
+#include "call.h"
 
 static const char BOX[] = "axfold.partial";
 

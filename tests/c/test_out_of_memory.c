@@ -216,9 +216,39 @@ static axf_status reduce_in_pieces(workload *self, axf_tensor **result) {
     return status ? status : axf_status_of(*result);
 }
 
+/* Boxes that join, boxes that meet only at the end, and a scan from a copy. */
+static axf_status reduce_in_boxes(workload *self, axf_tensor **result) {
+    (void)self;
+    static const int64_t boxes[][4] = {{0, 3, 0, 2}, {0, 3, 2, 5}, {0, 1, 5, 7}, {1, 3, 5, 7}};
+    axf_tensor *x = axf_normal(device, AXF_FLOAT32, AXF_SHAPE(3, 7), 1);
+    const axf_map numbered = AXF_MAP(STEP(AXF_ADD, .operands = AXF_POSITION));
+    axf_partial *whole =
+        axf_partial_new(device, AXF_REDUCE_MEAN, AXF_FLOAT32, AXF_SHAPE(3, 7), AXF_WITH(.skip_nan = 1));
+    axf_status status = axf_partial_status(whole);
+    for (size_t at = 0; !status && at < COUNT_OF(boxes); at++) {
+        const int64_t *box = boxes[at];
+        status =
+            axf_partial_feed_box(whole, axf_slice(axf_slice(x, 0, box[0], box[1], 1), 1, box[2], box[3], 1),
+                                 AXF_INTS(box[0], box[2]), AXF_WITH(.map = numbered));
+    }
+    axf_tensor *y = axf_sub(x, axf_partial_finish(whole, NULL), NULL);
+    axf_partial_free(whole);
+    if (status)
+        return status;
+    axf_partial *blank =
+        axf_partial_new(device, AXF_REDUCE_PROD, AXF_FLOAT32, AXF_SHAPE(6, 7), AXF_WITH(AXES(0)));
+    axf_partial *before = axf_partial_copy(blank);
+    status = axf_partial_feed(before, y, 0, NULL);
+    *result = status ? NULL : axf_partial_scan(before, y, 3, NULL);
+    axf_partial_free(before);
+    axf_partial_free(blank);
+    return status ? status : axf_status_of(*result);
+}
+
 TEST(in_partial_results) {
     skip_unless_allocations_are_seen();
     fail_each_allocation(&(workload){.run = reduce_in_pieces}, "partials");
+    fail_each_allocation(&(workload){.run = reduce_in_boxes}, "boxes");
 }
 
 /* The second piece goes to a partial that came as bytes. */
