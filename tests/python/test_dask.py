@@ -1,4 +1,7 @@
-"""A call on Dask arrays is lazy, and has the bits and the errors of the call in memory, for any chunks."""
+"""A call on Dask arrays is lazy, and has the bits and the errors of the call in memory, for any chunks.
+
+AXFOLD_DASK_DRAWS=400 draws that many calls of each function.
+"""
 
 import os
 import warnings
@@ -17,6 +20,9 @@ DTYPES = ["float32"] * 4 + ["float64", "float64", "float16", "int8", "uint16", "
 
 def names_of(*families):
     return [name for name, row in OPERATIONS.items() if row.family in families]
+
+
+SEGMENT_REDUCTIONS = [name for name in names_of("reduction") if name != "fold"] + ["median", "var", "mean"]
 
 
 class Draw:
@@ -156,15 +162,11 @@ def segments(draw, function):
     if function is af.scatter:
         options["op"] = draw.pick("add", "add", "min", "max")
     elif function is not af.segment_sum:
-        reduction = draw.pick(*set_of_segment_reductions())
+        reduction = draw.pick(*SEGMENT_REDUCTIONS)
         options = {"axis": options["axis"], "reduction": reduction}
         options |= draw.options(getattr(af, reduction), x.shape, options["axis"])
         options.pop("keepdims", None)
     return [x, np.sort(ids) if draw.chance() else ids.astype("uint8"), count], options
-
-
-def set_of_segment_reductions():
-    return [name for name in names_of("reduction") if name != "fold"] + ["median", "var", "mean"]
 
 
 def gather(draw, function):

@@ -99,6 +99,20 @@ def test_calls_that_differ_share_no_name():
     assert len({float(each) for each in dask.compute(*results)}) == len(results)
 
 
+def test_passes_make_the_chunks_of_any_graph_again():
+    x = elements(3)
+    rows = [(np.copy, x[start : start + ROWS]) for start in range(0, len(x), ROWS)]
+    tuples = {("a", at, 0): row for at, row in enumerate(rows)}
+    tuples |= {("b", at, 0): (np.negative, ("a", at, 0)) for at in range(3)}
+    whole = dask.delayed(np.copy)(x)
+    for lazy in (
+        da.Array(tuples, "b", ((ROWS,) * 3, (COLUMNS,)), x.dtype),
+        da.stack([da.from_delayed(whole[at], (COLUMNS,), x.dtype) for at in range(len(x))]),
+        da.random.default_rng(0).random(x.shape, chunks=(ROWS, 2)).cumsum(0)[::-1],
+    ):
+        assert af.var(lazy).compute() == af.var(lazy.compute())
+
+
 def test_passes_do_not_repeat_earlier_reductions():
     x = da.from_array(elements(4), ROWS) + 1
     sizes = []
@@ -226,7 +240,7 @@ def test_dask_is_not_imported_for_other_arrays():
 
 def test_a_cluster_gives_the_same_bits(tmp_path):
     distributed = pytest.importorskip("distributed")
-    x = elements(6)
+    x = elements(5)
     with (
         distributed.LocalCluster(
             n_workers=2,
@@ -240,7 +254,7 @@ def test_a_cluster_gives_the_same_bits(tmp_path):
         ) as cluster,
         distributed.Client(cluster),
     ):
-        made = da.from_array(x, (ROWS, 3)).map_blocks(np.copy)
+        made = da.from_array(x, (2 * ROWS, 3)).map_blocks(np.copy)
         jobs = [job for job, _ in JOBS.values()] + [lambda x: af.median(x, 0)]
         for got, job in zip(dask.compute(*(job(made) for job in jobs)), jobs, strict=True):
             assert got.tobytes() == job(x).tobytes()

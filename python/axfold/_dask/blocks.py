@@ -58,14 +58,17 @@ def chunked(array: Any, chunks: Sequence[Chunks]) -> Any:
     return da.from_array(np.asarray(array), tuple(chunks))
 
 
+def _precedence(array: Any) -> tuple[int, ...]:
+    return (array.size, array.npartitions) if isinstance(array, da.Array) else ()
+
+
 class Blocks:
-    """An axis is cut as it is in the largest Dask array that has it, with no empty chunk."""
+    """An axis is cut as in the largest Dask array that has it, or the finest of those, less empty chunks."""
 
     def __init__(self, name: str, layout: Layout) -> None:
         self.name, self.layout = name, layout
         self.chunks: dict[int | str, Chunks] = {}
-        by_rank = sorted(layout.values(), key=lambda laid: (isinstance(laid[0], da.Array), laid[0].size))
-        for array, labels in by_rank:
+        for array, labels in sorted(layout.values(), key=lambda laid: _precedence(laid[0])):
             own = array.chunks if isinstance(array, da.Array) else [(length,) for length in array.shape]
             for label, lengths in zip(labels, own, strict=True):
                 if sum(lengths) != 1 or label not in self.chunks:

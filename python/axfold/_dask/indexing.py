@@ -7,9 +7,8 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import TaskRef
 
-import axfold
-
 from .. import _core
+from .._partial import SegmentPartial
 from . import tasks
 from .blocks import Blocks, block_limit, cut, starts_of, without_empty_chunks
 from .call import Call
@@ -114,7 +113,7 @@ def _in_pieces(
     before = [graph.add("none", (), np.zeros, count, np.int64)]
     before += graph.prefixes("before", (), tallies, tasks.add_counts)
 
-    new = maker_of(axfold.SegmentPartial, reduction, call, num_segments=count, axis=axis)
+    new = maker_of(SegmentPartial, reduction, call, num_segments=count, axis=axis)
     groups: dict[Index, tuple[Any, list[Any]]] = {}
     for index in blocks.indices(labels):
         place = (*index[:axis], 0, *index[axis + 1 :])
