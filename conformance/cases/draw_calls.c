@@ -10,7 +10,8 @@
 
 /* True once in `times`, if the operation has the option. */
 static bool takes(draft *self, uint32_t option, int64_t times) {
-    return operation_of(self->test)->options & option && one_in(&self->random, times);
+    return operation_of(self->test)->options & rules_of(self->test)->options & option &&
+           one_in(&self->random, times);
 }
 
 static bool works_along_one_axis(const axf_operation *row) {
@@ -43,7 +44,7 @@ static void draw_partner(draft *self, int64_t which, bool may_be_scalar) {
 static void draw_map(draft *self) {
     test_case *test = self->test;
     int64_t x = test->operands[OPERAND_X].source;
-    int32_t result = operation_of(test)->result;
+    int32_t result = rules_of(test)->result;
     bool converts = test->dtype || result == AXF_RESULT_FLOAT || result == AXF_RESULT_NARROWEST_FLOAT;
     int64_t count = self->forks ? between(&self->random, 2, 5) : between(&self->random, 1, 3);
     while (test->step_count < count) {
@@ -192,6 +193,17 @@ static void draw_window_inputs(draft *self) {
         test->parameters[HALO].items[test->parameters[HALO].count++] = below(random, length / 2 + 1);
 }
 
+/* Before the options, which depend on the reduction. */
+static void draw_segments(draft *self) {
+    test_case *test = self->test;
+    const int64_t count = count_words(operation_of(test)->inputs[SEGMENTS_REDUCTION].choices);
+    do
+        test->parameters[SEGMENTS_REDUCTION] = (list){1, {below(&self->random, count)}};
+    while ((test->kind == KIND_GRADIENT && !rules_of(test)->has_gradient) ||
+           (self->forks && !takes_map(rules_of(test))));
+    draw_index(self);
+}
+
 static void draw_axes_option(draft *self) {
     const axf_operation *row = operation_of(self->test);
     if (works_along_one_axis(row))
@@ -219,9 +231,9 @@ static void draw_options(draft *self) {
         test->flags |= AXF_TASK_SKIP_NAN;
         x->data = x->data == DATA_EDGES ? DATA_EDGES : DATA_HOLES;
     }
-    if (takes_weights(row) && one_in(random, 5))
+    if (takes_weights(row) && takes(self, AXF_OPTION_WEIGHTS, 5))
         draw_partner(self, OPERAND_Y, false);
-    else if (takes(self, AXF_OPTION_EXACT, 4))
+    if (takes(self, AXF_OPTION_EXACT, 4))
         test->order = AXF_ORDER_EXACT;
     else if (takes(self, AXF_OPTION_FUSED, 2))
         test->order = AXF_ORDER_FUSED;
@@ -265,8 +277,9 @@ static void draw_call_shape(draft *self, bool has_edges) {
                          ? 3
                          : has_edges || works_along_one_axis(row) || self->plain || one_in(random, 2);
     int64_t rank = draw_rank(self, lowest);
-    /* A stack has one axis more. */
-    draw_shape(self, rank - (rank == AXF_MAX_RANK && has_input(row, AXF_INPUT_TENSORS)));
+    /* A stack has one axis more, and so do segments on their way. */
+    draw_shape(self,
+               rank - (rank == AXF_MAX_RANK && (has_input(row, AXF_INPUT_TENSORS) || reduces_segments(row))));
     bool may_be_empty = !has_input(row, AXF_INPUT_FUNCTION) && !(row->options & AXF_OPTION_LAST_INDEX);
     if (may_be_empty && test->shape.count && !self->fills && one_in(random, 16))
         test->shape.items[below(random, test->shape.count)] = 0;
@@ -289,6 +302,8 @@ static void draw_operation(draft *self, int64_t dtype, bool has_edges) {
         draw_layer(self, dtype, data);
     } else {
         draw_operand(self, OPERAND_X, dtype, data);
+        if (reduces_segments(operation_of(test)))
+            draw_segments(self);
         if (!has_parameters(test))
             draw_inputs(self);
     }

@@ -8,8 +8,24 @@ const axf_operation *operation_of(const test_case *test) {
     return axf_operation_at((int32_t)test->name - 1);
 }
 
+bool reduces_segments(const axf_operation *row) {
+    return !strcmp(row->name, "segment_reduce");
+}
+
+const axf_operation *rules_of(const test_case *test) {
+    const axf_operation *row = operation_of(test);
+    if (!reduces_segments(row))
+        return row;
+    const int64_t reduction = test->parameters[SEGMENTS_REDUCTION].items[0];
+    for (int32_t number = 0; reduction && (row = axf_operation_at(number)); number++)
+        if (row->reduction == reduction)
+            return row;
+    return axf_operation_named("median");
+}
+
 static bool is_value(const axf_input *input) {
-    return input->kind == AXF_INPUT_TENSOR || input->kind == AXF_INPUT_OPERAND ||
+    return input->kind == AXF_INPUT_TENSOR ||
+           (input->kind == AXF_INPUT_OPERAND && strcmp(input->name, "ord") != 0) ||
            input->kind == AXF_INPUT_TENSORS;
 }
 
@@ -24,7 +40,8 @@ static int64_t values_before(const axf_operation *row, int32_t end) {
 static const char *why_untested(const axf_operation *row) {
     if (row->family == AXF_FAMILY_VIEW || !strcmp(row->name, "empty"))
         return "it runs no kernel";
-    if (is_known_layer(row) || row->family == AXF_FAMILY_ORDER || row->family == AXF_FAMILY_WINDOW)
+    if (is_known_layer(row) || reduces_segments(row) || row->family == AXF_FAMILY_ORDER ||
+        row->family == AXF_FAMILY_WINDOW)
         return NULL;
     bool is_known = row->family <= AXF_FAMILY_CREATION && row->input_count <= MOST_INPUTS &&
                     values_before(row, row->input_count) <= VALUE_OPERANDS && !has_input(row, AXF_INPUT_AXES);

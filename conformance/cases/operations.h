@@ -18,6 +18,13 @@ bool read_operation(const char *word, int64_t *name, text *why);
 int64_t tested_count(void);
 int64_t tested_name(int64_t number);
 
+/* Of segment_reduce. Its y is the weights, its ord is left out, and the extent is the number of segments. */
+enum { SEGMENTS_REDUCTION = 3 };
+bool reduces_segments(const axf_operation *row);
+
+/* The row that says which options and dtypes the case may have: for segments, that of their reduction. */
+const axf_operation *rules_of(const test_case *test);
+
 bool has_input(const axf_operation *row, int32_t kind);
 
 /* Whether it takes a map, as an option or as an input. */

@@ -118,7 +118,7 @@ static void make_operand(arguments *self, int64_t operand, operand_spec spec, li
         return;
     }
     /* An index that repeats along any other axis is given as a plain list. */
-    if (operand == OPERAND_INDEX && spec.zero) {
+    if (operand == OPERAND_INDEX && (spec.zero || reduces_segments(row))) {
         shape = (list){1, {shape.items[axis_of(test, 0)]}};
         spec.zero = spec.order.count = 0;
     }
@@ -272,7 +272,8 @@ static axf_argument take_argument(const arguments *self, int32_t input, call *ma
     case AXF_INPUT_FUNCTION: return (axf_argument){.function = mix_bits};
     case AXF_INPUT_CONTEXT: return (axf_argument){.context = NULL};
     }
-    return (axf_argument){.tensor = self->tensors[operand_of_input(row, input)]};
+    const int64_t operand = operand_of_input(row, input);
+    return (axf_argument){.tensor = operand < 0 ? NULL : self->tensors[operand]};
 }
 
 axf_tensor *make_call(const arguments *self) {
