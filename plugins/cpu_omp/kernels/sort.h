@@ -32,6 +32,11 @@ struct numbering {
 struct digits {
     uint64_t low;
     int shift;
+    int64_t bins;
+};
+
+struct strays {
+    int64_t count, end;
 };
 
 /* Rows of one element for each lane. Lane i starts `offsets[i]` bytes from `origin`. */
@@ -74,6 +79,11 @@ struct sort_kernels {
     int64_t (*count_descents)(const void *words, int64_t count);
     /* Whether the words turn from rising to falling, or back, no more than so often. */
     bool (*turns_at_most)(const void *words, int64_t count, int64_t turns);
+    void (*reverse)(void *words, int64_t count);
+    /* Moves a few words to `strays`, so that those before `end` are in order. The gap is left just before `end`. */
+    struct strays (*take_out_strays)(void *words, int64_t count, void *strays);
+    /* Merges sorted strays into the sorted words, which have room for them after their end. */
+    void (*put_back)(void *words, int64_t count, const void *strays, int64_t stray_count);
     /* A natural merge sort. */
     void (*merge_runs)(void *words, void *spare, int64_t count);
 

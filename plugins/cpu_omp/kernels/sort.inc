@@ -56,8 +56,18 @@ INLINE words_vector OWN(clean_lanes)(words_vector value, int width) {
         if (1 << level >= width)
             continue;
         words_vector other = OWN(swap_lanes)(value, 1 << level);
+#if defined(USES_AVX512)
+        /* A masked maximum saves the blend, which a merge would wait for. */
+        static const uint16_t has_bit[] = {0xaaaa, 0xcccc, 0xf0f0, 0xff00};
+        const __m512i a = (__m512i)value, b = (__m512i)other;
+        value = (words_vector)(WORD_BITS == 32
+                                   ? _mm512_mask_max_epu32(_mm512_min_epu32(a, b), has_bit[level], a, b)
+                                   : _mm512_mask_max_epu64(_mm512_min_epu64(a, b), (uint8_t)has_bit[level], a,
+                                                           b));
+#else
         OWN(exchange)(&value, &other);
         value = OWN(by_lane_bit)(1 << level, value, other);
+#endif
     }
     return value;
 }
@@ -82,6 +92,9 @@ const struct sort_kernels IN_THIS_SET(OWN(sort_kernels)) = {
     .find_tie = OWN(find_tie),
     .count_descents = OWN(count_descents),
     .turns_at_most = OWN(turns_at_most),
+    .reverse = OWN(reverse),
+    .take_out_strays = OWN(take_out_strays),
+    .put_back = OWN(put_back),
     .merge_runs = OWN(merge_runs),
     .find_range = OWN(find_range),
     .count_digits = OWN(count_digits),

@@ -113,10 +113,12 @@ INLINE void OWN(move_lanes_of)(int bytes, bool writes, const struct lanes_in_mem
         }
         return;
     }
-    for (int64_t lane = 0; lane < LANES; lane++) {
-        char *column = origin + far->offsets[lane];
-        for (int64_t row = 0; row < rows; row++) {
-            char *there = column + row * pitch, *here = near + row * row_bytes + lane * bytes;
+    int64_t offsets[LANES];
+    memcpy(offsets, far->offsets, sizeof offsets);
+    for (int64_t row = 0; row < rows; row++) {
+        UNROLLED
+        for (int64_t lane = 0; lane < LANES; lane++) {
+            char *there = origin + row * pitch + offsets[lane], *here = near + row * row_bytes + lane * bytes;
             memcpy(writes ? there : here, writes ? here : there, (size_t)bytes);
         }
     }

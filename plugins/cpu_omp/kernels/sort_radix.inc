@@ -18,6 +18,16 @@ static struct key_range OWN(find_range)(const void *memory, int64_t count) {
 
 static void OWN(count_digits)(const void *memory, int64_t count, struct digits digits, int64_t *counts) {
     const word *words = memory, low = (word)digits.low;
+    /* With two bins, each increment would wait for the last. */
+    if (digits.bins == 2 && count <= UINT32_MAX) {
+        word ones = 0;
+#pragma omp simd reduction(+ : ones)
+        for (int64_t i = 0; i < count; i++)
+            ones += (words[i] - low) >> digits.shift;
+        counts[0] += count - (int64_t)ones;
+        counts[1] += (int64_t)ones;
+        return;
+    }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         counts[(words[i] - low) >> digits.shift]++;

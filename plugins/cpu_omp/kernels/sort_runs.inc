@@ -117,6 +117,62 @@ static void OWN(merge_two)(word *start, word *middle, word *end, word *spare) {
     OWN(give_vector)(&start, end, waiting);
 }
 
+static void OWN(reverse)(void *words, int64_t count) {
+    word *first = words, *end = first + count;
+    for (; end - first >= 2 * LANES; first += LANES, end -= LANES) {
+        const words_vector front = OWN(load)(first), back = OWN(load)(end - LANES);
+        OWN(store)(first, OWN(swap_lanes)(back, LANES - 1));
+        OWN(store)(end - LANES, OWN(swap_lanes)(front, LANES - 1));
+    }
+    for (; end - first >= 2; first++, end--) {
+        const word front = *first;
+        *first = end[-1];
+        end[-1] = front;
+    }
+}
+
+/* Of a pair that is out of order, one at least is a stray, so both go. Many such pairs in a row are two runs that
+ * overlap, which are better merged: it stops there, or where an eighth of the words have gone. */
+static struct strays OWN(take_out_strays)(void *memory, int64_t count, void *spare) {
+    enum { MOST_IN_A_ROW = 6 };
+    word *words = memory, *strays = spare;
+    int64_t kept = 0, next = 0;
+    while (next < count && next - kept <= count / 8) {
+        int64_t pairs = 0;
+        while (pairs <= MOST_IN_A_ROW && pairs < kept && next + pairs < count &&
+               words[next + pairs] < words[kept - 1 - pairs])
+            pairs++;
+        if (pairs > MOST_IN_A_ROW)
+            break;
+        for (; pairs > 0; pairs--) {
+            *strays++ = words[--kept];
+            *strays++ = words[next++];
+        }
+        const int64_t left = count - next, descent = OWN(find_descent)(words + next, left, 1);
+        const int64_t rising = descent < left ? descent + 1 : left;
+        if (kept < next)
+            memmove(words + kept, words + next, (size_t)rising * WORD_BYTES);
+        kept += rising;
+        next += rising;
+    }
+    return (struct strays){next - kept, next};
+}
+
+static void OWN(put_back)(void *memory, int64_t count, const void *sorted, int64_t stray_count) {
+    word *words = memory;
+    for (const word *strays = sorted; stray_count > 0; stray_count--) {
+        const word stray = strays[stray_count - 1];
+        int64_t reach = 16;
+        while (reach < count && words[count - reach] > stray)
+            reach *= 4;
+        const int64_t first = reach < count ? count - reach : 0;
+        const int64_t place = first + OWN(count_up_to)(words + first, count - first, stray);
+        memmove(words + place + stray_count, words + place, (size_t)(count - place) * WORD_BYTES);
+        words[place + stray_count - 1] = stray;
+        count = place;
+    }
+}
+
 /* Gives the length of the first run, after turning it round if it falls. */
 static int64_t OWN(take_run)(word *words, int64_t count) {
     const int64_t rising = OWN(find_descent)(words, count, 1);
@@ -128,11 +184,7 @@ static int64_t OWN(take_run)(word *words, int64_t count) {
         length += LANES;
     while (length < count && words[length] <= words[length - 1])
         length++;
-    for (int64_t i = 0; i < length / 2; i++) {
-        const word first = words[i];
-        words[i] = words[length - 1 - i];
-        words[length - 1 - i] = first;
-    }
+    OWN(reverse)(words, length);
     return length;
 }
 

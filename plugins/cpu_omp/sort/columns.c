@@ -108,7 +108,7 @@ static void break_ties_in_lanes(const struct tile *tile) {
     const struct sorter *sorter = tile->sorter;
     char *scratch = tile->words + tile_bytes(sorter);
     const struct workers workers = workers_in(scratch, sorter->kernels, NULL);
-    uint64_t *words = (uint64_t *)(scratch + workers_bytes(sorter->kernels, sorter->length, 1));
+    uint64_t *words = (uint64_t *)(scratch + workers_bytes(sorter->length, 1));
     for (int64_t lane = 0; lane < sorter->kernels->lanes; lane++) {
         copy_strided(packed(words, sizeof *words), column_of(tile, lane), sorter->length);
         break_ties(sorter, &workers, group_in(&tile->x, lane), words, words + sorter->length, sorter->length);
@@ -159,8 +159,7 @@ bool has_many_short_groups(const struct layout *layout) {
 
 axf_status sort_side_by_side(const axf_context *context, const struct layout *layout) {
     const struct sorter sorter = sorter_of(layout);
-    const size_t for_ties =
-        workers_bytes(sorter.kernels, sorter.length, 1) + (size_t)sorter.length * 2 * sizeof(uint64_t);
+    const size_t for_ties = workers_bytes(sorter.length, 1) + (size_t)sorter.length * 2 * sizeof(uint64_t);
     return parallel_for(context,
                         threads_for(sorter.groups.count, max(sorter.length, sorter.places) * COST_OF_WORD),
                         parts_in(sorter.groups.count, sorter.kernels->lanes),

@@ -49,10 +49,15 @@ static inline void copy_each(size_t bytes, struct strided to, struct strided fro
         memcpy(to.first + i * to.stride, from.first + i * from.stride, bytes);
 }
 
+/* A reversed copy has its strides spelt out, so that it is vectorised. */
 void copy_strided(struct strided to, struct strided from, int64_t count) {
     const int bytes = from.element_bytes;
     if (to.stride == bytes && from.stride == bytes)
         memcpy(to.first, from.first, (size_t)(count * bytes));
+    else if (to.stride == 8 && from.stride == -8 && bytes == 8)
+        copy_each(8, packed(to.first, 8), (struct strided){from.first, -8, 8}, count);
+    else if (to.stride == 4 && from.stride == -4 && bytes == 4)
+        copy_each(4, packed(to.first, 4), (struct strided){from.first, -4, 4}, count);
     else if (bytes == 1)
         copy_each(1, to, from, count);
     else if (bytes == 2)
@@ -105,7 +110,7 @@ void break_ties(const struct sorter *sorter, const struct workers *workers, stru
         const bool may_tie = plan_numbers(sorter, range, &numbering);
         for (int64_t i = 0; i < length; i++)
             tied[i] = (spare[i] - numbering.low) >> numbering.dropped_bits << bits | (tied[i] & mask);
-        sort_words(workers, &(struct ordering){bits, true, length}, tied, spare, length);
+        sort_words(workers, &(struct ordering){.number_bits = bits, .end = length}, tied, spare, length);
         if (may_tie)
             break_ties(sorter, workers, x, tied, spare, length);
     }

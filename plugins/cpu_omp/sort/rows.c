@@ -3,7 +3,8 @@
 #include "sort/sort.h"
 
 enum {
-    MOST_PLACES = 64, /* to select more takes as long as to sort */
+    MOST_PLACES = 64,      /* to select more takes as long as to sort */
+    LONGEST_CACHED = 2048, /* a longer group is looked at before its keys are stored */
     LEAST_FOR_ALL_THREADS = 1 << 16
 };
 
@@ -73,8 +74,10 @@ static void copy_in_order(const void *job, struct part *part, int64_t begin, int
         copy_strided(out, from, end - begin);
         return;
     }
-    for (int64_t i = 0; i < end - begin; i++)
-        *(int64_t *)(out.first + i * out.stride) = first + i * step;
+    int64_t *numbers = (int64_t *)out.first;
+    const int64_t stride = out.stride / (int64_t)sizeof *numbers;
+    for (int64_t i = 0, number = first; i < end - begin; i++, number += step)
+        numbers[i * stride] = number;
 }
 
 static bool copy_if_in_order(const struct workers *workers, struct row *row) {
@@ -88,6 +91,16 @@ static bool copy_if_in_order(const struct workers *workers, struct row *row) {
     if (rises || falls)
         for_each_part(workers, row->sorter->places, copy_in_order, row);
     return rises || falls;
+}
+
+static bool copy_if_keys_are_in_order(struct row *row, struct key_range range) {
+    const struct sorter *sorter = row->sorter;
+    const int64_t descents = sorter->kernels->count_descents(row->words, sorter->length);
+    if ((descents > 0 && descents < sorter->length - 1) || (range.loses_bits && sorter->coding.is_bool))
+        return false;
+    row->is_reversed = descents > 0;
+    copy_in_order(row, NULL, 0, sorter->places);
+    return true;
 }
 
 /* ---- Any other ----------------------------------------------------------------------------------------- */
@@ -129,19 +142,24 @@ static void write_results(const void *job, struct part *part, int64_t begin, int
 static void sort_row(const struct workers *workers, struct row *row) {
     const struct sorter *sorter = row->sorter;
     const axf_task *task = sorter->task;
-    if (!task->index && copy_if_in_order(workers, row))
+    const bool is_cached = sorter->length <= LONGEST_CACHED;
+    if (!task->index && !is_cached && copy_if_in_order(workers, row))
         return;
     int64_t count = sorter->length, places[MOST_PLACES];
     const struct key_range range = range_of_parts(workers, count, read_keys, row);
+    if (!task->index && is_cached && copy_if_keys_are_in_order(row, range))
+        return;
     const bool may_tie = sorter->gives_index && plan_numbers(sorter, range, &row->numbering);
     if (sorter->gives_index)
         for_each_part(workers, count, add_numbers, row);
     if (!task->index)
         count = keep_lowest(workers, row->words, row->spare, count, sorter->places, sorter->number_bits);
 
-    /* Keys of 16 bits take two passes at most, which no merge beats. Ties are broken in a whole order. */
-    struct ordering ordering = {sorter->number_bits, sorter->coding.element_bytes > 2,
-                                task->index || may_tie ? count : sorter->places, places};
+    /* Ties are broken in a whole order. */
+    struct ordering ordering = {
+        sorter->number_bits,
+        row->x.element_bytes <= 2 && !sorter->coding.is_float ? 8 * row->x.element_bytes : 0,
+        task->index || may_tie ? count : sorter->places, places};
     if (task->index && !may_tie && sorter->places <= MOST_PLACES)
         for (; ordering.place_count < sorter->places; ordering.place_count++)
             places[ordering.place_count] = place_at(task, row->index, ordering.place_count);
@@ -170,8 +188,7 @@ static void sort_rows(const struct sorter *sorter, int64_t begin, int64_t end, c
     const axf_task *task = sorter->task;
     const struct workers workers = workers_in(scratch, sorter->kernels, team);
     struct row row = {.sorter = sorter,
-                      .spare =
-                          scratch + workers_bytes(sorter->kernels, sorter->length, team ? team->threads : 1)};
+                      .spare = scratch + workers_bytes(sorter->length, team ? team->threads : 1)};
     const bool is_in_out = sorts_in_out(sorter);
     for (int64_t number = begin; number < end; number++) {
         row.x = group_at(sorter, task->x, number);
@@ -191,14 +208,14 @@ axf_status sort_each_group(const axf_context *context, const struct layout *layo
     const struct sorter sorter = sorter_of(layout);
     const int64_t groups = sorter.groups.count;
     const int threads = threads_for(groups, min(sorter.length, INT32_MAX) * COST_OF_WORD);
-    const size_t own = workers_bytes(sorter.kernels, sorter.length, 1);
+    const size_t own = workers_bytes(sorter.length, 1);
     const size_t arrays = array_bytes(&sorter) * (sorts_in_out(&sorter) ? 1 : 2);
     const bool leaves_threads_idle = groups < 4 * (int64_t)threads && groups % threads != 0;
     if (!leaves_threads_idle || sorter.length < LEAST_FOR_ALL_THREADS)
         return parallel_for(context, threads, groups, own + arrays, sort_rows_alone, &sorter);
     struct team team;
-    const axf_status status = begin_team(&team, context, threads, own,
-                                         workers_bytes(sorter.kernels, sorter.length, threads) + arrays);
+    const axf_status status =
+        begin_team(&team, context, threads, own, workers_bytes(sorter.length, threads) + arrays);
     if (status == AXF_OK) {
         sort_rows(&sorter, 0, groups, team.shared, &team);
         end_team(&team);

@@ -8,19 +8,22 @@ enum {
     LEAST_DIGIT_BITS = 6,
     MOST_LEVELS = 64 / LEAST_DIGIT_BITS + 1,
     PIECE_ROWS = 64, /* small bins are joined until they would overfill a tile of so many */
+    LEAST_TO_COUNT = 512,
     LEAST_FOR_TEAM = 1 << 16,
     SLICES_FOR_THREAD = 8,
     WORDS_FOR_TURN = 64,
     TILE_BYTES = (MOST_SHORT_ROWS + NETWORK_BLOCK_ROWS) * MAX_VECTOR_BYTES
 };
 
+static_assert(LEAST_TO_COUNT <= 2 * MOST_SHORT_ROWS, "a radix pass needs its scratch");
+
 static int64_t most_short(const struct sort_kernels *kernels) {
     return (int64_t)MOST_SHORT_ROWS * kernels->lanes;
 }
 
-size_t workers_bytes(const struct sort_kernels *kernels, int64_t count, int threads) {
+size_t workers_bytes(int64_t count, int threads) {
     return TILE_BYTES + (size_t)threads * sizeof(struct part) +
-           (count > most_short(kernels) ? sizeof(int64_t[MOST_LEVELS][MOST_BINS]) : 0);
+           (count > LEAST_TO_COUNT ? sizeof(int64_t[MOST_LEVELS][MOST_BINS]) : 0);
 }
 
 struct workers workers_in(void *scratch, const struct sort_kernels *kernels, const struct team *team) {
@@ -74,7 +77,6 @@ struct piece {
     int64_t first_place, count;
     /* Of its pass. */
     struct digits digits;
-    int64_t bins;
     const int64_t *bin_ends;
     int64_t least_for_team; /* a bin of so many words is left for all the threads together */
 };
@@ -98,7 +100,7 @@ static void find_range(const void *job, struct part *part, int64_t begin, int64_
 
 static void count_digits(const void *job, struct part *part, int64_t begin, int64_t end) {
     const struct piece *piece = job;
-    memset(part->counts, 0, (size_t)piece->bins * sizeof *part->counts);
+    memset(part->counts, 0, (size_t)piece->digits.bins * sizeof *part->counts);
     piece->kernels->count_digits(piece->data + bytes_of(piece, begin), end - begin, piece->digits,
                                  part->counts);
 }
@@ -134,7 +136,7 @@ static void bring_home(const void *job, struct part *part, int64_t begin, int64_
 static void count_bins(const struct workers *workers, struct piece *piece) {
     const int parts = for_each_part(workers, piece->count, count_digits, piece);
     int64_t place = 0;
-    for (int64_t bin = 0; bin < piece->bins; bin++) {
+    for (int64_t bin = 0; bin < piece->digits.bins; bin++) {
         for (int part = 0; part < parts; part++) {
             const int64_t count = workers->parts[part].counts[bin];
             workers->parts[part].counts[bin] = place;
@@ -150,8 +152,9 @@ static void sort_piece(struct workers workers, struct piece piece);
 /* Those that start from `begin` up to `end`, and are for the team or not, as `workers` is. */
 static void sort_bins(struct workers workers, const struct piece *whole, int64_t begin, int64_t end) {
     const int64_t joined = (int64_t)PIECE_ROWS * whole->kernels->lanes;
-    for (int64_t bin = 0, start = 0; bin < whole->bins && start < end; start = whole->bin_ends[bin++]) {
-        while (bin + 1 < whole->bins && whole->bin_ends[bin + 1] - start <= joined)
+    for (int64_t bin = 0, start = 0; bin < whole->digits.bins && start < end;
+         start = whole->bin_ends[bin++]) {
+        while (bin + 1 < whole->digits.bins && whole->bin_ends[bin + 1] - start <= joined)
             bin++;
         const int64_t count = whole->bin_ends[bin] - start, shift = bytes_of(whole, start);
         if (start >= begin && (count >= whole->least_for_team) == (workers.team != NULL))
@@ -173,10 +176,21 @@ static void sort_slices(const void *job, int64_t begin, int64_t end, void *scrat
               share_start(piece->count, all->slices, end));
 }
 
+/* Few bins are the quickest to fill, if one more pass then finishes each. Else bins should suit the network. */
+static int choose_digit_bits(const struct piece *piece, int bits) {
+    if (bits <= MOST_DIGIT_BITS)
+        return bits;
+    if (bits <= LEAST_DIGIT_BITS + MOST_DIGIT_BITS &&
+        piece->count >> LEAST_DIGIT_BITS > most_short(piece->kernels))
+        return LEAST_DIGIT_BITS;
+    return (int)min(max(bit_length(piece->count) - 7, LEAST_DIGIT_BITS), MOST_DIGIT_BITS);
+}
+
 static void sort_piece(struct workers workers, struct piece piece) {
     if (!is_wanted(&piece))
         return;
-    if (piece.count <= most_short(piece.kernels)) {
+    const bool counts_bytes = piece.ordering->narrow_bits == 8 && piece.count > LEAST_TO_COUNT;
+    if (piece.count <= most_short(piece.kernels) && !counts_bytes) {
         piece.kernels->sort_short(piece.data, piece.home, piece.count, workers.tile);
         return;
     }
@@ -189,12 +203,9 @@ static void sort_piece(struct workers workers, struct piece piece) {
             for_each_part(&workers, piece.count, bring_home, &piece);
         return;
     }
-    const int digit_bits =
-        bits <= MOST_DIGIT_BITS
-            ? bits
-            : (int)min(max(bit_length(piece.count) - 7, LEAST_DIGIT_BITS), MOST_DIGIT_BITS);
+    const int digit_bits = choose_digit_bits(&piece, bits);
     piece.digits = (struct digits){low, number_bits + bits - digit_bits};
-    piece.bins = (int64_t)((range.high - low) >> piece.digits.shift) + 1;
+    piece.digits.bins = (int64_t)((range.high - low) >> piece.digits.shift) + 1;
     count_bins(&workers, &piece);
     if (piece.digits.shift == 0) {
         for_each_part(&workers, piece.count, fill_from_counts, &piece);
@@ -218,13 +229,33 @@ static void sort_piece(struct workers workers, struct piece piece) {
     sort_bins(workers, &piece, 0, piece.count);
 }
 
+static uint64_t word_in(const struct sort_kernels *kernels, const void *words, int64_t at) {
+    return kernels->word_bytes == 4 ? ((const uint32_t *)words)[at] : ((const uint64_t *)words)[at];
+}
+
+/* Single words that are out of place cost two moves of the others, however many they are. Long runs are merged. */
+static void sort_few_runs(const struct workers *workers, char *words, char *spare, int64_t count) {
+    const struct sort_kernels *kernels = workers->kernels;
+    if (word_in(kernels, words, count / 8) > word_in(kernels, words, count * 3 / 8) &&
+        word_in(kernels, words, count * 5 / 8) > word_in(kernels, words, count * 7 / 8))
+        kernels->reverse(words, count);
+    const struct strays strays = kernels->take_out_strays(words, count, spare);
+    sort_piece(*workers, (struct piece){kernels, &(struct ordering){.end = count}, spare,
+                                        words + (strays.end - strays.count) * kernels->word_bytes, spare, 0,
+                                        strays.count});
+    kernels->put_back(words, strays.end - strays.count, spare, strays.count);
+    if (strays.end < count)
+        kernels->merge_runs(words, spare, count);
+}
+
 void sort_words(const struct workers *workers, const struct ordering *ordering, void *words, void *spare,
                 int64_t count) {
     const struct sort_kernels *kernels = workers->kernels;
-    /* The network is so quick that only a very few runs beat it. */
-    const int64_t turns = count / WORDS_FOR_TURN / (count <= most_short(kernels) ? 4 : 1);
-    if (ordering->may_merge && kernels->turns_at_most(words, count, turns))
-        kernels->merge_runs(words, spare, count);
+    /* The network is so quick that only a very few runs beat it. Narrow keys take two passes at most. */
+    const int64_t turns =
+        count <= most_short(kernels) ? 4 + count / (4 * WORDS_FOR_TURN) : count / WORDS_FOR_TURN;
+    if (count > WORDS_FOR_TURN && !ordering->narrow_bits && kernels->turns_at_most(words, count, turns))
+        sort_few_runs(workers, words, spare, count);
     else
         sort_piece(*workers, (struct piece){kernels, ordering, words, spare, words, 0, count});
 }
@@ -241,6 +272,6 @@ int64_t keep_lowest(const struct workers *workers, void *words, void *spare, int
     kernels->find_minima(words, count / columns, columns, minima);
     sort_words(workers, &(struct ordering){.end = wanted, .places = &last, .place_count = 1}, minima,
                minima + columns * kernels->word_bytes, columns);
-    const uint64_t limit = kernels->word_bytes == 4 ? ((uint32_t *)spare)[last] : ((uint64_t *)spare)[last];
+    const uint64_t limit = word_in(kernels, minima, last);
     return kernels->keep_up_to(words, count, limit | ((UINT64_C(1) << number_bits) - 1));
 }

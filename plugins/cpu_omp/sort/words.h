@@ -23,7 +23,7 @@ struct workers {
 };
 
 /* The scratch of one thread, for arrays of up to `count` words. A team shares that of all its threads too. */
-size_t workers_bytes(const struct sort_kernels *kernels, int64_t count, int threads);
+size_t workers_bytes(int64_t count, int threads);
 struct workers workers_in(void *scratch, const struct sort_kernels *kernels, const struct team *team);
 
 typedef void part_body(const void *job, struct part *part, int64_t begin, int64_t end);
@@ -49,7 +49,7 @@ static inline int bits_in(uint64_t number) {
 struct ordering {
     /* Words that differ only in so many low bits are in order already. */
     int number_bits;
-    bool may_merge;
+    int narrow_bits; /* of a key, where those are 8 or 16; else 0 */
     /* Only the places before `end` need their words, and if `place_count` is not 0, only those that are listed. */
     int64_t end;
     const int64_t *places;
