@@ -1,5 +1,6 @@
 #include "operations.h"
 
+#include "order.h"
 #include "parameters.h"
 #include "segments.h"
 
@@ -38,8 +39,8 @@ static bool works_in_boxes(const axf_operation *row) {
 }
 
 static unsigned options_of(const axf_operation *row) {
-    unsigned taken =
-        WITH(DEVICE) | WITH(OUTPUT) | (works_in_boxes(row) || reduces_segments(row) ? WITH(PIECE) : 0);
+    unsigned taken = WITH(DEVICE) | WITH(OUTPUT) |
+                     (works_in_boxes(row) || reduces_segments(row) || puts_in_order(row) ? WITH(PIECE) : 0);
     for (int option = 0; option < OPTION_COUNT; option++)
         taken |= row->options & option_spellings[option].bit ? 1U << option : 0;
     for (int32_t at = 1; at < row->input_count; at++)

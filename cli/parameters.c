@@ -30,8 +30,12 @@ parameter_name name_of_parameter(const axf_input *input) {
     return name;
 }
 
+static bool is_quantiles(const axf_input *input) {
+    return input->kind == AXF_INPUT_OPERAND && strcmp(input->name, "q") == 0;
+}
+
 static bool takes_a_list_of_numbers(const axf_input *input) {
-    return strcmp(input->name, "scale_factor") == 0;
+    return strcmp(input->name, "scale_factor") == 0 || is_quantiles(input);
 }
 
 const char *parameter_form(const axf_input *input) {
@@ -132,7 +136,9 @@ bool parse_parameter(const axf_input *input, const char *text, parameter *parsed
     case AXF_INPUT_CHOICE: return parse_word(name.text, text, input->choices, &value->choice, error);
     case AXF_INPUT_STEP: return (value->choice = find_step(text, error)) >= 0;
     default:
-        if (takes_a_list_of_numbers(input) && parse_reals(text, parsed))
+        /* One quantile adds no axis to the result. */
+        if (takes_a_list_of_numbers(input) && (!is_quantiles(input) || strchr(text, ',')) &&
+            parse_reals(text, parsed))
             return true;
         if (input->kind != AXF_INPUT_OPERAND || !parse_scalar(text, &parsed->array))
             parsed->array = (operand_text){.kind = OPERAND_FILE, .path = text};

@@ -2,6 +2,7 @@
 
 #include "devices.h"
 #include "inputs.h"
+#include "order.h"
 #include "outlet.h"
 #include "pieces.h"
 #include "report.h"
@@ -69,10 +70,15 @@ static axf_status run_on(axf_device *device, const command_request *request) {
     axf_status status = open_files(&files, request, device);
     tiling cut = {0};
     const bool by_segments = reduces_segments(request->command->row);
-    if (status == AXF_OK && by_segments && choose_boxes_for_segments(&cut, &from)) {
+    const bool by_order = puts_in_order(request->command->row);
+    if (status == AXF_OK && by_order && choose_boxes_for_order(&cut, &from)) {
+        from.cut = &cut;
+        hold_far_flung_files(&files, &cut, device);
+        status = run_order_by_boxes(&from);
+    } else if (status == AXF_OK && by_segments && choose_boxes_for_segments(&cut, &from)) {
         from.cut = &cut;
         status = run_segments_by_boxes(&from);
-    } else if (status == AXF_OK && !by_segments && is_better_in_pieces(&cut, &from)) {
+    } else if (status == AXF_OK && !by_segments && !by_order && is_better_in_pieces(&cut, &from)) {
         from.cut = &cut;
         if (!is_reduction(request->command))
             hold_far_flung_files(&files, &cut, device);

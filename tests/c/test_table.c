@@ -3,6 +3,7 @@
 #include "support/rows.h"
 
 #include <axfold/kit/traits.h>
+#include <axfold/order.h>
 #include <axfold/segments.h>
 
 #include <string.h>
@@ -41,6 +42,8 @@ static axf_tensor *run(const axf_operation *row, axf_tensor *x, const axf_option
         return run_layer(row, x, options);
     if (strcmp(row->name, "segment_reduce") == 0)
         return run_segments(x, options);
+    if (strcmp(row->name, "quantile") == 0)
+        return axf_quantile(x, S(0.3), AXF_QUANTILE_LINEAR, options);
     const bool has_one_axis = row->family == AXF_FAMILY_SCAN || strcmp(row->name, "fold") == 0;
     const axf_tensor *twice[] = {x, x};
     axf_argument given[8] = {{0}};

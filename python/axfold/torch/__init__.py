@@ -26,7 +26,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import _autograd, _convert, _core, _errors, _pytorch
+from .. import _autograd, _convert, _core, _errors, _order, _pytorch
 from .._operations import OPERATIONS, Operation
 from .._steps import After
 from ._switch import NotReproducibleError as NotReproducibleError
@@ -265,6 +265,13 @@ def flip(x: Any, axis: _core.Axes = None, *, dim: _core.Axes = None) -> Any:
         raise TypeError("give only one of dim and axis")
     axes = axis if dim is None else dim
     return x.flip(tuple(range(x.ndim) if axes is None else axes if isinstance(axes, Iterable) else [axes]))
+
+
+def top_k(x: Any, k: int, axis: int = -1, **options: Any) -> _order.TopK:
+    """The k largest or smallest elements along one axis, in order, and their indices: see axfold.top_k."""
+    along = {"axis": options.pop("dim", axis)}
+    indices = _run(_core.top_k_indices, {"x": x, "k": k, **along, **options})
+    return _order.TopK(_run(_core.gather, {"x": x, "indices": indices, **along}), indices)
 
 
 def _is_offered(operation: Operation) -> bool:

@@ -2,6 +2,7 @@
 
 #include "support/harness.h"
 
+#include <axfold/order.h>
 #include <axfold/rolling.h>
 #include <axfold/segments.h>
 
@@ -17,6 +18,8 @@
     { "segment_reduce", "segment " #plain, SCATTER, .segments_by = #plain }
 #define ROLLING(name, constant)                                                                              \
     { "rolling", "rolling " #name, OTHER, .rolls_by = AXF_ROLLING_##constant }
+#define CHOOSING(row, word, number)                                                                          \
+    { row, row " " word, OTHER, .choice = (number) }
 
 /* The rows that come several times, or that their family does not tell how to call. */
 static const struct variant {
@@ -26,6 +29,7 @@ static const struct variant {
     double ord;
     const char *segments_by;
     axf_rolling_reduction rolls_by;
+    int32_t choice;
 } variants[] = {
     NORM(0),
     NORM(1),
@@ -52,6 +56,11 @@ static const struct variant {
     ROLLING(count, COUNT),
     ROLLING(var, VAR),
     ROLLING(std, STD),
+    CHOOSING("sort", "ascending", 0),
+    CHOOSING("sort", "descending", 1),
+    CHOOSING("quantile", "linear", AXF_QUANTILE_LINEAR),
+    CHOOSING("quantile", "midpoint", AXF_QUANTILE_MIDPOINT),
+    CHOOSING("quantile", "median_unbiased", AXF_QUANTILE_MEDIAN_UNBIASED),
     COMBINING("accumulate", ACCUMULATE, COPY),
     COMBINING("accumulate", ACCUMULATE, ADD),
     COMBINING("accumulate", ACCUMULATE, SUB),
@@ -116,6 +125,7 @@ static void add(const axf_operation *row, const struct variant *own) {
     operations[operation_count++] =
         (operation){own->name, row, own->family, traits_of(row, own), tensors, own->op, own->ord};
     operation *added = &operations[operation_count - 1];
+    added->choice = own->choice;
     if (row->family == AXF_FAMILY_WINDOW) {
         static const int traits[] = {[AXF_ROLLING_MIN] = WITH_TIES,
                                      [AXF_ROLLING_MAX] = WITH_TIES,
@@ -182,6 +192,25 @@ static const axf_tensor *as_row_needs(const axf_operation *row, const axf_tensor
     return axf_cast(axf_mul(x, axf_scalar(is_first ? 1000 : 4), NULL), AXF_INT32, NULL);
 }
 
+/* Two quantiles from the second tensor, so that they get a gradient; or a k that every axis holds. */
+static axf_tensor *run_in_order(const operation *called, operands given, const axf_options *options) {
+    const axf_operation *row = called->row;
+    const axf_ints shape = axf_shape_of(given.tensors[0]);
+    axf_argument arguments[3] = {{.tensor = given.tensors[0]}};
+    if (row->input_count > 1)
+        arguments[row->input_count - 1].choice = called->choice;
+    if (inputs_of_kind(row, AXF_INPUT_OPERAND)) {
+        const axf_tensor *scales = axf_arange(axf_device_of(given.tensors[0]), AXF_FLOAT64, 0.4, 1, 0.5);
+        arguments[1].tensor = axf_mul(scales, axf_sigmoid(axf_mean(given.tensors[1], NULL), NULL), NULL);
+    } else if (inputs_of_kind(row, AXF_INPUT_INTEGER)) {
+        arguments[1].integer = 3;
+        for (int64_t axis = 0; axis < shape.count; axis++)
+            arguments[1].integer =
+                shape.items[axis] < arguments[1].integer ? shape.items[axis] : arguments[1].integer;
+    }
+    return row->run(arguments, options);
+}
+
 axf_tensor *operation_run(const operation *called, operands given, const axf_options *options) {
     if (called->reduction)
         return axf_segment_reduce(given.tensors[0], given.indices, given.length, called->reduction, NULL,
@@ -190,6 +219,8 @@ axf_tensor *operation_run(const operation *called, operands given, const axf_opt
     if (row->family == AXF_FAMILY_WINDOW)
         return axf_rolling(given.tensors[0], called->rolls_by % 2 ? 14 : 5, called->rolls_by,
                            called->rolls_by % 3 == 0, 2, (axf_ints){0}, options);
+    if (row->family == AXF_FAMILY_ORDER)
+        return run_in_order(called, given, options);
     const axf_tensor **next = given.tensors;
     const axf_ints shape = axf_shape_of(*next);
     axf_argument arguments[8] = {{0}};

@@ -45,6 +45,7 @@ typedef struct operation {
     double ord;        /* of a norm */
     int32_t reduction; /* of segment_reduce, whose ids have rank 1 */
     int32_t rolls_by;  /* the reduction of rolling */
+    int32_t choice;    /* of a sort's or a quantile's flag or method */
 } operation;
 
 extern operation operations[MOST_OPERATIONS];
