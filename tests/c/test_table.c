@@ -44,7 +44,8 @@ static axf_tensor *run(const axf_operation *row, axf_tensor *x, const axf_option
         return run_segments(x, options);
     if (strcmp(row->name, "quantile") == 0)
         return axf_quantile(x, S(0.3), AXF_QUANTILE_LINEAR, options);
-    const bool has_one_axis = row->family == AXF_FAMILY_SCAN || strcmp(row->name, "fold") == 0;
+    const bool has_one_axis =
+        row->family == AXF_FAMILY_SCAN || row->family == AXF_FAMILY_WINDOW || strcmp(row->name, "fold") == 0;
     const axf_tensor *twice[] = {x, x};
     axf_argument given[8] = {{0}};
     for (int32_t at = 0; at < row->input_count; at++) {
