@@ -53,7 +53,6 @@ KNOWN = [
 # What a kernel may leave to PyTorch although its row is not exact, and why.
 TRUSTED = {
     "sort.stable": "A stable sort on the CPU has one answer.",
-    "topk.default": "Its kernel checks that there was no tie.",
     "median.default": "Its kernel checks that the result is not a zero or NaN.",
     "nanmedian.default": "As median.",
     "argmax.default": "It is given integers, and picks the first.",

@@ -5,50 +5,24 @@ from typing import Any
 import torch
 
 from .... import _core
-from ...._steps import After
-from ..arrays import WORKING, empty, lend
-from ..sending import bits, gathered
+from ..arrays import empty, lend
+from ..sending import gathered
 from ..table import EXACT, Unsupported, computed
 from .reductions import axes_of
 
-_FEWEST_TO_PACK = 2048
 
-
-def _canonical(x: Any, out: Any) -> Any:
-    """With one zero and one NaN, for a sort by bits."""
-    _core.add(lend(x), 0.0, out=lend(out))
-    return out
-
-
-def _packed_order(x: Any, descending: bool) -> Any:
-    """Along the last axis. A float's rank and its index share an int64, so no two are equal.
-
-    Any sort of those is stable, and NumPy's is vectorised.
-    """
-    keys = _canonical(x, empty(x.shape, x, torch.float32)).view(torch.int32)
-    packed = empty(x.shape, x, torch.int64)
-    rank = [("bitwise_right_shift", 31), ("bitwise_and", 0x7FFFFFFF), ("bitwise_xor", After(0))]
-    pack = [
-        ("mul", -1 << 32 if descending else 1 << 32),
-        ("add", lend(torch.arange(x.shape[-1], device=x.device))),
-    ]
-    _core.apply(lend(keys), [*rank, *pack], dtype="int64", out=lend(packed))
-    lend(packed).numpy().sort()
-    return packed.bitwise_and_(0xFFFFFFFF)
+def _with_values(x: Any, dim: int, indices: Any) -> tuple[Any, Any]:
+    values = torch.empty_like(indices, dtype=x.dtype)
+    _core.gather(lend(x), lend(indices), dim, out=lend(values))
+    return values, indices
 
 
 def _sorted(x: Any, dim: int = -1, descending: bool = False) -> Any:
-    if x.is_cpu and WORKING.get(x.dtype) is torch.float32 and _FEWEST_TO_PACK <= x.numel() < 1 << 32:
-        order = _packed_order(x.movedim(dim, -1), descending).movedim(-1, dim)
-        values, indices = torch.empty_like(x), torch.empty_like(x, dtype=torch.int64)
-        indices = order if order.stride() == indices.stride() else indices.copy_(order)
-    elif x.is_cpu or x.dtype not in WORKING:
+    if not x.ndim or not x.numel():
         return x.sort(stable=True, dim=dim, descending=descending)
-    else:
-        values = _canonical(x, torch.empty_like(x))
-        indices = values.sort(stable=True, dim=dim, descending=descending).indices
-    torch.gather(bits(x), dim, indices, out=bits(values))
-    return values, indices
+    indices = torch.empty_like(x, dtype=torch.int64)
+    _core.argsort(lend(x), dim, descending=descending, out=lend(indices))
+    return _with_values(x, dim, indices)
 
 
 @computed("sort sort.stable")
@@ -56,38 +30,18 @@ def sort(x: Any, dim: int = -1, descending: bool = False, *, stable: bool | None
     return tuple(_sorted(x, dim, descending))
 
 
-def _first(found: Any, dim: int, count: int) -> tuple[Any, ...]:
-    return tuple(each.narrow_copy(dim, 0, count) for each in found)
-
-
-def _up_to_edge(x: Any, edge: Any, k: int, dim: int, largest: bool) -> Any:
-    """The ascending indices of all that lie before `edge`, and of as many of its first equals as make k."""
-    before, tied = x > edge if largest else x < edge, x == edge
-    chosen = before | (tied & (tied.cumsum(dim) <= k - before.sum(dim, keepdim=True)))
-    chosen = chosen.movedim(dim, -1)
-    return chosen.nonzero()[:, -1].reshape(*chosen.shape[:-1], k).movedim(-1, dim)
-
-
 @computed("topk")
 def topk(x: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
-    """The first k of the stable sort. PyTorch's topk finds them, and a few more, which show any tie."""
+    """The first k of the stable sort."""
     if not x.ndim or not x.numel() or not 0 < k <= x.shape[dim]:
         return EXACT  # nothing to choose, or an error
-    length = x.shape[dim]
-    count = min(length, k + 1 + length // 4096)
-    values, indices = x.topk(count, dim, largest)
-    precedes, pairs = torch.gt if largest else torch.lt, min(k, count - 1)
-    if pairs and precedes(values.narrow(dim, 0, pairs), values.narrow(dim, 1, pairs)).all():
-        return _first((values, indices), dim, k)
-    if length <= 4 * count or values.isnan().any():
-        return _first(_sorted(x, dim, largest), dim, k)
-    edge = values.narrow(dim, k - 1, 1)
-    if precedes(edge, values.narrow(dim, count - 1, 1)).all():
-        indices = indices.sort(dim).values
-    else:
-        indices = _up_to_edge(x, edge, k, dim, largest)
-    values, order = _first(_sorted(gathered(x, dim, indices), dim, largest), dim, k)
-    return values, indices.gather(dim, order)
+    if x.dtype is torch.bool:
+        raise Unsupported("it does not take bools")
+    shape = list(x.shape)
+    shape[dim] = k
+    indices = empty(shape, x, torch.int64)
+    _core.top_k_indices(lend(x), k, dim, largest=largest, out=lend(indices))
+    return _with_values(x, dim, indices)
 
 
 def _lines(x: Any, dim: int) -> Any:
