@@ -108,3 +108,13 @@ def test_a_wrong_call_gets_pytorchs_error(call):
             call()
         messages.add(str(caught.value))
     assert len(messages) == 1
+
+
+@pytest.mark.parametrize("write", [torch.matmul, torch.mm, torch.inner, torch.linalg.matmul])
+def test_autograd_learns_of_a_write_to_out(write):
+    saved, weight = torch.ones(2, 2), torch.ones(2, 2, requires_grad=True)
+    with reproducible():
+        loss = (saved * weight).sum()
+        write(torch.ones(2, 2), torch.ones(2, 2), out=saved)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()

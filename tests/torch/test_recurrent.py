@@ -98,3 +98,12 @@ def test_dropout_falls_between_layers_and_follows_the_seed():
 def test_a_state_of_another_batch_is_an_error():
     with reproducible(), pytest.raises(RuntimeError, match="batch size 3 doesn't match"):
         nn.GRUCell(4, 6)(torch.ones(3, 4), torch.ones(1, 6))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_lazily_negated_input_keeps_its_sign(mode):
+    lazy = torch.complex(*noise((5, 2, 3), (5, 2, 3))).conj().imag
+    with reproducible(), mode():
+        for layer, x in (nn.GRU(3, 4), lazy), (nn.LSTMCell(3, 4), lazy[0]):
+            assert x.is_neg()
+            assert same_bits(layer(x)[0], layer(x.resolve_neg())[0])

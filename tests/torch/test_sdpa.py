@@ -154,3 +154,12 @@ def test_multihead_attention_has_the_same_bits_in_every_mode(options):
         with reproducible():
             found, weights = layer(nested, nested, nested, **options)
     torch.testing.assert_close((found.unbind(), weights), (wanted.unbind(), its_weights))
+
+
+def test_a_lazily_negated_input_keeps_its_sign_in_the_gradients():
+    q, real, imag = noise(Q, Q, Q)
+    lazy = torch.complex(real, imag).conj().imag
+    assert lazy.is_neg()
+    with reproducible():
+        results = [attention(q.requires_grad_(), x, x) for x in (lazy, lazy.resolve_neg())]
+        assert same_bits(*(torch.autograd.grad(each, q, real)[0] for each in results))

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 from torch.autograd import forward_ad
+from torch.autograd.graph import increment_version
+from torch.utils._pytree import tree_map_only
 
 from . import rows  # noqa: F401 - it fills the table
 from .table import COMPOSITES, TABLE, Kernel
@@ -26,16 +28,25 @@ _BETWEEN &= ~DispatchKeySet(DispatchKey.AutogradNestedTensor).raw_repr()
 _NOT_DENSE = 0
 for _name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU", "Quantized"):
     _NOT_DENSE |= DispatchKeySet(torch._C._parse_dispatch_key(_name)).raw_repr()
+_NEGATED = DispatchKeySet(DispatchKey.Negative).raw_repr()
 
 
 def _kernel(op: Any, decomposition: Kernel, is_computed: bool) -> Kernel:
     redispatch = op._handle.redispatch_boxed
+    writes = op._schema.is_mutable
 
     def run(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        if keys.raw_repr() & (_BETWEEN | _NOT_DENSE):
+        present = keys.raw_repr()
+        if present & (_BETWEEN | _NOT_DENSE):
             return redispatch(keys & _BELOW, *args, **kwargs)
+        if present & _NEGATED and not writes:
+            # PyTorch applies a lazy sign further down, and a decomposition may read the memory itself.
+            args, kwargs = tree_map_only(torch.Tensor, torch.resolve_neg, (args, kwargs))
+            return op(*args, **kwargs)
         wants_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
         if is_computed and not wants_gradient and forward_ad._current_level < 0:
+            if writes:
+                increment_version(kwargs["out"])  # as the keys that are skipped would
             return redispatch(keys & _BELOW_AUTOGRAD, *args, **kwargs)
         return decomposition(*args, **kwargs)
 
