@@ -215,3 +215,11 @@ def test_a_wrong_call_gets_pytorchs_own_error(call, message):
 def test_what_is_not_covered_is_refused(call):
     with reproducible(), pytest.raises(NotReproducibleError):
         call(torch.ones(3))
+
+
+def test_an_operand_that_overlaps_the_target_is_read_first():
+    x = torch.arange(1.0, 40001).view(400, 100)
+    y, centred, summed = x.clone(), x - x[0], x[1:] + x[:-1]
+    with reproducible():
+        assert torch.equal(x.sub_(x[0]), centred)
+        assert torch.equal(y[1:].add_(y[:-1]), summed)

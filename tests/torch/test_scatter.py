@@ -173,3 +173,10 @@ def test_histograms_put_each_expert_in_its_own_bin():
             assert torch.equal(ids.float().histc(experts, 0, experts - 1), ids.bincount(minlength=experts))
     with reproducible():
         assert torch.tensor([0, 1, math.nan, 2, 3]).histc(2, 0, 2).tolist() == [1, 2]
+
+
+def test_an_expanded_target_is_not_written():
+    row = torch.zeros(3)
+    with reproducible(), pytest.raises(RuntimeError, match="more than one element of the written-to"):
+        row.expand(4, 3).index_add_(0, torch.tensor([0, 1]), torch.ones(2, 3))
+    assert not row.any()

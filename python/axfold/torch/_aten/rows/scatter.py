@@ -29,6 +29,8 @@ def _target(x: Any, source: Any, out: Any, memory_format: Any = torch.contiguous
         return x.clone(memory_format=memory_format)
     if source.data_ptr() == x.data_ptr() and x.numel() and source.numel():
         raise Unsupported("the source is the tensor that is written. Clone it first")
+    if torch._debug_has_internal_overlap(x) == 1:
+        raise Unsupported("the tensor that is written repeats its elements. Clone it first")
     return x
 
 
