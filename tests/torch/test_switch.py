@@ -16,6 +16,7 @@ from axfold.torch._hooks import hook
 from axfold.torch._versions import needing_private_interfaces
 from probes import is_inside, unknown
 from torch.autograd import forward_ad
+from torch.nn.attention.bias import causal_lower_right
 from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 from torch.utils.flop_counter import FlopCounterMode
@@ -219,3 +220,24 @@ def test_a_pytorch_that_lacks_an_interface_is_named():
     with pytest.raises(RuntimeError, match=rf"PyTorch {torch.__version__[:4]}.*_gone.*tested with"):  # noqa: SIM117
         with needing_private_interfaces():
             hook(torch._C, "_gone")(print)
+
+
+class Tagged(torch.Tensor):
+    def __new__(cls, *args, tag=None):
+        return super().__new__(cls, *args)
+
+    def __init__(self, *args, tag=None):
+        self.tag = tag
+
+
+def test_a_subclass_can_be_constructed():
+    q, k = torch.randn(1, 1, 2, 4), torch.randn(1, 1, 5, 4)
+    with reproducible():
+        made = [Tagged(*args, tag=7) for args in ([[0.5, 2]], [2, 3], [q], [])]
+        assert all(type(each) is Tagged and each.tag == 7 for each in made)
+        assert made[0].tolist() == [0.5, 2]
+        masks = causal_lower_right(2, 5), torch.ones(2, 5, dtype=torch.bool).tril(3)
+        assert torch.equal(*(F.scaled_dot_product_attention(q, k, k, mask) for mask in masks))
+        with pytest.raises(TypeError):
+            Tagged("text")
+        assert is_inside()

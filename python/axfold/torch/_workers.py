@@ -10,7 +10,7 @@ from weakref import WeakSet
 from torch.utils import checkpoint
 from torch.utils.data import DataLoader
 
-from . import _compilers  # noqa: F401 - a child may know of the switch through this module alone
+from . import _compilers, _subclasses  # noqa: F401 - a child may know of the switch through this module alone
 from ._aten.mode import Mode, Scope, current
 from ._hooks import Hook, hook
 from ._report import Report
