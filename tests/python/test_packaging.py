@@ -101,6 +101,10 @@ def test_install(make, checkout, offline, tmp_path):
     assert "cpu_omp" in run(programs / "axfold", "devices", env={})
     package = next(programs.parent.glob("lib/*/site-packages/axfold"))
     assert {"py.typed", "_core.pyi"} <= {path.name for path in package.iterdir()}
+    modules = SOURCE / "python" / "axfold"
+    assert [
+        each for each in modules.rglob("*.py") if not (package / each.relative_to(modules)).exists()
+    ] == []
     for library in package.glob("lib/libaxfold_formats.so"):
         assert f"{library.parent}/libjansson" in run("ldd", library)
         script = "import axfold; axfold.save_safetensors('x.safetensors', {'x': [1, 2]})"
