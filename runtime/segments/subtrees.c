@@ -87,6 +87,20 @@ static int by_start(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+/* Most segments have a few, for which qsort is mostly overhead. */
+static void sort_by_start(entry *entries, int64_t count) {
+    enum { FEW = 24 };
+    if (count > FEW)
+        qsort(entries, (size_t)count, sizeof *entries, by_start);
+    for (int64_t sorted = 1; count <= FEW && sorted < count; sorted++) {
+        const entry next = entries[sorted];
+        int64_t at = sorted;
+        for (; at > 0 && entries[at - 1].own.start > next.own.start; at--)
+            entries[at] = entries[at - 1];
+        entries[at] = next;
+    }
+}
+
 static void sort_entries(call *self, joining *own, const state_plan *plan, const bundle *first) {
     int64_t *ends = list_of_zeros(self, plan->segments + 1, sizeof *ends);
     own->entries = list_new(self, own->entry_count, sizeof *own->entries);
@@ -101,8 +115,7 @@ static void sort_entries(call *self, joining *own, const state_plan *plan, const
             for (int64_t at = 0; at < each->count; at++)
                 own->entries[ends[each->subtrees[at].segment]++] = (entry){each->subtrees[at], state++, 0};
         for (int64_t segment = 0, start = 0; segment < plan->segments; start = ends[segment++])
-            if (ends[segment] - start > 1)
-                qsort(own->entries + start, (size_t)(ends[segment] - start), sizeof(entry), by_start);
+            sort_by_start(own->entries + start, ends[segment] - start);
     }
     list_free(ends);
 }

@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import sys
+from pathlib import Path
 
 import axfold as af
 import numpy as np
@@ -296,3 +297,15 @@ def test_many_narrow_rows_have_the_same_bits(reduction):
         ids = np.where(rng.random(1100) < 0.02, rng.integers(0, 30, 1100), draw_ids(rng, 1100, 4))
         got = af.segment_reduce(x, ids, 30, reduction, axis, **settings, **lined_up)
         assert_same(got, by_plain_calls(x, ids, 30, reduction, axis, settings, lined_up))
+
+
+def test_a_stored_partial_of_format_1_goes_on():
+    """The file has the first five rows, in the last pass."""
+    x, ids, weights = (
+        np.float32([[1, 2], [3, 5], [8, 13], [21, 34], [55, 89], [144, 233]]),
+        [0, 2, 0, 0, 2, 0],
+        np.float32([1, 3]),
+    )
+    stored = af.SegmentPartial.from_bytes((Path(__file__).parents[1] / "partial/segments_1.bin").read_bytes())
+    stored.feed(x[5:], ids[5:], [3, 0, 2], weights=weights)
+    assert_same(stored.finish(), af.segment_reduce(x, ids, 3, "std", weights=weights, correction=1))
