@@ -84,8 +84,8 @@ def as_field(dataset: xr.Dataset, name: Hashable) -> Field:
         if latitude.ndim and set(latitude.dims) <= space and is_latitude(other, latitude):
             if data.size == 0:
                 raise InputError(f"{name} is empty: its sizes are {dict(data.sizes)}")
-            if (abs(latitude) > 90).any():
-                raise InputError(f"{other} is not in degrees north: it reaches {float(abs(latitude).max())}")
+            if (farthest := abs(latitude).axf.max().item()) > 90:
+                raise InputError(f"{other} is not in degrees north: it reaches {farthest}")
             return Field(data.assign_coords({other: latitude.variable.compute()}), times[0], other)
     raise InputError(f"{name} has no latitude: none is named lat, or has the units degrees_north")
 
