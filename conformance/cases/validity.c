@@ -50,8 +50,8 @@ static bool shape_is_valid(const test_case *test, text *why) {
         elements *= length ? (double)length : 1;
     }
     for (int64_t i = 0; i < test->lengths.count; i++) {
-        if (test->lengths.items[i] < 1 || !is_layer_call(test))
-            return complain(why, "lengths are for layers, and are 1 or more");
+        if (test->lengths.items[i] < 1 || !has_parameters(test))
+            return complain(why, "lengths are for layers and quantiles, and are 1 or more");
         elements *= (double)test->lengths.items[i];
     }
     if (elements > MAX_ELEMENTS || (double)test->extent > MAX_ELEMENTS)
