@@ -34,6 +34,7 @@ static int64_t greater(int64_t a, int64_t b) {
 }
 
 static int64_t parts_in(int64_t length, int64_t part) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty result is never planned */
     return (length + part - 1) / part;
 }
 
@@ -138,6 +139,7 @@ static int64_t take_dimensions(plan *all, int first, int end, int64_t room) {
 
 static int64_t cut_blocks(plan *all) {
     const int64_t slab = (int64_t)all->device->traits.slab_bytes;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an element has a byte at least */
     const int64_t room = (slab ? SLABS_IN_A_BLOCK * slab : LARGEST_BLOCK_BYTES) / bytes_for_a_place(all);
     dimension *along = &all->dimensions[all->axis];
     const int64_t shared = all->window - 1;

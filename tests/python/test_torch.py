@@ -228,3 +228,14 @@ def test_another_librarys_operand_may_change_before_the_backward_pass(library):
 def test_a_call_that_would_go_wrong_says_how(call, error, message):
     with pytest.raises(error, match=message):
         call(normal(2))
+
+
+@pytest.mark.parametrize("reduction", ["mean", "max", "std"])
+def test_rolling_agrees_with_unfold(reduction):
+    x = torch.tensor(np.random.default_rng(6).integers(0, 9, (2, 20)).astype("f8"), requires_grad=True)
+    windows = x.unfold(1, 5, 1)
+    theirs = {"mean": windows.mean(2), "max": windows.amax(2), "std": windows.std(2, correction=0)}[reduction]
+    ours = aft.rolling(x, 5, reduction, dim=1)[:, 4:]
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(each.square().sum(), x)[0] for each in (ours, theirs)))
+    assert not aft.rolling(x, 5, "count", dim=1).isnan()[:, 4:].any()

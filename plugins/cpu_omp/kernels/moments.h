@@ -26,8 +26,8 @@ static inline int64_t moment_plane_bytes(int64_t elements, int64_t element_bytes
 }
 
 #ifdef INSTRUCTION_SET
-void IN_THIS_SET(slide_moments_f32)(const struct sliding_run *run);
-void IN_THIS_SET(slide_moments_f64)(const struct sliding_run *run);
+void IN_THIS_SET(slide_moments_f32)(const struct sliding_run *given);
+void IN_THIS_SET(slide_moments_f64)(const struct sliding_run *given);
 #endif
 
 #endif
