@@ -13,7 +13,7 @@ axf_tensor *segment_states_new(call *self, const state_plan *plan, axf_dtype dty
 }
 
 bundle *bundle_new(call *self, const state_plan *plan, int64_t count, const bundle *like, bundle *next) {
-    bundle *made = list_new(self, count + (int64_t)(sizeof(bundle) / sizeof(subtree)) + 1, sizeof(subtree));
+    bundle *made = list_new(self, (int64_t)sizeof(bundle) + count * (int64_t)sizeof(subtree), 1);
     if (!made)
         return NULL;
     *made = (bundle){next, {0}, count, count + (next ? next->total : 0), next ? next->settled : count};
@@ -185,7 +185,8 @@ static void join_channel(call *self, const joining *own, const state_plan *plan,
                          const bundle *first, const arrangement *rounds, const axf_tensor *sides,
                          const axf_tensor *kept, axf_tensor *out) {
     const int64_t axis = plan->axis;
-    axf_tensor *all = segment_states_new(self, plan, out->dtype, own->nothing + 1 + own->join_count);
+    axf_tensor *all =
+        segment_states_new(self, plan, plan->channels[number].state, own->nothing + 1 + own->join_count);
     int64_t done = 0;
     for (const bundle *each = first; each && call_ok(self); done += each->count, each = each->next) {
         const axf_tensor *place =
@@ -199,7 +200,8 @@ static void join_channel(call *self, const joining *own, const state_plan *plan,
         for (int64_t round = 0; round < alike->count && alike->length > 0 && call_ok(self); round++) {
             axf_scope *scope = axf_scope_begin();
             const int64_t join = alike->first_member + round * alike->length;
-            const axf_tensor *pairs = segment_states_new(self, plan, out->dtype, 2 * alike->length);
+            const axf_tensor *pairs =
+                segment_states_new(self, plan, plan->channels[number].state, 2 * alike->length);
             take_states(self, plan, pairs, part_along(self, all, axis, 0, own->nothing + 1 + join),
                         part_along(self, sides, 0, 2 * join, 2 * alike->length));
             dimensions shape;

@@ -52,6 +52,7 @@ CASES = {
     "gather x.npy ids.npy": X[IDS],
     "scatter x.npy ids.npy --length 2 --op max": np.stack([X[1], X[IDS == 1].max(0)]),
     "segment_sum x.npy ids.npy --num-segments 2": np.stack([X[1], X[0] + X[2]]),
+    "segment_reduce x.npy ids.npy --num-segments 2 --reduction max": np.stack([X[1], X[IDS == 1].max(0)]),
     "astype x.npy --dtype int8": X.astype(np.int8),
     "reshape x.npy --shape 2,-1": X.reshape(2, -1),
     "flip x.npy": X[::-1, ::-1],

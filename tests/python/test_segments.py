@@ -9,21 +9,10 @@ from pathlib import Path
 import axfold as af
 import numpy as np
 import pytest
+from axfold._operations import OPERATIONS
 
 WEIGHED = ("sum", "mean", "var", "std")
-IN_PIECES = (
-    *WEIGHED,
-    "prod",
-    "min",
-    "max",
-    "argmin",
-    "argmax",
-    "all",
-    "any",
-    "count_nonzero",
-    "logsumexp",
-    "vector_norm",
-)
+IN_PIECES = [name for name, row in OPERATIONS.items() if row.family == "reduction" and name != "fold"]
 DEVICES = [
     name for name in ("cpu_omp", "cpu_ref", "cuda_emu") if any(each.startswith(name) for each in af.devices())
 ]

@@ -77,6 +77,7 @@ def test_gradients_match_finite_differences(name):
         lambda x, y: aft.mean(x, 0, keepdim=True, weights=y.exp()),
         lambda x, y: aft.sum(x, map=[("mul", y), ("mul", y)]),
         lambda x, y: aft.matmul(x, y),
+        lambda x, y: aft.segment_reduce(x, torch.tensor([1, 1, 0]), 2, "mean") * y.sum(),
         lambda x, y: aft.segment_sum(x, torch.tensor([1, 1, 0]), 2) * aft.gather(y, [3, 3, 0, 1]),
         lambda x, y: aft.scatter(x, [0, 0, 0], 1, "max") * aft.cumulative_prod(y, include_initial=True)[:4],
         lambda x, y: x * aft.argmax(y) * aft.any(y),

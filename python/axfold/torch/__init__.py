@@ -221,8 +221,9 @@ def _differentiable(function: Callable[..., Any]) -> Callable[..., Any]:
         if name.endswith("softmax") and "axis" not in options:
             message = f"axfold.torch.{name} with no dim works over all axes: pass dim=-1, or dim=None for all"
             warnings.warn(message, stacklevel=_errors.level_of_caller())
-        chooser = {"scatter": "op", "rolling": "reduction"}.get(name)
-        if "ties" in signature.parameters and (not chooser or options.get(chooser) in ("min", "max")):
+        chooser = {"scatter": "op", "rolling": "reduction", "segment_reduce": "reduction"}.get(name)
+        may_tie = not chooser or options.get(chooser) in ("min", "max", "vector_norm")
+        if "ties" in signature.parameters and may_tie:
             options.setdefault("ties", "split")
         return _run(function, options)
 
