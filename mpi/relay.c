@@ -87,7 +87,6 @@ static void *exchange(relay *self, const cargo *kind, const void *value, int to,
     opening out = {.size = value && to != MPI_PROC_NULL ? kind->size(value) : 0};
     opening in = {0};
     char *sent = room_for(self, &out);
-    bool owns_sent = sent && is_large(&out);
     if (!sent || !relay_check(self, kind->write(value, sent, out.size)))
         out.size = 0;
     swap(self, &out, offsetof(opening, bytes) + (is_large(&out) ? 0 : out.size), to, &in, sizeof in, from);
@@ -106,9 +105,9 @@ static void *exchange(relay *self, const cargo *kind, const void *value, int to,
         kind->release(made);
         made = NULL;
     }
-    if (owns_sent)
+    if (sent != out.bytes)
         free(sent);
-    if (has_room)
+    if (received != in.bytes)
         free(received);
     return made;
 }

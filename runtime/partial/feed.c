@@ -223,7 +223,7 @@ enum { TAKEN_WITH_A_PIECE = TAKES_WHERE | TAKES_WEIGHTS | TAKES_MAP };
 axf_status axf_partial_feed(axf_partial *partial, const axf_tensor *piece, int64_t offset,
                             const axf_options *options) {
     call self;
-    range box[AXF_MAX_RANK];
+    range box[AXF_MAX_RANK] = {{0}};
     if (partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) && partial &&
         partial_place_rows(&self, &partial->form, piece, offset, box))
         feed(&self, partial, piece, box);
@@ -233,7 +233,7 @@ axf_status axf_partial_feed(axf_partial *partial, const axf_tensor *piece, int64
 axf_status axf_partial_feed_box(axf_partial *partial, const axf_tensor *piece, axf_ints start,
                                 const axf_options *options) {
     call self;
-    range box[AXF_MAX_RANK];
+    range box[AXF_MAX_RANK] = {{0}};
     if (partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) && partial &&
         place_box(&self, &partial->form, piece, start, box))
         feed(&self, partial, piece, box);

@@ -186,7 +186,7 @@ bool part_set_can_collapse(const form *own, const part_set *set) {
 }
 
 static void collapse(call *self, const form *own, part_set **set) {
-    const part **sources = (const part **)malloc((*set)->count * sizeof *sources);
+    const part **sources = (const part **)malloc((*set)->count * sizeof(const part *));
     if (!sources) {
         call_refuse(self, AXF_ERROR_MEMORY, "out of memory for a list of %zu boxes", (*set)->count);
         return;

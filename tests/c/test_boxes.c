@@ -29,7 +29,7 @@ TEST(a_grid_in_a_scattered_order_gives_the_bits_of_one_call) {
             axf_partial_new(device, row->reduction, AXF_FLOAT32, axf_shape_of(x), AXF_WITH(.axes = reduced));
         do
             for (int at = 0; at < 27; at++) {
-                int64_t start[3], end[3];
+                int64_t start[AXF_MAX_RANK] = {0}, end[AXF_MAX_RANK] = {0};
                 for (int axis = 0, digits = at * 10 % 27; axis < 3; axis++, digits /= 3) {
                     start[axis] = edges[axis][digits % 3];
                     end[axis] = edges[axis][digits % 3 + 1];
