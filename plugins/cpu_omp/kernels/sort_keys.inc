@@ -87,7 +87,6 @@ static void OWN(add_numbers)(void *keys, int64_t count, struct numbering numberi
     word *words = keys, number = (word)first;
     const word low = (word)numbering.low;
     const int dropped_bits = numbering.dropped_bits, number_bits = numbering.number_bits;
-#pragma omp simd linear(number)
     for (int64_t i = 0; i < count; i++) {
         words[i] = (words[i] - low) >> dropped_bits << number_bits | number >> shift;
         number++;

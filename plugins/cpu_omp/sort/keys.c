@@ -7,7 +7,7 @@ static uint64_t bits_of(axf_dtype dtype, double value) {
         uint16_t u16;
         uint32_t u32;
         uint64_t u64;
-    } element;
+    } element = {.u64 = 0};
     uint64_t stored[1];
     axf_store(dtype, stored, AXF_FLOAT64, axf_value_f64(value));
     const int64_t bytes = axf_element_bytes(dtype);
