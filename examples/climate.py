@@ -114,6 +114,10 @@ def steps_in_a_year(field: Field) -> int:
     return min(len(dates), max(1, round(365.25 * (len(dates) - 1) / days))) if days else 1
 
 
+def less_climatology(data: xr.DataArray, climatology: xr.DataArray, month: str) -> xr.DataArray:
+    return (data.groupby(month) - climatology).drop_vars("month")
+
+
 def analyse(field: Field, chunks: dict[Hashable, int | str], window: int) -> xr.Dataset:
     with dask.config.set({"array.chunk-size": CHUNK_BYTES}):
         data = field.data.chunk(dict.fromkeys(field.data.dims, "auto") | chunks)
@@ -124,7 +128,11 @@ def analyse(field: Field, chunks: dict[Hashable, int | str], window: int) -> xr.
 
     # Computed first, or every chunk would wait in memory for it.
     climatology = data.axf.groupby(month).mean().compute()
-    anomaly = (data.axf.groupby(month) - climatology).axf.weighted(area).mean(space)
+    # Chunk by chunk, as xarray's grouped arithmetic on a Dask array would make a task of every time step.
+    bare = data.reset_coords(drop=True)
+    normals = climatology.reset_coords(drop=True).chunk({dim: bare.chunksizes[dim] for dim in space})
+    anomalies = bare.map_blocks(less_climatology, [normals, month], template=bare.astype(normals.dtype))
+    anomaly = anomalies.axf.weighted(area).mean(space)
     results = {
         "mean": data.axf.weighted(area).mean(space),
         "climatology": climatology,
@@ -149,7 +157,7 @@ def plot(field: Field, results: xr.Dataset, window: int, path: Path) -> None:
     axes["mean"].plot(years, results["mean"], linewidth=0.8)
     axes["mean"].set(title="Mean by area", xlabel="year")
     axes["seasons"].plot(results["month"], results["seasons"], marker="o")
-    axes["seasons"].set(title="Climatology", xlabel="month")
+    axes["seasons"].set(title="Climatology", xlabel="month", xticks=range(1, 13))
     axes["anomaly"].plot(years, results["anomaly"], color="0.7", linewidth=0.8, label="anomaly")
     axes["anomaly"].plot(years, results["smoothed"], color="C3", label=f"rolling mean of {window}")
     axes["anomaly"].set(title="Anomaly", xlabel="year")

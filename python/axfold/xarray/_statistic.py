@@ -79,7 +79,11 @@ class Statistic:
             return data
         if self.name in EXTREMES and any(data.shape[one] == 0 for one in axes):
             raise ValueError(f"cannot take the {self.name} of no elements: the shape is {data.shape}")
-        if self.options.get("method") in PICKING_METHODS and data.dtype in (np.int64, np.uint64) and data.size:
+        if (
+            self.options.get("method") in PICKING_METHODS
+            and data.dtype in (np.int64, np.uint64)
+            and data.size
+        ):
             return _picked(data, axes, **self.options)
         return self.of(data, Axes(tuple(axes)))
 
