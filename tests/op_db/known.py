@@ -43,6 +43,7 @@ KNOWN = [
     ("complex64", r"__rpow__", "Ours is exp(y·log x) in float32, whose error grows with the exponent."),
     ("format", r"nn.(functional.conv(_transpose)?3d|Conv(Transpose)?3d)", "PyTorch's varies by backend."),
     ("refusal", r"addbmm", "In place, PyTorch resizes a tensor that is too small."),
+    ("refusal", r"linalg.lstsq.*", "It needs full rank, and a driver that gives no singular values."),
     ("errors", r"kthvalue", "PyTorch refuses an `out` that overlaps the input. We read the input first."),
     ("out", r"tri[lu]", "PyTorch writes beyond an `out` whose batch axes are not row-major."),
     ("proof", r"chalf", "PyTorch's cast to its experimental complex32 changes a NaN's payload on some CPUs."),

@@ -1,8 +1,8 @@
-"""Triangular solves, Cholesky and QR."""
+"""Linear systems, determinants, and the factorisations under them."""
 
 import pytest
 import torch
-from axfold.torch import reproducible
+from axfold.torch import NotReproducibleError, reproducible
 from sameness import noise, same_bits
 
 
@@ -35,3 +35,60 @@ def test_q_is_orthogonal_though_columns_repeat_or_are_zero(scale):
         q, r = torch.linalg.qr(a * scale)
     torch.testing.assert_close(q.mT @ q, torch.eye(11))
     torch.testing.assert_close(q @ (r / scale), a)
+
+
+SYSTEMS = {
+    "inv": lambda a, b: torch.linalg.inv(a),
+    "solve": torch.linalg.solve,
+    "solve for vectors": lambda a, b: torch.linalg.solve(a, b[..., 0]),
+    "solve on the right": lambda a, b: torch.linalg.solve(a, b.mT, left=False),
+    "det": lambda a, b: a.det(),
+    "slogdet": lambda a, b: torch.mul(*a.slogdet()),
+    "logdet": lambda a, b: (a @ a.mT).logdet(),
+    "wide lu": lambda a, b: torch.linalg.lu(a[:, :4]).U,
+    "tall lu": lambda a, b: torch.matmul(*torch.linalg.lu(a[..., :4])[:2]),
+    "lu_solve": lambda a, b: torch.linalg.lu_solve(*torch.linalg.lu_factor(a), b, adjoint=True),
+    "cholesky_inverse": lambda a, b: torch.linalg.cholesky(a @ a.mT).cholesky_inverse(),
+}
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_system_and_its_gradient_keep_their_bits_alone_and_by_columns(name):
+    def run(a, b):
+        a = a.detach().requires_grad_()
+        found = SYSTEMS[name](a, b)
+        return found.detach(), *torch.autograd.grad(found, a, found.detach())
+
+    a, b = (each.double() for each in noise((2, 7, 7), (2, 7, 3)))
+    with reproducible():
+        whole, alone = run(a, b), run(a[1:].mT.contiguous().mT, b[1:])
+        with torch.inference_mode():
+            assert same_bits(SYSTEMS[name](a.mT.contiguous().mT, b), whole[0])
+    assert all(same_bits(part, each[1:]) for part, each in zip(alone, whole, strict=True))
+    torch.testing.assert_close(whole, run(a, b))
+    torch.testing.assert_close(alone, run(a[1:], b[1:]))
+
+
+def test_a_singular_matrix_has_no_inverse_and_a_determinant_of_zero():
+    a = torch.tensor([[1.0, 2, 3], [2, 4, 6], [4, 8, 1]])
+    with reproducible():
+        assert a.det() == 0
+        assert [each.item() for each in a.slogdet()] == [0, -torch.inf]
+        with pytest.raises(torch.linalg.LinAlgError, match="diagonal element 2 is zero"):
+            a.inverse()
+
+
+@pytest.mark.parametrize("driver", [None, "gels"])
+@pytest.mark.parametrize("shape", [(2, 9, 4), (2, 4, 9), (5, 5)])
+def test_least_squares(shape, driver):
+    a, b = (each.double() for each in noise(shape, (*shape[:-1], 3)))
+    for sides in (b, b[..., 0]):
+        with reproducible():
+            found = torch.linalg.lstsq(a, sides, driver=driver)
+        torch.testing.assert_close(tuple(found), tuple(torch.linalg.lstsq(a, sides, driver=driver)))
+
+
+def test_least_squares_refuses_columns_that_repeat():
+    a, b = noise((9, 3), (9, 1))
+    with reproducible(), pytest.raises(NotReproducibleError, match="full rank"):
+        torch.linalg.lstsq(a[:, [0, 1, 2, 1]], b)

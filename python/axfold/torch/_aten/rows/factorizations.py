@@ -8,47 +8,47 @@ from numpy import broadcast_shapes
 from ..table import Unsupported, decomposed
 
 
-def _check(a: Any, *others: Any, is_square: bool = True) -> None:
+def check_matrices(a: Any, *others: Any, is_square: bool = True) -> None:
     if a.dtype not in (torch.float32, torch.float64) or any(each.dtype is not a.dtype for each in others):
         raise Unsupported("it takes only float32 and float64. Convert the matrices to one of those")
     if any(each.ndim < 2 for each in (a, *others)) or (is_square and a.shape[-1] != a.shape[-2]):
         raise Unsupported(f"shape {list(a.shape)} is not that of a square matrix")
 
 
-def _half(n: int) -> int:
+def half(n: int) -> int:
     """The largest power of two below n, as in the tree, so that rows added at the end move no cut."""
     return 1 << (n - 1).bit_length() - 1
 
 
-def _by_columns(x: Any) -> Any:
+def by_columns(x: Any) -> Any:
     return x.mT.contiguous().mT
 
 
-def _substitute(lower: Any, x: Any, is_unit: bool) -> None:
+def substitute(lower: Any, x: Any, is_unit: bool) -> None:
     """x becomes lower⁻¹ · x."""
     n = x.shape[-2]
     if n > 1:
-        h = _half(n)
+        h = half(n)
         top, bottom = x.split_with_sizes((h, n - h), -2)
-        _substitute(lower[..., :h, :h], top, is_unit)
-        _substitute(lower[..., h:, h:], bottom.sub_(lower[..., h:, :h] @ top), is_unit)
+        substitute(lower[..., :h, :h], top, is_unit)
+        substitute(lower[..., h:, h:], bottom.sub_(lower[..., h:, :h] @ top), is_unit)
     elif n and not is_unit:
         x.div_(lower)
 
 
 @decomposed("linalg_solve_triangular")
 def solve_triangular(a: Any, b: Any, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Any:
-    _check(a, b)
+    check_matrices(a, b)
     if not left:
-        return _by_columns(solve_triangular(a.mT, b.mT, upper=not upper, unitriangular=unitriangular).mT)
+        return by_columns(solve_triangular(a.mT, b.mT, upper=not upper, unitriangular=unitriangular).mT)
     if upper:
         x = solve_triangular(a.flip(-2, -1), b.flip(-2), upper=False, unitriangular=unitriangular)
-        return _by_columns(x.flip(-2))
+        return by_columns(x.flip(-2))
     if a.shape[-1] != b.shape[-2]:
         raise Unsupported(f"shapes {list(a.shape)} and {list(b.shape)} do not fit")
     x = b.new_empty(*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]).copy_(b)
-    _substitute(a, x, unitriangular)
-    return _by_columns(x)
+    substitute(a, x, unitriangular)
+    return by_columns(x)
 
 
 def _factor(a: Any) -> None:
@@ -57,16 +57,16 @@ def _factor(a: Any) -> None:
     if n <= 1:
         a.sqrt_()
         return
-    h = _half(n)
+    h = half(n)
     corner, below = a[..., :h, :h], a[..., h:, :h]
     _factor(corner)
-    _substitute(corner, below.mT, False)
+    substitute(corner, below.mT, False)
     _factor(a[..., h:, h:].sub_(below @ below.mT))
 
 
 @decomposed("linalg_cholesky_ex")
 def cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> tuple[Any, Any]:
-    _check(a)
+    check_matrices(a)
     lower = (a.mT if upper else a).clone(memory_format=torch.contiguous_format)
     _factor(lower)
     # The order of the first minor that is not positive definite, or 0.
@@ -74,13 +74,21 @@ def cholesky(a: Any, *, upper: bool = False, check_errors: bool = False) -> tupl
     info = torch.where(passed == a.shape[-1], 0, passed + 1).int()
     if check_errors:
         torch._linalg_check_errors(info, "linalg.cholesky_ex", is_matrix=a.ndim == 2)
-    return lower.tril_().mT if upper else _by_columns(lower.tril_()), info
+    return lower.tril_().mT if upper else by_columns(lower.tril_()), info
 
 
 @decomposed("cholesky_solve")
 def cholesky_solve(b: Any, factor: Any, upper: bool = False) -> Any:
     lower = factor.mT if upper else factor
     return solve_triangular(lower.mT, solve_triangular(lower, b, upper=False), upper=True)
+
+
+@decomposed("cholesky_inverse")
+def cholesky_inverse(factor: Any, upper: bool = False) -> Any:
+    check_matrices(factor)
+    identity = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
+    root = solve_triangular(factor.mT if upper else factor, identity, upper=False)
+    return (root.mT @ root).mT
 
 
 def _reflect(v: Any, t: Any, x: Any) -> None:
@@ -92,7 +100,7 @@ def _householder(a: Any, v: Any, t: Any) -> None:
     """The upper triangle of `a` becomes R, with LAPACK's signs. v and t, given as zeros, then stand for Q."""
     n = a.shape[-1]
     if n > 1:
-        h = _half(n)
+        h = half(n)
         v1, t1, v2, t2 = v[..., :h], t[..., :h, :h], v[..., h:, h:], t[..., h:, h:]
         _householder(a[..., :h], v1, t1)
         _reflect(v1, t1.mT, a[..., h:])
@@ -110,7 +118,7 @@ def _householder(a: Any, v: Any, t: Any) -> None:
 
 @decomposed("linalg_qr")
 def qr(a: Any, mode: str = "reduced") -> tuple[Any, Any]:
-    _check(a, is_square=False)
+    check_matrices(a, is_square=False)
     *batch, rows, columns = a.shape
     rank = min(rows, columns)
     kept = {"reduced": rank, "r": rank, "complete": rows}[mode]
@@ -118,8 +126,48 @@ def qr(a: Any, mode: str = "reduced") -> tuple[Any, Any]:
     v, t = a.new_zeros(*batch, rows, rank), a.new_zeros(*batch, rank, rank)
     _householder(r[..., :rank], v, t)
     _reflect(v, t.mT, r[..., rank:])
-    r = _by_columns(r[..., :kept, :].triu())
+    r = by_columns(r[..., :kept, :].triu())
     if mode == "r":
         return a.new_empty(0), r
     identity = torch.eye(rows, kept, dtype=a.dtype, device=a.device)
-    return _by_columns(identity - v @ (t @ v[..., :kept, :].mT)), r
+    return by_columns(identity - v @ (t @ v[..., :kept, :].mT)), r
+
+
+def are_vectors(a: Any, b: Any) -> bool:
+    """PyTorch's rule for the right-hand side of a system."""
+    return bool(b.ndim == 1 or b.shape == a.shape[:-1])
+
+
+@decomposed("linalg_lstsq")
+def least_squares(
+    a: Any, b: Any, rcond: float | None = None, *, driver: str | None = None
+) -> tuple[Any, ...]:
+    is_vector = are_vectors(a, b)
+    sides = b.unsqueeze(-1) if is_vector else b
+    check_matrices(a, sides, is_square=False)
+    if a.ndim != sides.ndim or a.shape[-2] != sides.shape[-2]:
+        raise Unsupported(f"shapes {list(a.shape)} and {list(b.shape)} do not fit")
+    if driver not in (None, "gels", "gelsy"):
+        raise Unsupported(f"axfold has no singular values for driver={driver!r}. Leave the driver out")
+    rows, columns = a.shape[-2:]
+    q, r = qr(a if rows >= columns else a.mT)
+    rank, residuals = a.new_empty(0, dtype=torch.int64), a.new_empty(0)
+    if driver == "gels":
+        is_full = r.diagonal(0, -2, -1) != 0
+    else:
+        # The product of these norms is never less than the condition number.
+        r_inverse = solve_triangular(r, torch.eye(r.shape[-1], dtype=a.dtype, device=a.device), upper=True)
+        condition = torch.linalg.matrix_norm(r) * torch.linalg.matrix_norm(r_inverse)
+        is_full = condition * (torch.finfo(a.dtype).eps * max(rows, columns) if rcond is None else rcond) < 1
+        rank = rank.new_full(a.shape[:-2], r.shape[-1])
+    if not is_full.all():
+        raise Unsupported("the matrix may not have full rank. Add a ridge term, or solve in float64")
+    if rows >= columns:
+        x = solve_triangular(r, q.mT @ sides, upper=True)
+    else:
+        x = q @ solve_triangular(r.mT, sides, upper=False)
+    if driver == "gels" and rows > columns:
+        residuals = (a @ x - sides).square().sum(-2)
+    # As in LAPACK, its columns are as far apart as the longer side.
+    x = x.new_zeros(*x.shape[:-2], x.shape[-1], max(rows, columns)).mT[..., :columns, :].copy_(x)
+    return x.squeeze(-1) if is_vector else x, residuals, rank, a.new_empty(0)
