@@ -163,6 +163,15 @@ add(
     dtypes=[torch.float32],
     reference=_gamma_slope,
 )
+add(
+    "beta_slope",
+    lambda a, x: torch._dirichlet_grad(x.sigmoid(), _positive(a), _positive(a) + 1),
+    (9,),
+    (9,),
+    dtypes=[torch.float32],
+    # With a second concentration of 1, a draw is u ** (1 / a). PyTorch's own is a fit.
+    reference=lambda a, x: -x.exp() * F.logsigmoid(x) / _positive(a),
+)
 add("draws", _draws, (3, 4), dtypes=WIDE)
 add(
     "fused_dropout",

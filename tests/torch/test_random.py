@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import pytest
 import torch
 import torch.nn.functional as F
@@ -250,3 +251,17 @@ def test_a_gpus_generator_is_followed_by_its_seed_and_offset():
     assert not torch.equal(first, second)
     generator.set_offset(4)
     assert torch.equal(host_generator(generator, generator.device).get_state(), second)
+
+
+def test_a_beta_draw_moves_with_its_concentration_at_a_fixed_quantile():
+    def slope(x, a, b):
+        moved = mpmath.diff(lambda a: mpmath.betainc(a, b, 0, x, regularized=True), a)
+        return float(-moved * mpmath.beta(a, b) / (x ** (a - 1) * (1 - x) ** b))
+
+    sizes = torch.tensor([0.3, 1, 7.5, 60], dtype=torch.float64)
+    a, b, shift = torch.cartesian_prod(sizes, sizes, sizes.new_tensor([-0.7, 0.1, 0.7])).T
+    x = ((a / b).log() + shift).sigmoid()
+    with reproducible():
+        found = torch._dirichlet_grad(x, a, a + b)
+        assert torch.equal(torch._dirichlet_grad(x[31:32], a[31:32], (a + b)[31:32]), found[31:32])
+    assert found.tolist() == pytest.approx(list(map(slope, x.tolist(), a.tolist(), b.tolist())), rel=1e-10)

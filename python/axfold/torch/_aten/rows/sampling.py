@@ -9,15 +9,14 @@ import torch
 from .... import _core, _pytorch
 from ..arrays import WORKING, lend
 from ..seeds import next_seed
-from ..table import EXACT, Unsupported, decomposed, refused
+from ..table import EXACT, Unsupported, decomposed
 
 _TINIEST = 5e-324
 # Hörmann's method holds from here on.
 _LARGE_RATE = 10
 # From here on the cube root of a gamma draw is normal to a float32's precision, or nearly.
 _LARGE_SHAPE = 1000
-
-refused("it has no formula here. Draw from Gamma with rsample(), and divide by the sum", "_dirichlet_grad")
+_MOST_TERMS = 10_000
 
 
 class Draws:
@@ -136,6 +135,52 @@ def sample_dirichlet(concentration: Any, generator: Any = None) -> Any:
     limits = torch.finfo(concentration.dtype)
     shares = logs.view(concentration.shape).softmax(-1)
     return shares.clamp(limits.tiny, 1 - limits.eps / 2).to(concentration.dtype)
+
+
+def _beta_fraction(p: Any, q: Any, y: Any, dp: Any) -> tuple[Any, Any]:
+    """The incomplete beta function's continued fraction, by Lentz's method, and its logarithm's slope.
+
+    The slope is by p where dp is 1, and by q where it is 0. Each element stops on its own.
+    """
+    value, slope = torch.ones_like(y), torch.zeros_like(y)
+    c, d, c_slope, d_slope = value, slope, slope, slope
+    goes_on = torch.ones_like(y, dtype=torch.bool)
+    for k in range(1, _MOST_TERMS):
+        m = k // 2
+        if k % 2:
+            top, top_rate = -(p + m) * (p + q + m), -(p + m) - dp * (p + q + m)
+        else:
+            top, top_rate = m * (q - m), m * (1 - dp)
+        low, high = p + (k - 1), p + k
+        scale = y / (low * high)
+        term, rate = top * scale, (top_rate - top * dp * (1 / low + 1 / high)) * scale
+        next_c, next_d = 1 + term / c, 1 / (1 + term * d)
+        c_slope, d_slope = (rate - term * c_slope) / (c * next_c), -(rate + term * d_slope) * d * next_d
+        c, d = next_c, next_d
+        value = torch.where(goes_on, value * c * d, value)
+        slope = torch.where(goes_on, slope + c_slope + d_slope, slope)
+        if k % 2:
+            goes_on &= (c * d - 1).abs() + (c_slope + d_slope).abs() / (1 + slope.abs()) > 1e-13
+            if not goes_on.any():
+                return value, slope
+    raise Unsupported("the concentrations are too large. Use a normal distribution")
+
+
+@decomposed("_dirichlet_grad")
+def dirichlet_gradient(draws: Any, shapes: Any, totals: Any) -> Any:
+    """How a draw x of Beta(a, total − a) moves with a at a fixed quantile, over 1 − x."""
+    if draws.is_meta:
+        return EXACT
+    draws, shapes, totals = torch.broadcast_tensors(draws, shapes, totals)
+    x, a, total = _flat(draws), _flat(shapes), _flat(totals)
+    # Rounding may have lost the other concentrations from the total.
+    b = (total - a).clamp_min(total * (torch.finfo(totals.dtype).eps / 4))
+    # The fraction is quick below the mean, so above it the other tail is taken.
+    is_low = x < (a + 1) / (total + 2)
+    p, q = torch.where(is_low, a, b), torch.where(is_low, b, a)
+    fraction, slope = _beta_fraction(p, q, torch.where(is_low, x, 1 - x), is_low.double())
+    rate = x.log() + (a + b).digamma() - (a + is_low).digamma() - slope
+    return (torch.where(is_low, -x, x) * rate / (p * fraction)).view(draws.shape).to(draws.dtype)
 
 
 def _poisson_by_inversion(rate: Any, u: Any) -> Any:
