@@ -27,7 +27,7 @@ class NotReproducibleError(Exception):
 def load() -> Any:
     """The module of the mode. The first call builds the table and sets the hooks, so `import` need not."""
     with needing_private_interfaces():
-        from . import _workers  # noqa: F401 - it sets the hooks
+        from . import _libraries, _workers  # noqa: F401 - they set the hooks
         from ._aten import mode
     return mode
 
