@@ -471,7 +471,7 @@ void draw_sort(draft *self) {
     test->flags |= (gives_index ? AXF_TASK_GIVES_INDEX : 0) | (one_in(random, 2) ? AXF_TASK_DESCENDING : 0);
     test->flags |= is_float(test->work) && one_in(random, 3) ? AXF_TASK_SKIP_NAN : 0;
     int64_t *places = &test->shape.items[test->shape.count - 1];
-    const int64_t form = below(random, 4), length = *places;
+    const int64_t form = self->fills && !gives_index ? 3 : below(random, 4), length = *places;
     if (form == 0)
         draw_index(self);
     if (form < 2)

@@ -80,7 +80,7 @@ static const struct {
     {draw_long_fork, 5, 60, 200000},
     {draw_fused, 160, 2400, 60000},
     {draw_sort, 104, 2080, 2048},
-    {draw_long_sort, 2, 26, 300000},
+    {draw_long_sort, 3, 26, 400000},
 };
 
 static const char *const large_cases[] = {
