@@ -26,6 +26,12 @@ from distributed import Client, LocalCluster
 COLUMNS = 64_000
 ROWS_IN_A_CHUNK = 100
 SAMPLE = np.arange(0, COLUMNS, 997)
+SETTINGS = {
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    # On a busy machine a worker takes longer to restart than the 15 s after which it would be given up.
+    "distributed.deploy.lost-worker-timeout": "10 minutes",
+}
 # Each with the number of times that it reads a chunk.
 JOBS = {
     "mean": (lambda x: af.mean(x, axis=0), 1),
@@ -62,12 +68,12 @@ def peak_megabytes() -> float:
 
 def run(client: Client, result: da.Array) -> tuple[np.ndarray, float, int]:
     """The result, its seconds, and the number of workers that died."""
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=600)
     before = set(client.run(os.getpid).values())
     start = time.perf_counter()
     computed = result.compute()
     seconds = time.perf_counter() - start
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=600)
     return computed, seconds, len(before - set(client.run(os.getpid).values()))
 
 
@@ -106,9 +112,7 @@ def main() -> None:
     }
     with (
         tempfile.TemporaryDirectory() as folder,
-        dask.config.set(
-            {"distributed.worker.memory.target": False, "distributed.worker.memory.spill": False}
-        ),
+        dask.config.set(SETTINGS),
         LocalCluster(
             host="127.0.0.1",
             dashboard_address=None,
