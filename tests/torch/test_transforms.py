@@ -5,11 +5,13 @@ import platform
 import pytest
 import torch
 from axfold.torch import reproducible
+from torch.jit._script import script
 
 v2 = pytest.importorskip("torchvision.transforms.v2")
 IMAGE = torch.randint(256, (3, 13, 13), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_bytes_are_resized_alike_on_a_cpu_with_no_avx2(monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
@@ -17,6 +19,7 @@ def test_bytes_are_resized_alike_on_a_cpu_with_no_avx2(monkeypatch):
     with reproducible():
         assert torch.equal(v2.Resize(16)(IMAGE), fixed_point)
     assert not torch.equal(v2.Resize(16)(IMAGE), fixed_point)
+    assert torch.equal(script(v2.functional.resize_image)(IMAGE, [16]), fixed_point)
 
 
 def test_a_perspective_is_applied_as_outside():
