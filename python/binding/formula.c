@@ -91,6 +91,8 @@ static PyObject *signature_of_operands(PyObject *Py_UNUSED(module), PyObject *op
     enum { BOOL = -1, INTEGER = -2, FLOAT = -3 };
     int64_t words[MOST_PLACES * (2 + 2 * AXF_MAX_RANK)];
     int64_t *next = words;
+    if (!PyTuple_Check(operands))
+        return PyErr_Format(PyExc_TypeError, "signature_of_operands takes a tuple");
     const Py_ssize_t count = PyTuple_Size(operands);
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *each = PyTuple_GetItem(operands, i);
@@ -108,8 +110,7 @@ static PyObject *signature_of_operands(PyObject *Py_UNUSED(module), PyObject *op
             *next++ = memory.strides[axis];
         }
     }
-    return count < 0 ? NULL
-                     : PyBytes_FromStringAndSize((char *)words, (next - words) * (Py_ssize_t)sizeof *words);
+    return PyBytes_FromStringAndSize((char *)words, (next - words) * (Py_ssize_t)sizeof *words);
 }
 
 bool formula_init(PyObject *module) {
