@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from axfold.torch import reproducible
-from axfold.torch._aten.seeds import host_generator
+from axfold.torch._aten.kernels.seeds import host_generator
 from torch.utils.checkpoint import checkpoint
 
 N = 20_000

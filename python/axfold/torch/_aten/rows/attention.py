@@ -18,7 +18,7 @@ from ..composing import (
     needs_autograd,
     pytorch_own,
 )
-from ..gradients import gradients
+from ..kernels.gradients import gradients
 from ..table import Unsupported, composite, computed, decomposed, exact, refused
 
 _NAME = "scaled_dot_product_attention"

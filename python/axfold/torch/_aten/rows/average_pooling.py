@@ -7,12 +7,12 @@ from typing import Any
 import torch
 
 from .... import _core
-from .. import volumes
 from ..formula import is_inexact
-from ..gradients import gradients
-from ..images import Layer, in_steps, on_volume
+from ..kernels import volumes
+from ..kernels.gradients import gradients
+from ..kernels.images import Layer, in_steps, on_volume
+from ..kernels.windows import Window, batched, format_in, in_both_ranks, place, run
 from ..table import EXACT, Unsupported
-from ..windows import Window, batched, format_in, in_both_ranks, place, run
 
 
 def _means_in_planes(x: Any, window: Window, count_padding: bool, out: Any) -> Any:

@@ -7,8 +7,16 @@ import torch
 
 from .... import _core
 from ..arrays import lend
-from ..images import new_image
-from ..normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, returned, statistics, widened
+from ..kernels.images import new_image
+from ..kernels.normalizing import (
+    Passes,
+    dtype_of_parameters,
+    lend_as,
+    of_parameters,
+    returned,
+    statistics,
+    widened,
+)
 from ..table import Unsupported, composite, computed, refused
 
 _COLUMN = -1, 1, 1

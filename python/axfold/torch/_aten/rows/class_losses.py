@@ -9,7 +9,7 @@ from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import Formula
-from ..sending import bits
+from ..kernels.sending import bits
 from ..table import Unsupported, computed
 
 NONE, MEAN, SUM = range(3)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import torch
 
 from .... import _core
-from .. import volumes
 from ..arrays import lend
 from ..formula import is_inexact
-from ..gradients import gradients, outline
-from ..images import Layer, each_axis, format_of, in_format, new_image
+from ..kernels import volumes
+from ..kernels.gradients import gradients, outline
+from ..kernels.images import Layer, each_axis, format_of, in_format, new_image
 from ..table import EXACT, Unsupported, computed, decomposed, refused
 
 

@@ -10,7 +10,7 @@ from torch._C import DispatchKey
 from .... import _core
 from ..arrays import WORKING, lend
 from ..formula import Formula
-from ..seeds import draw
+from ..kernels.seeds import draw
 from ..table import EXACT, Unsupported, composite, computed
 
 aten = torch.ops.aten

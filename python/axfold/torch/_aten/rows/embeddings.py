@@ -7,7 +7,7 @@ import torch
 from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
-from ..sending import within
+from ..kernels.sending import within
 from ..table import Unsupported, computed
 
 _SUM, _MEAN, _MAX = range(3)

@@ -7,7 +7,7 @@ import torch
 
 from .... import _core
 from ..arrays import lend
-from ..fourier import transform
+from ..kernels.fourier import transform
 from ..table import Unsupported, computed
 
 

@@ -10,10 +10,10 @@ from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import Formula, is_inexact
-from ..images import in_format, new_image, on_volume
-from ..sending import gathered
+from ..kernels.images import in_format, new_image, on_volume
+from ..kernels.sending import gathered
+from ..kernels.windows import Window, format_in, in_both_ranks, place, run
 from ..table import EXACT, Unsupported, composite
-from ..windows import Window, format_in, in_both_ranks, place, run
 
 aten = torch.ops.aten
 

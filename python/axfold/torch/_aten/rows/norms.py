@@ -9,8 +9,8 @@ from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
 from ..formula import is_inexact
-from ..images import format_of, in_format, new_image
-from ..normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, statistics, widened
+from ..kernels.images import format_of, in_format, new_image
+from ..kernels.normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, statistics, widened
 from ..table import Unsupported, composite, computed, decomposed
 
 

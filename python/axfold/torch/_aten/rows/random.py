@@ -9,14 +9,15 @@ import torch
 from .... import _core
 from ..arrays import NAMES, WORKING, is_ready, lend
 from ..formula import Formula, is_inexact
-from ..seeds import draw, host_generator
+from ..kernels.seeds import draw, host_generator
 from ..table import EXACT, Unsupported, computed, decomposed, decomposed_by_pytorch
 
 # Each makes a tensor, and calls one of the in-place forms below.
 decomposed_by_pytorch(
-    "rand rand_like randn randn_like randint randint_like random uniform normal_functional normal.float_float "
-    "normal.float_float_out normal.out bernoulli.default bernoulli.Tensor bernoulli.Tensor_out bernoulli.float_out "
-    "cauchy exponential geometric log_normal rrelu_with_noise_backward rrelu_with_noise_functional"
+    """rand rand_like randn randn_like randint randint_like random uniform normal_functional
+    normal.float_float normal.float_float_out normal.out bernoulli.default bernoulli.Tensor
+    bernoulli.Tensor_out bernoulli.float_out cauchy exponential geometric log_normal
+    rrelu_with_noise_backward rrelu_with_noise_functional"""
 )
 
 UNIFORM = Formula(lambda u, width, low, highest: u.fma(width, low).min(highest))
@@ -141,8 +142,8 @@ def rrelu_with_noise(
     return x * noise.copy_(torch.where(x <= 0, slopes, 1))
 
 
-# On the host PyTorch draws whole numbers one after another, in integer arithmetic. Keeping those keeps a program's
-# shuffles and splits of its data as they are outside the switch.
+# On the host PyTorch draws whole numbers one after another, in integer arithmetic. Keeping those keeps a
+# program's shuffles and splits of its data as they are outside the switch.
 
 
 @computed("random_ random_.from random_.to")

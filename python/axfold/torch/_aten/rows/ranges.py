@@ -9,7 +9,7 @@ from .... import _core
 from ..arrays import NAMES, WORKING, lend
 from ..casting import cast_into
 from ..formula import Formula, is_inexact
-from ..fourier import cos_and_sin
+from ..kernels.fourier import cos_and_sin
 from ..table import EXACT, Unsupported, computed, decomposed, decomposed_by_pytorch
 
 decomposed_by_pytorch("fft_fftfreq fft_rfftfreq")

@@ -10,7 +10,7 @@ from .... import _core
 from ..arrays import WORKING, lend, result
 from ..casting import cast
 from ..formula import is_inexact
-from ..sending import gathered
+from ..kernels.sending import gathered
 from ..table import EXACT, Unsupported, computed, exact
 from .complex_numbers import magnitude, mul
 

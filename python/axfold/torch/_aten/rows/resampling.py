@@ -6,13 +6,13 @@ from typing import Any
 import torch
 
 from .... import _core
-from .. import filters
 from ..arrays import WORKING, lend
 from ..casting import cast_into
-from ..gradients import gradients, outline
-from ..images import Layer, format_of, in_format, in_steps, new_image, on_volume
+from ..kernels import filters
+from ..kernels.gradients import gradients, outline
+from ..kernels.images import Layer, format_of, in_format, in_steps, new_image, on_volume
+from ..kernels.windows import batched, format_in, in_both_ranks, place, run
 from ..table import EXACT, Unsupported, computed, refused
-from ..windows import batched, format_in, in_both_ranks, place, run
 
 
 def _on_image(x: Any, size: Any, scales: Any, out: Any, **options: Any) -> Any:

@@ -8,7 +8,7 @@ import torch
 
 from .... import _core, _pytorch
 from ..arrays import WORKING, lend
-from ..seeds import next_seed
+from ..kernels.seeds import next_seed
 from ..table import EXACT, Unsupported, decomposed
 
 _TINIEST = 5e-324

@@ -7,7 +7,7 @@ import torch
 
 from ..arrays import WORKING
 from ..formula import Formula, is_inexact
-from ..sending import bits, gathered, meetings, send, send_along, within
+from ..kernels.sending import bits, gathered, meetings, send, send_along, within
 from ..table import EXACT, Unsupported, computed, decomposed_by_pytorch
 from .reductions import parts
 

@@ -6,7 +6,7 @@ import torch
 
 from .... import _core
 from ..arrays import empty, lend
-from ..sending import gathered
+from ..kernels.sending import gathered
 from ..table import EXACT, Unsupported, computed
 from .reductions import axes_of
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from ... import _core
-from .arrays import lend
-from .table import Unsupported
+from .... import _core
+from ..arrays import lend
+from ..table import Unsupported
 
 Layer = Callable[..., Any]
 _ROW_MAJOR = torch.contiguous_format

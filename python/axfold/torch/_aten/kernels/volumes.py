@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ... import _core
+from .... import _core
 from .images import in_steps
 
 

@@ -1,15 +1,15 @@
 """From PyTorch's generators to axfold's counter-based random values.
 
-A call takes one seed from the generator, so whatever saves or sets its state works as ever. The default generator is
-the host's on every device, which gives a GPU's tensors the values of a CPU's.
+A call takes one seed from the generator, so whatever saves or sets its state works as ever. The default
+generator is the host's on every device, which gives a GPU's tensors the values of a CPU's.
 """
 
 from typing import Any
 
 import torch
 
-from .arrays import NAMES, lend
-from .table import Unsupported
+from ..arrays import NAMES, lend
+from ..table import Unsupported
 
 _CPU = torch.device("cpu")
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
@@ -36,7 +36,7 @@ def next_seed(generator: Any, device: Any) -> int:
 
 
 def draw(distribution: Any, like: Any, dtype: Any, generator: Any) -> Any:
-    """An axfold Tensor of `_core.uniform` or `_core.normal` values, with the shape and the device of `like`."""
+    """An axfold Tensor of `_core.uniform` or `_core.normal` values, with the shape and device of `like`."""
     device = lend(like).device
     seed = next_seed(generator, like.device) if like.numel() else 0
     return distribution(like.shape, seed, dtype=NAMES[dtype], device=device)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import _core
+from .... import _core
 
 _RADII = {"linear": 1, "cubic": 2, "lanczos": 3}
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from ... import _core, _pytorch
-from .arrays import lend
+from .... import _core, _pytorch
+from ..arrays import lend
 
 
 def gradients(

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .arrays import lend
+from ..arrays import lend
+from ..table import Unsupported, computed
 from .images import Layer, each_axis, format_of, new_image
-from .table import Unsupported, computed
 
 
 class Window(NamedTuple):

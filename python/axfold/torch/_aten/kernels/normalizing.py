@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from ... import _core
-from .arrays import WORKING, empty, lend
-from .table import Unsupported
+from .... import _core
+from ..arrays import WORKING, empty, lend
+from ..table import Unsupported
 
 Axes = tuple[int, ...]
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 
-from ... import _core
-from .arrays import dense, empty, lend
-from .casting import cast
-from .formula import Formula
+from .... import _core
+from ..arrays import dense, empty, lend
+from ..casting import cast
+from ..formula import Formula
 
 _HALF_PI = 1.5707963267948966
 _SHORT, _LARGEST_PRIME = 64, 128  # a length, or a prime, up to these is one product

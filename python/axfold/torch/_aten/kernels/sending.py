@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ... import _core
-from .arrays import NAMES, WORKING, lend
-from .casting import cast
-from .table import Unsupported
+from .... import _core
+from ..arrays import NAMES, WORKING, lend
+from ..casting import cast
+from ..table import Unsupported
 
 _FOLDS: dict[str, Any] = {"sum": "add", "mean": "add", "amin": "min", "amax": "max"}
 

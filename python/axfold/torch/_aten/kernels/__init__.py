@@ -1,0 +1,1 @@
+"""The algorithms and layouts that families of rows build on."""
