@@ -1,6 +1,7 @@
 """Segment reductions, scatter and gather."""
 
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import dask.array as da
@@ -17,6 +18,8 @@ from .reductions import block_shape, maker_of
 
 # A sorted segment of up to this many chunks is put in one piece.
 _CHUNKS_IN_A_SEGMENT = 4
+# Up to this many counts, or as many as a chunk has ids, are written into each task.
+_COUNTS_IN_A_TASK = 1024
 
 
 def _check_range(call: Call, key: str, length: int) -> None:
@@ -103,15 +106,18 @@ def _in_pieces(
     """A piece's place in each segment's tree is the number of members before it."""
     count, labels = int(call.options[keys[1]]), range(call.x.ndim)
     arrays = blocks.arrays()
-    ids = arrays[list(call.operands).index(keys[0])]
     graph = Graph(call.name, arrays, call.kernel())
-    tally = tasks.Kernel(_members, {"count": count}, ("ids",))
-    tallies = [
-        graph.add("count", (place,), tally, TaskRef((ids.name, place)))
-        for place in range(ids.numblocks[0] - 1)
-    ]
-    before = [graph.add("none", (), np.zeros, count, np.int64)]
-    before += graph.prefixes("before", (), tallies, tasks.add_counts)
+    ids, starts = call.operands[keys[0]], starts_of(blocks.chunks[axis])
+    before: list[Any] = [np.zeros(count, np.int64)]
+    # Counts that are in the graph leave Dask free to feed neighbours together, so few states wait.
+    if isinstance(ids, np.ndarray) and count <= max(_COUNTS_IN_A_TASK, *blocks.chunks[axis]):
+        for start, stop in pairwise(starts[:-1]):
+            before.append(before[-1] + _members(ids[start:stop], count))
+    else:
+        name = arrays[list(call.operands).index(keys[0])].name
+        tally = tasks.Kernel(_members, {"count": count}, ("ids",))
+        tallies = [graph.add("count", (at,), tally, TaskRef((name, at))) for at in range(len(starts) - 2)]
+        before += graph.prefixes("before", (), tallies, tasks.add_counts)
 
     new = maker_of(SegmentPartial, reduction, call, num_segments=count, axis=axis)
     groups: dict[Index, tuple[Any, list[Any]]] = {}

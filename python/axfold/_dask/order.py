@@ -49,7 +49,7 @@ def _best_of_chunk(start: int, x: Any, **options: Any) -> tuple[Any, Any]:
 def _best_of_neighbours(options: dict[str, Any], part: Any, *found: tuple[Any, Any]) -> Any:
     """Equal elements stay in the order of the array, so the first still wins."""
     values, indices = (np.concatenate(parts, options["axis"]) for parts in zip(*found, strict=True))
-    with tasks.share_of_threads():
+    with tasks.share_of_machine():
         return _best(values, indices, **options)[part]
 
 

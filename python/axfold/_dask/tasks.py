@@ -2,6 +2,7 @@
 
 import copy
 import multiprocessing
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,8 +43,15 @@ def keywords_of(options: dict[str, Any], operands: dict[str, Any]) -> dict[str, 
     return keywords
 
 
+def _is_on_cluster() -> bool:
+    try:
+        return "distributed" in sys.modules and sys.modules["distributed"].get_worker() is not None
+    except ValueError:
+        return False
+
+
 @contextmanager
-def share_of_threads() -> Iterator[None]:
+def share_of_machine() -> Iterator[None]:
     """Only the synchronous scheduler runs a task alone. The others start one for each core, or as told."""
     is_alone = threading.current_thread() is threading.main_thread() and not multiprocessing.parent_process()
     tasks = 1 if is_alone else dask.config.get("num_workers", None) or CPU_COUNT
@@ -52,6 +60,9 @@ def share_of_threads() -> Iterator[None]:
         yield
     finally:
         _core._set_local_num_threads(0)
+        # Spare memory in the pool counts against a worker's limit, and Dask cannot free it.
+        if _is_on_cluster():
+            _core._trim("cpu")
 
 
 def _operand(block: Any) -> Any:
@@ -71,7 +82,7 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         first = len(arguments) - len(self.keys)
         operands = dict(zip(self.keys, map(_operand, arguments[first:]), strict=True))
-        with share_of_threads():
+        with share_of_machine():
             return self.function(*arguments[:first], **keywords_of(self.options, operands))
 
 
@@ -111,17 +122,17 @@ def _merged(first: Any, *rest: Any) -> Any:
 
 
 def merge(*states: Any) -> Any:
-    with share_of_threads():
+    with share_of_machine():
         return _merged(*states)
 
 
 def next_pass(*states: Any) -> Any:
-    with share_of_threads():
+    with share_of_machine():
         return _merged(*states).next_pass()
 
 
 def finish(*states: Any) -> Any:
-    with share_of_threads():
+    with share_of_machine():
         return _merged(*states).finish()
 
 
