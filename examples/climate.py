@@ -1,12 +1,12 @@
 """Anomalies of a gridded field, with the same bits however the work is divided.
 
-    pip install ".[xarray]" "dask[distributed]" netCDF4 zarr cftime matplotlib
-    python examples/climate.py [FILE_OR_STORE] [--variable NAME] [--window STEPS] [--plot FILE]
+    pip install ".[xarray,dask]" netCDF4 zarr cftime matplotlib
+    python examples/climate.py [FILE_OR_STORE ...] [--variable NAME] [--window STEPS] [--plot FILE]
 
-It takes a netCDF file or a Zarr store. It finds the monthly climatology of each cell, the anomalies from it,
-their mean by area, and a rolling mean of that. It does so under three chunkings and on a local cluster,
-prints a digest of each run's bits, and ends with status 1 if they differ. Given no file, it makes a small
-synthetic one.
+It takes netCDF files or Zarr stores, and joins several by their coordinates. It finds the monthly climatology
+of each cell, the anomalies from it, their mean by area, and a rolling mean of that. It does so under three
+chunkings and on a local cluster, prints a digest of each run's bits, and ends with status 1 if they differ.
+Given no file, it makes a small synthetic one.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import hashlib
 import sys
 import tempfile
 from collections.abc import Hashable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +64,23 @@ def open_data(path: Path) -> xr.Dataset:
         raise InputError(f"cannot read {path} as {'Zarr' if path.is_dir() else 'netCDF'}: {error}") from error
 
 
+def joined(parts: list[xr.Dataset]) -> xr.Dataset:
+    """One Dataset from a run's files, which may come in any order."""
+    if len(parts) == 1:
+        return parts[0]
+    try:
+        return xr.combine_by_coords(
+            [part.chunk() for part in parts],  # or joining would read them
+            data_vars="minimal",
+            coords="minimal",
+            compat="equals",
+            join="exact",
+            combine_attrs="override",
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cannot join the {len(parts)} files: {error}") from error
+
+
 def is_latitude(name: Hashable, variable: xr.DataArray) -> bool:
     return variable.dtype.kind in "iuf" and (
         str(variable.attrs.get("units")).lower() in NORTH
@@ -84,7 +102,7 @@ def as_field(dataset: xr.Dataset, name: Hashable) -> Field:
         if latitude.ndim and set(latitude.dims) <= space and is_latitude(other, latitude):
             if data.size == 0:
                 raise InputError(f"{name} is empty: its sizes are {dict(data.sizes)}")
-            if (farthest := abs(latitude).axf.max().item()) > 90:
+            if (farthest := float(abs(latitude).axf.max())) > 90:
                 raise InputError(f"{other} is not in degrees north: it reaches {farthest}")
             return Field(data.assign_coords({other: latitude.variable.compute()}), times[0], other)
     raise InputError(f"{name} has no latitude: none is named lat, or has the units degrees_north")
@@ -170,12 +188,14 @@ def plot(field: Field, results: xr.Dataset, window: int, path: Path) -> None:
         raise InputError(f"cannot write the plot to {path}: {error}") from error
 
 
-def run(path: Path, variable: str | None, window: int | None, picture: Path) -> bool:
+def run(paths: list[Path], variable: str | None, window: int | None, picture: Path) -> bool:
     """Whether every run gave the same bits."""
-    with open_data(path) as dataset:
+    with ExitStack() as files:
+        dataset = joined([files.enter_context(open_data(path)) for path in paths])
         field = find_field(dataset, variable)
         window, sizes = window or steps_in_a_year(field), field.data.sizes
         print(f"{field.data.name}: {' x '.join(f'{size} {dim}' for dim, size in sizes.items())}", flush=True)
+        print(f"its mean by area is over {', '.join(str(dim) for dim in sizes if dim != field.time)}")
         # Few enough steps to be a third of the file at most, and to fit in a chunk with all their cells.
         steps = max(1, min(sizes[field.time] // 3, CHUNK_BYTES * sizes[field.time] // field.data.nbytes))
         row = field.data[field.latitude].dims[0]
@@ -209,7 +229,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("path", nargs="?", type=Path, help="a netCDF file or a Zarr store")
+    parser.add_argument("paths", nargs="*", type=Path, help="netCDF files or Zarr stores")
     parser.add_argument("--variable", help="needed if several have time and latitude")
     parser.add_argument("--window", type=int, help="steps in the rolling mean; by default a year's")
     parser.add_argument("--plot", type=Path, default=Path("climate.png"), help="by default %(default)s")
@@ -217,13 +237,13 @@ def main() -> None:
     if arguments.window is not None and arguments.window < 1:
         parser.error(f"--window must be 1 or more, not {arguments.window}")
     with tempfile.TemporaryDirectory() as folder:
-        path = arguments.path
-        if path is None:
-            path = Path(folder) / "synthetic.nc"
-            write_synthetic(path)
+        paths = arguments.paths
+        if not paths:
+            paths = [Path(folder) / "synthetic.nc"]
+            write_synthetic(paths[0])
             print("No file was given, so this is synthetic data, in a temporary file.")
         try:
-            same = run(path, arguments.variable, arguments.window, arguments.plot)
+            same = run(paths, arguments.variable, arguments.window, arguments.plot)
         except InputError as error:
             sys.exit(f"climate.py: {error}")
     sys.exit(0 if same else 1)

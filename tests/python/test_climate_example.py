@@ -68,6 +68,17 @@ def test_a_store_and_a_file_give_xarrays_values_and_the_same_bits(climate, tmp_p
     assert "<svg" in (tmp_path / "ocean.svg").read_text()
 
 
+def test_the_files_of_a_run_are_joined_in_any_order(climate):
+    source = ocean()
+    late, early = source.isel(t=slice(13, None)), source.isel(t=slice(13))
+    field = climate.find_field(climate.joined([late, early]), None)
+    assert field.data.chunks is not None
+    xr.testing.assert_identical(field.data, climate.find_field(source, None).data)
+    for other in source.isel(t=slice(15)), early.assign(phi=source.phi / 2):  # an overlap, and another grid
+        with pytest.raises(climate.InputError, match="cannot join the 2 files"):
+            climate.joined([late, other])
+
+
 @pytest.mark.parametrize(
     ("change", "variable", "words"),
     [
