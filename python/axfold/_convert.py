@@ -157,6 +157,11 @@ def _computed(value: Any, call: Call | None) -> NDArray[Any]:
     Dask and xarray would drop one in that method.
     """
     _refuse_gradient(value)
+    if isinstance(value, loaded("xarray", "Dataset")):
+        raise TypeError(
+            f"a Dataset is not an array: pass one of its variables, {list(value.data_vars)}, "
+            "or import axfold.xarray and use its .axf"
+        )
     if isinstance(value, (loaded("xarray", "DataArray"), loaded("xarray", "Variable"))):
         value = value.data
     if hasattr(type(value), "__dask_graph__"):
