@@ -11,6 +11,8 @@ Array = Any
 Labelled = Any  # a DataArray or a Dataset
 
 NAT = np.iinfo(np.int64).min
+# A file's bounds of time are the usual way for times to meet a statistic that has none for them.
+BOUNDS_ADVICE = "If they are a Dataset's time bounds, drop them, or open it with decode_coords='all'"
 
 
 def is_lazy(data: Array) -> bool:
@@ -33,7 +35,9 @@ def plain(data: Array) -> Array:
 
 def numbers(data: Array, name: str) -> Array:
     """Objects, such as bools with gaps, become floats. Text and times are refused."""
-    if data.dtype.kind in "mMSTUV":
+    if data.dtype.kind in "mM":
+        raise TypeError(f"cannot take the {name} of times ({data.dtype}). {BOUNDS_ADVICE}")
+    if data.dtype.kind in "STUV":
         raise TypeError(f"cannot take the {name} of {data.dtype} data")
     return blockwise(_floats, data, np.float64) if data.dtype == object else data
 
@@ -42,6 +46,8 @@ def _floats(objects: Array) -> Array:
     for item in objects.flat:
         if isinstance(item, str | bytes):  # a cast would parse it
             raise TypeError(f"expected numbers, but the data holds {item!r}")
+        if _is_cftime(item):
+            raise TypeError(f"expected numbers, but the data holds times, such as {item}. {BOUNDS_ADVICE}")
     return np.where(pd.isna(objects), np.nan, objects).astype(np.float64)
 
 
@@ -65,11 +71,15 @@ def is_time(data: Array) -> bool:
     return data.dtype.kind in "mM" or _cftime_epoch(data) is not None
 
 
+def _is_cftime(item: Any) -> bool:
+    return type(item).__module__.partition(".")[0] == "cftime"
+
+
 def _cftime_epoch(data: Array) -> Any:
     if data.dtype != object or data.size == 0:
         return None
     first = np.asarray(data[(slice(1),) * data.ndim]).item()  # xarray too judges by the first
-    if type(first).__module__.partition(".")[0] != "cftime":
+    if not _is_cftime(first):
         return None
     return first.replace(year=2000, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
 

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 import axfold as af
 
-from ._data import NAT, Array, blockwise, is_time, masked, numbers, plain, ticks_of, unnamed
+from ._data import BOUNDS_ADVICE, NAT, Array, blockwise, is_time, masked, numbers, plain, ticks_of, unnamed
 from ._groups import Axes, Groups
 
 OPTIONS = {
@@ -120,19 +120,19 @@ class Statistic:
         if not is_time(data):
             skips, data = self.skips(data), numbers(data, self.name)
             return getattr(af, self.name)(data, axis, **self._options_for(data, skips))
-        self._check_times(data)
+        self.check_times(data)
         ticks, restore = ticks_of(data)
         totals = af.cumsum(ticks, axis, where=ticks != NAT)
         return restore(totals if self.skipna else np.where(af.cumsum(ticks == NAT, axis) > 0, NAT, totals))
 
-    def _check_times(self, data: Array) -> None:
+    def check_times(self, data: Array) -> None:
         if self.name not in (FOR_DURATIONS if data.dtype.kind == "m" else FOR_DATES):
-            raise TypeError(f"cannot take the {self.name} of times ({data.dtype})")
+            raise TypeError(f"cannot take the {self.name} of times ({data.dtype}). {BOUNDS_ADVICE}")
         if "dtype" in self.options:
             raise TypeError(f"the {self.name} of times does not honour dtype={self.options['dtype']!r}")
 
     def _of_times(self, data: Array, groups: Groups) -> Array:
-        self._check_times(data)
+        self.check_times(data)
         skips = self.skips(data) or (self.skipna is None and self.name == "mean")
         ticks, restore = ticks_of(data)
         known = ticks != NAT

@@ -7,7 +7,7 @@ import xarray as xr
 
 import axfold as af
 
-from ._data import Array, Labelled, is_time, masked, numbers, plain, unnamed
+from ._data import Array, Labelled, is_time, masked, numbers, plain, ticks_of, unnamed
 from ._methods import keeps_attrs
 from ._statistic import SEARCHES, Statistic
 
@@ -116,6 +116,11 @@ def _over_views(statistic: Statistic, data: Array, windows: list[Any]) -> Array:
         raise ValueError(f"a rolling {statistic.name} takes one dimension, not {len(windows)}")
     if data.size == 0:
         return data.astype(np.int64) if statistic.name in SEARCHES else data
+    if data.dtype == object:  # cftime dates, which are not known as such once NaN pads them
+        statistic.check_times(data)
+        ticks, restore = ticks_of(data)
+        result = _over_views(statistic, ticks.astype("M8[us]"), windows)
+        return result if statistic.name in SEARCHES else restore(result.astype(np.int64))
     variable = unnamed(data)
     axes, sizes, centers = zip(*windows, strict=True)
     dims, inner = [variable.dims[axis] for axis in axes], [f"window_{axis}" for axis in axes]
