@@ -1,7 +1,7 @@
 """What ``.axf`` is."""
 
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import xarray as xr
@@ -20,6 +20,14 @@ class Accessor(Reductions):
 
     def __init__(self, obj: Labelled) -> None:
         self._obj = obj
+
+    def __getattr__(self, name: str) -> NoReturn:
+        message = f".axf has no {name!r}"
+        if name in ("dot", "integrate"):
+            message += ": use .axf.weighted(weights).sum(dim)"
+        elif not name.startswith("_") and hasattr(type(self._obj), name):
+            message += ": it has only statistics. Use xarray's own, and put .axf just before the statistic"
+        raise AttributeError(message, name=name, obj=self)
 
     def _statistic(self, name: str, dim: Dims, /, **options: Any) -> Labelled:
         theirs = {key: options.pop(key) for key in ("keep_attrs", "axis", "keepdims") if key in options}
@@ -84,6 +92,10 @@ class Accessor(Reductions):
     def rolling(self, *arguments: Any, **options: Any) -> Any:
         """xarray's Rolling, with axfold's statistics."""
         return overridden(self._obj.rolling(*arguments, **options), Rolling)
+
+    def cumulative(self, *arguments: Any, **options: Any) -> Any:
+        """xarray's Rolling of windows that grow from the start, with axfold's statistics."""
+        return overridden(self._obj.cumulative(*arguments, **options), Rolling)
 
     def coarsen(self, *arguments: Any, **options: Any) -> Any:
         """xarray's Coarsen, with axfold's statistics. The new coordinates are xarray's own."""
