@@ -212,38 +212,20 @@ static bool take_into(reader *self, void *to, size_t size) {
     return from && memcpy(to, from, size);
 }
 
-/* Exponents, indices and counts go into later arithmetic, so they must be ones that `count` elements from `start` on
- * could have given. Each is the last eight bytes of its state. */
-static void check_numbers(reader *self, const char *bytes, int64_t states, axf_dtype state, int64_t start,
-                          int64_t count) {
-    enum { EXPONENT_REACH = 1100 };
-    const form *own = &self->contents.form;
-    bool is_count = state == AXF_INT64 && form_row(own)->described.result == AXF_RESULT_FLOAT;
-    bool is_index = state == AXF_STATE_PAIR && axf_fold_finds_index(form_method(own)->fold);
-    if (!is_count && state != AXF_STATE_PAIR)
-        return;
-    int64_t low = is_count ? 0 : is_index ? start : -EXPONENT_REACH * count;
-    int64_t high = is_count ? count : is_index ? start + count - 1 : EXPONENT_REACH * count;
-    for (int64_t at = 1, number = 0; at <= states; at++) {
-        memcpy(&number, bytes + at * dtype_bytes(state) - sizeof number, sizeof number);
-        if ((number < low || number > high) && !(is_index && number == -1))
-            call_refuse(&self->call, AXF_ERROR_FORMAT, "a state holds the number %" PRId64, number);
-    }
-}
-
 static void check_block(reader *self, const char *bytes, const range *box, axf_dtype state, const block *of) {
     const form *own = &self->contents.form;
     int64_t groups = box_groups(own, box);
     run_cursor runs = box_runs(own, box);
     if (of->depth == 1) {
         bool is_count = state == AXF_INT64;
-        check_numbers(self, bytes, groups, state, of->start, is_count ? runs.count * runs.length : of->count);
+        states_check_numbers(&self->call, own, bytes, groups, state, of->start,
+                             is_count ? runs.count * runs.length : of->count);
         return;
     }
     for (; state == AXF_STATE_PAIR && runs.at < runs.count; run_cursor_next(&runs))
         for (int64_t start = runs.start, end = start + runs.length, count; start < end; start += count) {
             count = (int64_t)1 << subtree_level(start, end, TREE_LEVELS);
-            check_numbers(self, bytes, groups, state, start, count);
+            states_check_numbers(&self->call, own, bytes, groups, state, start, count);
             bytes += groups * dtype_bytes(state);
         }
 }

@@ -1,5 +1,7 @@
 #include "partial/states.h"
 
+#include <inttypes.h>
+
 static void shape_of_states(dimensions *shape, const form *own, const range *box, int64_t depth) {
     dimensions lengths;
     box_shape(&lengths, own, box);
@@ -101,4 +103,20 @@ void states_merge(call *self, const channel *by, const axf_tensor *to, const axf
     states_merge_by(&work, by);
     work.group = 1;
     call_run_into(self, from_tensor(to, ~work.group), &work);
+}
+
+void states_check_numbers(call *self, const form *own, const char *bytes, int64_t states, axf_dtype state,
+                          int64_t start, int64_t count) {
+    enum { EXPONENT_REACH = 1100 };
+    bool is_count = state == AXF_INT64 && form_row(own)->described.result == AXF_RESULT_FLOAT;
+    bool is_index = state == AXF_STATE_PAIR && axf_fold_finds_index(form_method(own)->fold);
+    if (!is_count && state != AXF_STATE_PAIR)
+        return;
+    int64_t low = is_count ? 0 : is_index ? start : -EXPONENT_REACH * count;
+    int64_t high = is_count ? count : is_index ? start + count - 1 : EXPONENT_REACH * count;
+    for (int64_t at = 1, number = 0; at <= states; at++) {
+        memcpy(&number, bytes + at * dtype_bytes(state) - sizeof number, sizeof number);
+        if ((number < low || number > high) && !(is_index && number == -1))
+            call_refuse(self, AXF_ERROR_FORMAT, "a state holds the number %" PRId64, number);
+    }
 }

@@ -1,6 +1,7 @@
 /* A segment partial as bytes. docs/distributed.md has the layout, which never changes within a format. */
 #include "backend/memory.h"
 #include "partial/partial.h"
+#include "partial/states.h"
 #include "segments/lists.h"
 #include "segments/partial.h"
 
@@ -202,6 +203,16 @@ static bool is_subtree(const state_plan *plan, subtree each) {
            (!plan->ordered || !((each.count | each.start) & (each.count - 1)));
 }
 
+static void check_states(reader *from, const bundle *of, axf_dtype state, const char *bytes) {
+    const form *own = &from->plan.form;
+    const int64_t inner = shape_size_along(form_shape(own), ~every_axis(from->plan.axis + 1));
+    for (int64_t done = 0; of->count > 0 && done < form_groups(own) && call_ok(&from->call); done += inner)
+        for (const subtree *each = of->subtrees; each < of->subtrees + of->count; each++) {
+            states_check_numbers(&from->call, own, bytes, inner, state, each->start, each->count);
+            bytes += inner * dtype_bytes(state);
+        }
+}
+
 /* Returns how many of `rows` its subtrees leave. */
 static int64_t read_bundle(reader *from, axf_segment_partial *made, int64_t rows) {
     const state_plan *plan = &from->plan;
@@ -212,7 +223,7 @@ static int64_t read_bundle(reader *from, axf_segment_partial *made, int64_t rows
     bytes = take(from, count, sizeof(subtree));
     for (int number = 0; number < plan->channel_count; number++)
         states[number] = take_states(from, plan->channels[number].state, count);
-    bundle *added = bundle_new(&from->call, plan, count, NULL, made->bundles);
+    bundle *added = call_ok(&from->call) ? bundle_new(&from->call, plan, count, NULL, made->bundles) : NULL;
     if (!bytes || !added)
         return 0;
     made->bundles = added;
@@ -220,8 +231,10 @@ static int64_t read_bundle(reader *from, axf_segment_partial *made, int64_t rows
     for (int64_t at = 0;
          at < count && expect(from, rows > 0 && is_subtree(plan, added->subtrees[at]), "subtree"); at++)
         rows -= added->subtrees[at].count;
-    for (int number = 0; number < plan->channel_count; number++)
+    for (int number = 0; number < plan->channel_count && states[number]; number++) {
+        check_states(from, added, plan->channels[number].state, states[number]);
         fill(from, added->states[number], states[number]);
+    }
     return rows;
 }
 

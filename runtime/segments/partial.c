@@ -206,6 +206,8 @@ static void check_same(call *self, const axf_segment_partial *own, const axf_seg
 static void merge_here(call *self, axf_segment_partial *partial, const axf_segment_partial *other,
                        bool takes_pass) {
     axf_segment_partial lent = *other;
+    /* A new one is in its first pass, and the states that may be joined are of this one's. */
+    lent.pass = takes_pass ? other->pass : partial->pass;
     lent.frame = frame_copy(self, partial->frame);
     if (call_ok(self))
         call_check(self, axf_partial_merge(lent.frame, other->frame));

@@ -298,3 +298,42 @@ def test_a_stored_partial_of_format_1_goes_on():
     stored = af.SegmentPartial.from_bytes((Path(__file__).parents[1] / "partial/segments_1.bin").read_bytes())
     stored.feed(x[5:], ids[5:], [3, 0, 2], weights=weights)
     assert_same(stored.finish(), af.segment_reduce(x, ids, 3, "std", weights=weights, correction=1))
+
+
+@pytest.mark.parametrize("reduction", ["var", "logsumexp", "vector_norm"])
+def test_a_new_partial_adds_nothing_to_a_stored_one_in_any_pass(reduction):
+    x, ids = np.random.default_rng(0).standard_normal((300, 2)), np.arange(300) % 50
+    new = af.SegmentPartial(reduction, x.shape, x.dtype, 50)
+    partial = copy.copy(new)
+    for number in range(new.passes_left + 1):
+        if number:
+            partial.next_pass()
+        # The last row is too little to be joined before the bytes are read.
+        partial.feed(x[:299], ids[:299]).feed(x[299:], ids[299:], np.bincount(ids[:299]))
+        partial = pickle.loads(pickle.dumps(partial)).merge(new)
+    assert_same(partial.finish(), af.segment_reduce(x, ids, 50, reduction))
+
+
+def with_number(data, place, number):
+    """The bytes of a partial with another int64 at that place, and the hash that fits."""
+    body = bytearray(data[:-8])
+    body[place : place + 8 or None] = number.to_bytes(8, "little", signed=True)
+    digest, words = 0xCBF29CE484222325, len(body) // 8 * 8
+    for at in range(0, words, 8):
+        digest = (digest ^ int.from_bytes(body[at : at + 8], "little")) * 0x100000001B3 % 2**64
+        digest ^= digest >> 32
+    for byte in body[words:]:
+        digest = (digest ^ byte) * 0x100000001B3 % 2**64
+    return bytes(body) + digest.to_bytes(8, "little")
+
+
+@pytest.mark.parametrize("reduction", ["prod", "argmax"])
+def test_stored_numbers_that_no_piece_could_give_are_refused(reduction):
+    data = bytes(af.SegmentPartial(reduction, 2, "float64", 1).feed([1.0, 3.0], [0, 0]))
+    number_in_state, count_of_subtrees = -8, -16 - 24 - 8
+    af.SegmentPartial.from_bytes(with_number(data, count_of_subtrees, 1))
+    for number in (2**62, -(2**62)):
+        with pytest.raises(ValueError, match=f"holds the number {number}"):
+            af.SegmentPartial.from_bytes(with_number(data, number_in_state, number))
+        with pytest.raises(ValueError, match="bad size"):
+            af.SegmentPartial.from_bytes(with_number(data, count_of_subtrees, number))
