@@ -156,6 +156,8 @@ REFUSALS = [
     (lambda x: af.gather(x, [3, 24]), IndexError, "24"),
     (lambda x: af.segment_sum(x, np.arange(24), 23), IndexError, "23"),
     (lambda x: af.segment_sum(x, np.arange(24), -1), ValueError, "-1"),
+    (lambda x: af.segment_sum(x, 1, 3), ValueError, r"shape \(\)"),
+    (lambda x: af.gather(x, 1), ValueError, r"shape \(\)"),
     (lambda x: af.top_k(x, 25, 0), ValueError, "25"),
     (lambda x: af.quantile(x, [0.5, 1.5]), ValueError, "1.5"),
     (lambda x: af.rolling(x, 3, axis=0, halo=(20, 5)), ValueError, "20"),
@@ -231,6 +233,26 @@ def test_no_rule_drops_a_mask():
     for job in jobs:
         with pytest.raises(TypeError, match="would lose its mask"):
             job(x).compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("function", [af.softmax, af.log_softmax, af.var, af.cumsum, af.median])
+def test_masked_elements_may_be_left_out(function):
+    x = np.ma.masked_less(elements(3), -1)
+    got = function(da.from_array(x, (ROWS, 3)), 0, where=~x.mask).compute(scheduler="sync")
+    assert got.tobytes() == function(x.data, 0, where=~x.mask).tobytes()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: af.segment_reduce(x, ids_of(x), 3, "vector_norm", ord=np.float64(3)),
+        lambda x: af.rolling(x, 3, axis=0, halo=()),
+        lambda x: af.flip(x.astype(">f4")),
+    ],
+)
+def test_less_usual_arguments_mean_what_they_do_in_memory(call):
+    x = elements(3)
+    assert call(da.from_array(x, (ROWS, 3))).compute(scheduler="sync").tobytes() == call(x).tobytes()
 
 
 def test_dask_is_not_imported_for_other_arrays():

@@ -14,7 +14,7 @@ from .._operations import OPERATIONS
 from .._steps import After, Step
 from .tasks import Elements, Kernel, keywords_of
 
-_ARRAY_KINDS = ("tensor", "operand", "condition", "indices")
+_ARRAY_KINDS = ("tensor", "operand", "condition")
 
 # What each axis of an operand lines up with in the others and in the result.
 Labels = Sequence[int | str]
@@ -55,7 +55,7 @@ class Call:
         operands: dict[str, Any] = {}
         for key, value in arguments.items():
             may_be_array = key in ("where", "weights") or kinds.get(key) in _ARRAY_KINDS
-            if key == "x" or (may_be_array and _is_array(value)):
+            if key == "x" or kinds.get(key) == "indices" or (may_be_array and _is_array(value)):
                 operands[key] = value
             elif key == "arrays":
                 operands |= {f"arrays {place}": array for place, array in enumerate(value)}
@@ -83,6 +83,12 @@ class Call:
                 raise MustLoad(f"its chunks are of type {type(array._meta).__name__}, and not NumPy's")
             operands[key] = array
         return Call(self.name, self.options, operands)
+
+    def with_option(self, name: str) -> Call:
+        """The same call, in which an operand of a few numbers is read now, as every block needs it whole."""
+        operands = dict(self.operands)
+        read = {name: np.array(operands.pop(name))} if name in operands else {}
+        return Call(self.name, self.options | read, operands)
 
     def run_in_memory(self, out: Any) -> Any:
         operands = {

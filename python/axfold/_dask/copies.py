@@ -36,7 +36,7 @@ def _repeated(array: Any, shape: tuple[int, ...]) -> Any:
 def view(call: Call) -> Any:
     options: dict[str, Any] = call.options | ({"copy": None} if "copy" in call.options else {})
     shape = getattr(_core, call.name)(stand_in(call.x.shape, call.x.dtype), **options).shape
-    x = without_empty_chunks(call.x)
+    x = without_empty_chunks(call.x).astype(call.x.dtype.newbyteorder("="))
     if 0 in shape:
         return da.empty(shape, dtype=x.dtype, chunks=-1)
     match call.name:

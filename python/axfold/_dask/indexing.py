@@ -50,6 +50,7 @@ def gather(call: Call) -> Any:
 
 
 def segments(call: Call) -> Any:
+    call = call.with_option("ord")
     key, count_key = ("indices", "length") if call.name == "scatter" else ("ids", "num_segments")
     count, ids, rank = int(call.options[count_key]), call.operands[key], call.x.ndim
     dtype = call.probe(**{count_key: min(count, 1)})

@@ -21,17 +21,13 @@ def sort(call: Call) -> Any:
 
 
 def quantile(call: Call) -> Any:
-    operands, options = dict(call.operands), dict(call.options)
-    if "q" in operands:  # a few numbers, which every block needs and which must be checked
-        options["q"] = np.array(operands.pop("q"))
-    call = Call(call.name, options, operands)
+    call = call.with_option("q")
     dtype, rank = call.probe(), call.x.ndim
     axes = call.axes(rank)
     blocks = Blocks(call.name, call.layout(rank))
     blocks.join(axes, may_refuse=True)
-    return map_groups(
-        call, blocks, axes, dtype, **({"q": len(options["q"])} if np.ndim(options.get("q", 0)) else {})
-    )
+    q = call.options.get("q", 0)
+    return map_groups(call, blocks, axes, dtype, **({"q": len(q)} if np.ndim(q) else {}))
 
 
 def _best(values: Any, indices: Any, k: int, axis: int, **options: Any) -> tuple[Any, Any]:

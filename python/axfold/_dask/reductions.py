@@ -117,6 +117,8 @@ def normalize(call: Call) -> Any:
     given = tasks.keywords_of(call.options, dict(zip(call.operands, blocks.arrays(), strict=True)))
     device, skip_nan = call.chosen("device"), call.options.get("skip_nan")
     x = given["x"]
+    if "where" in given:  # what it leaves out may be masked, which the calls below would refuse
+        x = _core.where(given["where"], x, np.zeros((), x.dtype), **device)
     values = _core.apply(x, given["map"], dtype=work, **device) if steps else _core.astype(x, work, **device)
 
     def read(finding: Any = None) -> tuple[Any, Any]:

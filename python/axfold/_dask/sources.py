@@ -7,9 +7,8 @@ would repeat every reduction that the chunks depend on.
 from collections import Counter
 from typing import Any
 
-from dask._task_spec import convert_legacy_graph
+from dask._task_spec import Alias, DataNode, Task, TaskRef, convert_legacy_graph
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, DataNode, Task, TaskRef
 
 from . import tasks
 

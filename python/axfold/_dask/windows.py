@@ -39,7 +39,7 @@ def _rolling(halo: list[int], **options: Any) -> Any:
 
 def rolling(call: Call) -> Any:
     options, rank = dict(call.options), call.x.ndim
-    halo = np.atleast_1d(options.pop("halo", 0)).tolist()
+    halo = np.atleast_1d(options.pop("halo", 0)).tolist() or [0]
     plain = Call(call.name, options, call.operands)
     dtype, axes = plain.probe(), call.axes(rank)
     blocks = Blocks(call.name, call.layout(rank))
