@@ -435,3 +435,28 @@ def test_the_option_keep_attrs_is_obeyed():
 def test_what_is_not_honoured_is_an_error(code, error, words):
     with pytest.raises(error, match=words):
         eval(code, globals(), {"d": T.axf})
+
+
+def test_a_weighted_quantile_refuses_to_put_a_large_array_in_one_chunk():
+    data = xr.DataArray(np.random.default_rng(0).random((200, 50)), dims=("time", "cell"))
+    weights = xr.DataArray(np.arange(50.0), dims="cell")
+    with dask.config.set({"array.chunk-size": 4000}):
+        weighted = data.chunk(time=10).axf.weighted(weights)
+        by_cell = weighted.quantile(0.3, dim="time")
+        assert max(by_cell.chunksizes["cell"]) == 2
+        xr.testing.assert_identical(by_cell.compute(), data.axf.weighted(weights).quantile(0.3, dim="time"))
+        with pytest.raises(ValueError, match="in one piece"):
+            weighted.quantile(0.3)
+
+
+def test_a_base_that_writes_methods_into_its_subclasses_does_not_replace_ours():
+    from axfold.xarray._methods import overridden
+    from axfold.xarray._windows import Coarsen
+
+    class Injecting:
+        __slots__ = ()
+
+        def __init_subclass__(cls):
+            cls.mean = np.mean
+
+    assert type(overridden(Injecting(), Coarsen)).mean is Coarsen.mean

@@ -31,7 +31,12 @@ def overridden(theirs: Any, methods: type) -> Any:
 
 @functools.cache
 def _subclass(methods: type, base: type) -> type:
-    return type(base.__name__, (methods, base), {"__slots__": (), "__module__": "axfold.xarray"})
+    made = type(base.__name__, (methods, base), {"__slots__": (), "__module__": "axfold.xarray"})
+    # Some releases of xarray write their own reductions into each subclass of Coarsen, as it is made.
+    for name in dir(methods):
+        if not name.startswith("_"):
+            setattr(made, name, getattr(methods, name))
+    return made
 
 
 class Reductions:

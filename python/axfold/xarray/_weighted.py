@@ -122,7 +122,8 @@ def _quantile(array: Any, weights: Any, dim: Dims, *, q: Array, skipna: bool | N
     x, w, dims, coords = _lined_up(array, weights, array.dims if dim is None else dim)
     w = w.squeeze([name for name in w.dims if name not in weights.dims])
     if x.chunks is not None or w.chunks is not None:
-        x = x.chunk({name: -1 if name in dims else "auto" for name in x.dims})
+        x = x.chunk({name: "auto" for name in x.dims if array.chunks is None or name not in array.dims})
+        x = x.copy(data=_with_whole_groups(x.data, x.get_axis_num(dims)))
         w = w.chunk({name: x.chunksizes[name] for name in w.dims})
     result = xr.apply_ufunc(
         functools.partial(_quantiles_of_block, q=q, rank=len(dims), skips=_skips(x, skipna)),
@@ -134,6 +135,15 @@ def _quantile(array: Any, weights: Any, dim: Dims, *, q: Array, skipna: bool | N
         dask_gufunc_kwargs={"output_sizes": {"quantile": len(q)}, "meta": np.empty(0)},
     )
     return xr.DataArray(result.transpose("quantile", ...), coords).assign_coords(quantile=q).squeeze()
+
+
+def _with_whole_groups(lazy: Array, axes: tuple[int, ...]) -> Array:
+    """Rechunked as for axfold.quantile, which refuses a group that is too large."""
+    from .._dask.blocks import Blocks
+
+    blocks = Blocks("xarray's weighted quantile", {"x": (lazy, range(lazy.ndim))})
+    blocks.join(axes, may_refuse=True)
+    return blocks.arrays()[0]
 
 
 def _quantiles_of_block(x: Array, w: Array, *, q: Array, rank: int, skips: bool) -> Array:
