@@ -37,7 +37,7 @@ void bundles_free(bundle *first, const bundle *end) {
 }
 
 const axf_tensor *segment_states_as_words(call *self, const axf_tensor *states) {
-    if (!call_ok(self) || states->dtype < AXF_DTYPE_END)
+    if (!call_ok(self) || !states || states->dtype < AXF_DTYPE_END)
         return states;
     const int64_t words = dtype_bytes(states->dtype) / dtype_bytes(AXF_INT64), rank = states->shape.count;
     dimensions shape, strides;
