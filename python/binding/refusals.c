@@ -27,6 +27,8 @@ bool refuse_keyword(const call *made, PyObject *keyword) {
     static const char *const others[][2] = {{"ddof", "correction"},
                                             {"unbiased", "correction"},
                                             {"dim", "axis"},
+                                            {"skipna", "skip_nan"},
+                                            {"min_periods", "min_count"},
                                             {"keepdim", "keepdims"},
                                             {"constant_values", "value"},
                                             {"attn_mask", "mask"},

@@ -32,6 +32,8 @@ REFUSALS = [
     (lambda: af.tensor(X)[::0], ValueError, "axfold: "),
     (lambda: af.tensor(X).sum().backward(), RuntimeError, "a tensor from tensor(requires_grad=True)"),
     (lambda: af.tensor(X, requires_grad=True).__isub__(1), RuntimeError, "write to its detach()"),
+    (lambda: af.mean(X, skipna=True), TypeError, "no argument 'skipna': use 'skip_nan'"),
+    (lambda: af.rolling(X, 2, "sum", min_periods=1), TypeError, "no argument 'min_periods': use 'min_count'"),
     (lambda: af.var(X, ddof=1), TypeError, "no argument 'ddof': use 'correction'"),
     (lambda: af.sum(X, dim=1), TypeError, "no argument 'dim': use 'axis'"),
     (lambda: af.tensor(X).var(ddof=1, correction=2), TypeError, "'correction'"),
@@ -152,6 +154,7 @@ CHOOSERS = {
     for name, function in vars(af).items()
     if inspect.isbuiltin(function) and {"x", "order"} <= set(inspect.signature(function).parameters)
 }
+CHOOSERS["segment_reduce"] = lambda order: af.segment_reduce(X, [0, 0], 1, "sum", order=order)
 
 
 @pytest.mark.parametrize("choose", CHOOSERS.values(), ids=CHOOSERS)
