@@ -70,8 +70,6 @@ def _register() -> list[Any]:
 _libraries = _register()  # the kernels last as long as these
 
 
-def switch(on: bool) -> bool:
-    """For this thread. Returns how it was."""
-    was_on: bool = torch._C._dispatch_tls_is_dispatch_key_included(_KEY)
+def switch(on: bool) -> None:
+    """For this thread."""
     torch._C._dispatch_tls_set_dispatch_key_included(_KEY, on)
-    return was_on
