@@ -78,13 +78,20 @@ enum { AXF_KIND_BOOL = 1, AXF_KIND_SIGNED = 2, AXF_KIND_UNSIGNED = 3, AXF_KIND_F
 #define AXF_DTYPE_ROW(X, constant, number, name, bytes, working, ...)                                        \
     X(constant, number, name, bytes, working)
 
+/* Complex numbers are pairs of floats, the real part first. They are dtypes of tensors, but in neither table above:
+ * the runtime lowers them to their parts, and no plugin sees one. X(constant, number, name, bytes, dtype of a part) */
+#define AXF_COMPLEX_TABLE(X)                                                                                 \
+    X(AXF_COMPLEX64, 32, "complex64", 8, AXF_FLOAT32)                                                        \
+    X(AXF_COMPLEX128, 33, "complex128", 16, AXF_FLOAT64)
+
 #define AXF_ENUMERATOR(constant, number, ...) constant = (number),
 
 typedef int32_t axf_status;
 enum { AXF_STATUS_TABLE(AXF_ENUMERATOR) };
 
 typedef int32_t axf_dtype;
-enum { AXF_DTYPE_TABLE(AXF_ENUMERATOR) AXF_DTYPE_END /* beyond every dtype */ };
+enum { AXF_DTYPE_TABLE(AXF_ENUMERATOR) AXF_DTYPE_END /* beyond every real dtype */ };
+enum { AXF_COMPLEX_TABLE(AXF_ENUMERATOR) AXF_COMPLEX_END /* beyond every dtype */ };
 
 typedef int32_t axf_op;
 enum { AXF_OP_TABLE(AXF_ENUMERATOR) AXF_OP_END /* beyond every step */ };
