@@ -496,6 +496,20 @@ AXF_API axf_tensor *axf_erfc(const axf_tensor *x, const axf_options *options);
 /* The angle of the point (x, y), from -π to π. Integers give float64. */
 AXF_API axf_tensor *axf_atan2(const axf_tensor *y, const axf_tensor *x, const axf_options *options);
 
+/* √(a² + b²) and ln(e^a + e^b), with no early overflow. Integers give float64. */
+AXF_API axf_tensor *axf_hypot(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+AXF_API axf_tensor *axf_logaddexp(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+
+/* Python's a // b and a % b. An integer over 0 gives 0 for both. */
+AXF_API axf_tensor *axf_floor_divide(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+AXF_API axf_tensor *axf_remainder(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+
+/* Whether the sign bit is set, as it is in -0; the magnitude of a with that bit of b; and the float of their promoted
+ * dtype that comes next after a on the way to b. */
+AXF_API axf_tensor *axf_signbit(const axf_tensor *x, const axf_options *options);
+AXF_API axf_tensor *axf_copysign(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+AXF_API axf_tensor *axf_nextafter(const axf_tensor *a, const axf_tensor *b, const axf_options *options);
+
 /* a·b + c, rounded once to the working type. */
 AXF_API axf_tensor *axf_fma(const axf_tensor *a, const axf_tensor *b, const axf_tensor *c,
                             const axf_options *options);

@@ -274,7 +274,26 @@ enum {
     ROW(X, AXF_GELU_TANH_SLOPE, 75, "gelu_tanh_slope", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
         "the derivative of gelu_tanh at v", \
         AXF_KIT(gelu_tanh_slope)(v), v, \
-        MUL(gelu_tanh_curvature(e, v), g))
+        MUL(gelu_tanh_curvature(e, v), g)) \
+    ROW(X, AXF_COPYSIGN, 76, "copysign", 1, AXF_FLOATS_ONLY, 1, 0, \
+        "the magnitude of v with the sign of a; NaN counts as positive", \
+        AXF_KIT(copysign)(v, a), v, \
+        MUL(MUL(OF(AXF_SIGN, v), OF(AXF_COPYSIGN, N(1), a)), g), FLAT) \
+    ROW(X, AXF_HYPOT, 77, "hypot", 1, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, \
+        "sqrt(v * v + a * a), with no early overflow", \
+        AXF_KIT(hypot)(v, a), v, \
+        KEEP(MUL(DIV(v, y), g), y), KEEP(MUL(DIV(a, y), g), y)) \
+    ROW(X, AXF_LOGADDEXP, 78, "logaddexp", 1, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "ln(exp v + exp a)", \
+        AXF_KIT(logaddexp)(v, a), v, \
+        MUL(share_of_exponentials(e, v, a), g), MUL(share_of_exponentials(e, a, v), g)) \
+    ROW(X, AXF_FLOOR_DIVIDE, 79, "floor_divide", 1, AXF_LINEAR | AXF_LONG_FORMULA, 1, 2, \
+        "v / a, rounded down; 0 for an integer over 0", \
+        AXF_KIT(floor_divide)(v, a), axf_floor_divide_integers(is_signed, v, a), \
+        FLAT, FLAT) \
+    ROW(X, AXF_REMAINDER, 80, "remainder", 1, AXF_LONG_FORMULA, 1, 2, \
+        "what floor_divide leaves, with the sign of a; 0 for an integer over 0", \
+        AXF_KIT(remainder)(v, a), a ? v - axf_floor_divide_integers(is_signed, v, a) * a : 0, \
+        g, NEG(MUL(OF(AXF_FLOOR_DIVIDE, v, a), g)))
 /* clang-format on */
 
 /* The same steps in fewer columns: X(constant, number, name, operands, floats only, revision of the formulas) */

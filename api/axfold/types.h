@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #define AXF_VERSION_MAJOR 1
-#define AXF_VERSION_MINOR 0
+#define AXF_VERSION_MINOR 1
 #define AXF_VERSION_PATCH 0
 
 #define AXF_MAX_RANK 32

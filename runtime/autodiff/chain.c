@@ -20,6 +20,11 @@ static value atan2_derivative(expression *e, value own, value other, value g) {
     return KEEP(DIV(g, OF(AXF_FMA, DIV(own, other), own, other)), OF(AXF_LOGICAL_OR, own, other));
 }
 
+/* e^own / (e^own + e^other), which is a half for equal infinities too. */
+static value share_of_exponentials(expression *e, value own, value other) {
+    return OF(AXF_SIGMOID, KEEP(SUB(own, other), OF(AXF_NE, own, other)));
+}
+
 /* s·(1 - s) is even, and on the negative side nothing cancels. */
 static value sigmoid_slope(expression *e, value v) {
     const value s = OF(AXF_SIGMOID, NEG(OF(AXF_ABS, v)));

@@ -43,6 +43,15 @@ AXF_INLINE_ALWAYS uint64_t axf_shift_right(bool is_signed, uint64_t v, uint64_t 
     return (places < 64 ? (v ^ sign) >> (places & 63) : 0) ^ sign;
 }
 
+/* Magnitudes are divided, as the lowest int64 over -1 would trap. It wraps to itself. */
+AXF_INLINE uint64_t axf_floor_divide_integers(bool is_signed, uint64_t v, uint64_t a) {
+    bool v_is_negative = axf_is_below(is_signed, v, 0), a_is_negative = axf_is_below(is_signed, a, 0);
+    uint64_t above = v_is_negative ? 0 - v : v, below = a_is_negative ? 0 - a : a;
+    if (!below)
+        return 0;
+    return v_is_negative == a_is_negative ? above / below : 0 - (above + below - 1) / below;
+}
+
 AXF_INLINE_ALWAYS uint64_t axf_step_of_integers(axf_op op, bool is_signed, uint64_t v, uint64_t a,
                                                 uint64_t b) {
 #define AXF_ON_INTEGERS(X, constant, number, name, operands, traits, minor, revision, meaning, on_floats,    \

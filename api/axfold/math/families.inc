@@ -34,6 +34,7 @@
 #include <axfold/math/logarithms.inc>
 #include <axfold/math/erf.inc>
 #include <axfold/math/activations.inc>
+#include <axfold/math/two_arguments.inc>
 /* clang-format on */
 
 #undef AXF_IF
