@@ -34,7 +34,9 @@ AXF_BEGIN_C
 typedef union axf_value {
     uint64_t u64;
     int64_t i64;
+#if AXF_HAS_FLOAT64
     double f64;
+#endif
     float f32;
 } axf_value;
 
@@ -94,6 +96,7 @@ enum {
     AXF_OPERAND_STEP = 6
 };
 
+#ifndef AXF_DEVICE_SOURCE
 /* Tensor elements are aligned to their own size, and to nothing more. */
 typedef struct axf_operand {
     uint32_t size;
@@ -111,6 +114,7 @@ typedef struct axf_task_step {
     const axf_operand *a; /* NULL where the step takes none */
     const axf_operand *b;
 } axf_task_step;
+#endif
 
 /* ---- Tasks ---------------------------------------------------------------------------------------------
  *
@@ -198,6 +202,9 @@ enum {
     AXF_TASK_GIVES_INDEX = 32
 };
 
+/* The rest is for the host alone. */
+#ifndef AXF_DEVICE_SOURCE
+
 /* Borrowed for the call only, with all that it points to. Fields that a kernel does not use are zero. */
 typedef struct axf_task {
     uint32_t size;
@@ -248,6 +255,21 @@ typedef struct axf_sliding_task {
     int64_t rows, columns, width;
     void *x, *out; /* as an operand's `memory` */
 } axf_sliding_task;
+
+/* For the slot `passes`: the tasks of one operation that goes over its rows several times, as a softmax does. The effect
+ * is that of running them in order, but a row depends on no other, so it may stay on the chip from first to last.
+ *
+ * Each task has rank 2 and the same number of rows. It is a reduce of shape [rows, length], or a broadcast of that shape
+ * or of [rows, 1], with stride 0 in a dimension of length 1. A reduce is a sum in tree order, a count, a min or a max, of
+ * whole rows. It has no state and does not accumulate. A tensor that overlaps the `out` of any of the tasks has exactly
+ * its `memory`, `offset`, dtype and strides. */
+#define AXF_MAX_PASSES_TASKS 16
+
+typedef struct axf_passes_task {
+    uint32_t size;
+    int32_t count; /* 2 to AXF_MAX_PASSES_TASKS */
+    const axf_task *const *tasks;
+} axf_passes_task;
 
 /* ---- The host ------------------------------------------------------------------------------------------ */
 
@@ -385,6 +407,9 @@ struct axf_plugin {
     /* From 1.1: the costly part of a rolling var or std. Where it is missing, broadcasts give the same bits, so it never
      * answers "unsupported". */
     axf_status (*sliding_squares)(const axf_context *context, const axf_sliding_task *task);
+
+    /* From 1.1. It may answer AXF_UNSUPPORTED before it writes anything; the tasks then come one by one. */
+    axf_status (*passes)(const axf_context *context, const axf_passes_task *task);
 };
 
 /* The first fields of the table of a plugin that was written for this minor version:
@@ -430,7 +455,11 @@ AXF_PIN(axf_plugin, count_threads, 216);
 AXF_PIN(axf_plugin, wait_for_consumers, 224);
 AXF_PIN(axf_plugin, sort, 232);
 AXF_PIN(axf_plugin, sliding_squares, 240);
+AXF_PIN(axf_plugin, passes, 248);
 AXF_PIN(axf_sliding_task, out, 40);
+AXF_PIN(axf_passes_task, tasks, 8);
+
+#endif
 
 AXF_END_C
 

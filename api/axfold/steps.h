@@ -17,7 +17,8 @@ enum {
     AXF_AS_SLOW_AS_DIVIDING = 128,
     AXF_LONG_FORMULA = 256,
     AXF_INSPECTS_FLOATS = 512, /* it looks for what a conversion to integers would have removed */
-    AXF_TAKES_TRUTH = 1024     /* it asks of v and a only whether they are true */
+    AXF_TAKES_TRUTH = 1024,    /* it asks of v and a only whether they are true */
+    AXF_USES_FLOAT64 = 2048    /* its formula on float32 does */
 };
 
 #define AXF_WHOLE_LIMIT (1 << 24)
@@ -55,10 +56,10 @@ enum {
     ROW(X, AXF_RDIV, 7, "rdiv", 1, AXF_FLOATS_ONLY | AXF_AS_SLOW_AS_DIVIDING, 0, 0, "a / v", \
         a / v, v, \
         NEG(MUL(DIV(DIV(a, v), v), g)), DIV(g, v)) \
-    ROW(X, AXF_POW, 8, "pow", 1, AXF_LONG_FORMULA, 0, 1, "v to the power a", \
+    ROW(X, AXF_POW, 8, "pow", 1, AXF_LONG_FORMULA | AXF_USES_FLOAT64, 0, 1, "v to the power a", \
         AXF_KIT(pow)(v, a), axf_pow_of_integers(is_signed, v, a), \
         MUL(KEEP(MUL(OF(AXF_POW, v, SUB(a, N(1))), a), a), g), MUL(MUL(OF(AXF_LOG, REPLACE(v, N(0), N(1))), y), g)) \
-    ROW(X, AXF_RPOW, 9, "rpow", 1, AXF_LONG_FORMULA, 0, 1, "a to the power v", \
+    ROW(X, AXF_RPOW, 9, "rpow", 1, AXF_LONG_FORMULA | AXF_USES_FLOAT64, 0, 1, "a to the power v", \
         AXF_KIT(pow)(a, v), axf_pow_of_integers(is_signed, a, v), \
         MUL(MUL(OF(AXF_LOG, REPLACE(a, N(0), N(1))), y), g), MUL(KEEP(MUL(OF(AXF_POW, a, SUB(v, N(1))), v), v), g)) \
     ROW(X, AXF_MIN, 10, "min", 1, AXF_HAS_TIES, 0, 0, "the lower of v and a; NaN propagates, and -0 is below +0", \
@@ -208,13 +209,13 @@ enum {
         "the logarithm of v to base 10", \
         AXF_KIT(log10)(v), v, \
         DIV(MUL(g, N(M_LOG10E)), v)) \
-    ROW(X, AXF_SIN, 55, "sin", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "sin v", \
+    ROW(X, AXF_SIN, 55, "sin", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA | AXF_USES_FLOAT64, 1, 2, "sin v", \
         AXF_KIT(sin)(v), v, \
         MUL(OF(AXF_COS, v), g)) \
-    ROW(X, AXF_COS, 56, "cos", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "cos v", \
+    ROW(X, AXF_COS, 56, "cos", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA | AXF_USES_FLOAT64, 1, 2, "cos v", \
         AXF_KIT(cos)(v), v, \
         NEG(MUL(OF(AXF_SIN, v), g))) \
-    ROW(X, AXF_TAN, 57, "tan", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "tan v", \
+    ROW(X, AXF_TAN, 57, "tan", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA | AXF_USES_FLOAT64, 1, 2, "tan v", \
         AXF_KIT(tan)(v), v, \
         MUL(OF(AXF_FMA, y, y, N(1)), g)) \
     ROW(X, AXF_ASIN, 58, "asin", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "asin v", \
@@ -248,7 +249,7 @@ enum {
     ROW(X, AXF_ERF, 67, "erf", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "erf v", \
         AXF_KIT(erf)(v), v, \
         MUL(MUL(OF(AXF_EXP, MUL(NEG(v), v)), N(M_2_SQRTPI)), g)) \
-    ROW(X, AXF_ERFC, 68, "erfc", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "1 - erf v", \
+    ROW(X, AXF_ERFC, 68, "erfc", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA | AXF_USES_FLOAT64, 1, 2, "1 - erf v", \
         AXF_KIT(erfc)(v), v, \
         MUL(MUL(OF(AXF_EXP, MUL(NEG(v), v)), N(-M_2_SQRTPI)), g)) \
     ROW(X, AXF_SIGMOID, 69, "sigmoid", 0, AXF_FLOATS_ONLY | AXF_LONG_FORMULA, 1, 2, "1 / (1 + exp(-v))", \

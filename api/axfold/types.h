@@ -5,11 +5,8 @@
 #ifndef AXFOLD_TYPES_H
 #define AXFOLD_TYPES_H
 
+#include <axfold/kit/language.h>
 #include <axfold/steps.h>
-
-#include <assert.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #define AXF_VERSION_MAJOR 1
 #define AXF_VERSION_MINOR 1
@@ -36,7 +33,9 @@
 /* Structs that cross the ABI have no implicit padding, and their fields never move. */
 #define AXF_PIN(type, field, at) static_assert(offsetof(type, field) == (at), #type "." #field " moved")
 
+#ifndef AXF_DEVICE_SOURCE
 static_assert(sizeof(void *) == 8, "axfold needs a 64-bit platform");
+#endif
 
 /* X(constant, number, meaning) */
 #define AXF_STATUS_TABLE(X)                                                                                  \

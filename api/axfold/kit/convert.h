@@ -5,6 +5,15 @@
 #include <axfold/kit/bits.h>
 #include <axfold/plugin.h>
 
+/* The widest float that the device has, and code that it has only with float64. */
+#if AXF_HAS_FLOAT64
+typedef double axf_widest;
+#define AXF_IF_FLOAT64(code, otherwise) code
+#else
+typedef float axf_widest;
+#define AXF_IF_FLOAT64(code, otherwise) otherwise
+#endif
+
 /* ---- Dtypes -------------------------------------------------------------------------------------------- */
 
 /* Of a dtype or a state; 0 for anything else. */
@@ -61,9 +70,11 @@ AXF_INLINE axf_value axf_value_i64(int64_t number) {
     return axf_value_u64((uint64_t)number);
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE axf_value axf_value_f64(double number) {
     return axf_value_u64(axf_bits_f64(number));
 }
+#endif
 
 AXF_INLINE axf_value axf_value_f32(float number) {
     axf_value value = axf_value_u64(0);
@@ -72,14 +83,15 @@ AXF_INLINE axf_value axf_value_f32(float number) {
 }
 
 AXF_INLINE bool axf_is_nan(axf_dtype type, axf_value value) {
-    return type == AXF_FLOAT32 ? value.f32 != value.f32 : type == AXF_FLOAT64 && value.f64 != value.f64;
+    return type == AXF_FLOAT32 ? value.f32 != value.f32
+                               : type == AXF_FLOAT64 && AXF_IF_FLOAT64(value.f64 != value.f64, false);
 }
 
 /* Any value but zero is true, NaN too. */
 AXF_INLINE bool axf_is_true(axf_dtype type, axf_value value) {
     if (type == AXF_FLOAT32)
         return value.f32 != 0;
-    return type == AXF_FLOAT64 ? value.f64 != 0 : value.u64 != 0;
+    return type == AXF_FLOAT64 ? AXF_IF_FLOAT64(value.f64 != 0, false) : value.u64 != 0;
 }
 
 /* The value itself, or for any NaN the positive quiet NaN with no payload. */
@@ -87,14 +99,16 @@ AXF_INLINE_ALWAYS float axf_canonical_f32(float value) {
     return axf_select_f32(value != value, axf_from_bits_f32(AXF_NAN_F32), value);
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE_ALWAYS double axf_canonical_f64(double value) {
     return axf_select_f64(value != value, axf_from_bits_f64(AXF_NAN_F64), value);
 }
+#endif
 
 AXF_INLINE axf_value axf_canonical(axf_dtype type, axf_value value) {
     if (type == AXF_FLOAT32)
         return axf_value_f32(axf_canonical_f32(value.f32));
-    return type == AXF_FLOAT64 ? axf_value_f64(axf_canonical_f64(value.f64)) : value;
+    return AXF_IF_FLOAT64(type == AXF_FLOAT64 ? axf_value_f64(axf_canonical_f64(value.f64)) : value, value);
 }
 
 /* ---- 16-bit floats, with no branch --------------------------------------------------------------------- */
@@ -132,6 +146,7 @@ AXF_INLINE_ALWAYS uint16_t axf_f16_from_f32(float value) {
  * An inexact result takes the neighbour whose last bit is set. It then lies on the same side of every tie of
  * a shorter format as the true value does, so a second rounding to that format is as good as the only one. */
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE_ALWAYS float axf_odd_f32_from_f64(double value) {
     float nearest = (float)value;
     uint32_t toward_zero = axf_bits_f32(nearest) - (uint32_t)(fabs((double)nearest) > fabs(value));
@@ -147,32 +162,44 @@ AXF_INLINE double axf_odd_f64_from_u64(uint64_t value) {
 AXF_INLINE double axf_odd_f64_from_i64(int64_t value) {
     return value < 0 ? -axf_odd_f64_from_u64(0 - (uint64_t)value) : axf_odd_f64_from_u64((uint64_t)value);
 }
+#else
+AXF_INLINE float axf_odd_f32_from_u64(uint64_t value) {
+    uint64_t below = value >> 24 ? UINT64_MAX >> (24 + axf_leading_zeros(value)) : 0;
+    return (float)((value & ~below) | (value & below ? below + 1 : 0));
+}
+#endif
 
 /* What to hand to axf_f16_from_f32 or axf_bf16_from_f32 for a value of any working type. */
 AXF_INLINE float axf_odd_f32(axf_dtype type, axf_value value) {
     switch (type) {
     case AXF_FLOAT32: return value.f32;
+#if AXF_HAS_FLOAT64
     case AXF_FLOAT64: return axf_odd_f32_from_f64(value.f64);
     case AXF_INT64: return axf_odd_f32_from_f64(axf_odd_f64_from_i64(value.i64));
     default: return axf_odd_f32_from_f64(axf_odd_f64_from_u64(value.u64));
+#else
+    case AXF_INT64:
+        return value.i64 < 0 ? -axf_odd_f32_from_u64(0 - value.u64) : axf_odd_f32_from_u64(value.u64);
+    default: return axf_odd_f32_from_u64(value.u64);
+#endif
     }
 }
 
 /* ---- Float to an integer of 8 to 64 bits: truncated and saturated, and 0 for NaN ----------------------- */
 
-AXF_INLINE int64_t axf_saturate_signed(double value, int bits) {
+AXF_INLINE int64_t axf_saturate_signed(axf_widest value, int bits) {
     uint64_t limit = UINT64_C(1) << ((bits - 1) & 63);
-    if (value >= (double)limit)
+    if (value >= (axf_widest)limit)
         return (int64_t)(limit - 1);
-    if (value <= -(double)limit)
+    if (value <= -(axf_widest)limit)
         return (int64_t)(0 - limit);
     return value == value ? (int64_t)value : 0;
 }
 
-AXF_INLINE uint64_t axf_saturate_unsigned(double value, int bits) {
-    uint64_t half = UINT64_C(1) << ((bits - 1) & 63);
-    if (value >= 2 * (double)half)
-        return 2 * half - 1;
+AXF_INLINE uint64_t axf_saturate_unsigned(axf_widest value, int bits) {
+    uint64_t middle = UINT64_C(1) << ((bits - 1) & 63);
+    if (value >= 2 * (axf_widest)middle)
+        return 2 * middle - 1;
     return value > 0 ? (uint64_t)value : 0;
 }
 
@@ -181,12 +208,15 @@ AXF_INLINE uint64_t axf_saturate_unsigned(double value, int bits) {
 AXF_INLINE float axf_to_f32(axf_dtype type, axf_value value) {
     switch (type) {
     case AXF_FLOAT32: return value.f32;
+#if AXF_HAS_FLOAT64
     case AXF_FLOAT64: return (float)value.f64;
+#endif
     case AXF_INT64: return (float)value.i64;
     default: return (float)value.u64;
     }
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE double axf_to_f64(axf_dtype type, axf_value value) {
     switch (type) {
     case AXF_FLOAT32: return (double)value.f32;
@@ -195,15 +225,17 @@ AXF_INLINE double axf_to_f64(axf_dtype type, axf_value value) {
     default: return (double)value.u64;
     }
 }
+#endif
 
 /* A word whose low bytes are the value as the integer `dtype`. */
 AXF_INLINE uint64_t axf_to_integer(axf_dtype dtype, axf_dtype type, axf_value value) {
     if (!axf_is_float(type))
         return value.u64;
     int bits = 8 * (int)axf_element_bytes(dtype);
+    axf_widest number = AXF_IF_FLOAT64(axf_to_f64(type, value), value.f32);
     if (axf_working_type(dtype) == AXF_UINT64)
-        return axf_saturate_unsigned(axf_to_f64(type, value), bits);
-    return (uint64_t)axf_saturate_signed(axf_to_f64(type, value), bits);
+        return axf_saturate_unsigned(number, bits);
+    return (uint64_t)axf_saturate_signed(number, bits);
 }
 
 /* From one working type to another. */
@@ -212,8 +244,10 @@ AXF_INLINE axf_value axf_convert(axf_dtype from, axf_value value, axf_dtype to) 
         return value;
     if (to == AXF_FLOAT32)
         return axf_value_f32(axf_to_f32(from, value));
+#if AXF_HAS_FLOAT64
     if (to == AXF_FLOAT64)
         return axf_value_f64(axf_to_f64(from, value));
+#endif
     return axf_value_u64(axf_to_integer(to, from, value));
 }
 
@@ -230,7 +264,9 @@ AXF_INLINE axf_value axf_widen(axf_dtype dtype, const void *element) {
     case AXF_FLOAT16: return axf_value_f32(axf_f32_from_f16(*(const uint16_t *)element));
     case AXF_BFLOAT16: return axf_value_f32(axf_f32_from_bf16(*(const uint16_t *)element));
     case AXF_FLOAT32: return axf_value_f32(*(const float *)element);
+#if AXF_HAS_FLOAT64
     case AXF_FLOAT64: return axf_value_f64(*(const double *)element);
+#endif
     default: return axf_value_u64(*(const uint64_t *)element);
     }
 }
@@ -252,7 +288,9 @@ AXF_INLINE void axf_store(axf_dtype dtype, void *element, axf_dtype work_type, a
     case AXF_FLOAT16: *(uint16_t *)element = axf_f16_from_f32(axf_odd_f32(work_type, value)); break;
     case AXF_BFLOAT16: *(uint16_t *)element = axf_bf16_from_f32(axf_odd_f32(work_type, value)); break;
     case AXF_FLOAT32: *(float *)element = axf_canonical_f32(axf_to_f32(work_type, value)); break;
+#if AXF_HAS_FLOAT64
     case AXF_FLOAT64: *(double *)element = axf_canonical_f64(axf_to_f64(work_type, value)); break;
+#endif
     default: *(uint64_t *)element = axf_to_integer(dtype, work_type, value); break;
     }
 }

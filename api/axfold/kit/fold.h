@@ -3,8 +3,13 @@
 #ifndef AXFOLD_KIT_FOLD_H
 #define AXFOLD_KIT_FOLD_H
 
-#include <axfold/kit/step.h>
+#include <axfold/kit/arithmetic.h>
 #include <axfold/kit/wide.h>
+
+/* No fold needs the long formulas, and a compiler that runs while the user waits is spared them. */
+#ifndef AXF_DEVICE_SOURCE
+#include <axfold/kit/step.h>
+#endif
 
 /* What a fold needs of its task, small enough to pass to a device by value. */
 typedef struct axf_folding {
@@ -15,10 +20,12 @@ typedef struct axf_folding {
     axf_value identity;
 } axf_folding;
 
+#ifndef AXF_DEVICE_SOURCE
 AXF_INLINE axf_folding axf_folding_of(const axf_task *task) {
     axf_folding folding = {task->fold, task->work_type, task->fold_type, task->flags, task->identity};
     return folding;
 }
+#endif
 
 AXF_INLINE axf_pair axf_make_pair(axf_value value, int64_t number) {
     axf_pair pair = {value, number};
@@ -27,6 +34,7 @@ AXF_INLINE axf_pair axf_make_pair(axf_value value, int64_t number) {
 
 /* ---- Products of floats -------------------------------------------------------------------------------- */
 
+#if AXF_HAS_FLOAT64
 /* value·2^exponent as a prod state. */
 AXF_INLINE axf_pair axf_split_f64(double value, int64_t exponent) {
     if (value == 0 || (axf_bits_f64(value) & AXF_INFINITY_F64) == AXF_INFINITY_F64)
@@ -50,6 +58,20 @@ AXF_INLINE axf_value axf_unsplit(axf_dtype type, axf_pair pair) {
     double magnitude = axf_round_scaled((uint64_t)(fabs(significand) * 0x1p53), pair.number - 53, type);
     return axf_convert(AXF_FLOAT64, axf_value_f64(copysign(magnitude, significand)), type);
 }
+#else
+/* OpenCL's frexp is exact, and its ldexp rounds once. */
+AXF_INLINE axf_pair axf_split(axf_dtype type, axf_value value, int64_t exponent) {
+    if (value.f32 == 0 || !isfinite(value.f32))
+        return axf_make_pair(value, 0);
+    int own;
+    float significand = frexp(value.f32, &own);
+    return axf_make_pair(axf_value_f32(significand), exponent + own);
+}
+
+AXF_INLINE axf_value axf_unsplit(axf_dtype type, axf_pair pair) {
+    return axf_value_f32(ldexp(pair.value.f32, (int)clamp(pair.number, -200L, 200L)));
+}
+#endif
 
 /* ---- Leaves -------------------------------------------------------------------------------------------- */
 
@@ -77,7 +99,9 @@ AXF_INLINE axf_pair axf_fold_masked(const axf_folding *folding) {
 /* The leaf of an element that is not masked out, but skipped as NaN. */
 AXF_INLINE axf_pair axf_fold_skipped(const axf_folding *folding) {
     if (folding->fold == AXF_FOLD_MIN || folding->fold == AXF_FOLD_MAX)
-        return axf_make_pair(axf_convert(AXF_FLOAT64, axf_value_u64(AXF_NAN_F64), folding->work_type), 0);
+        return axf_make_pair(folding->work_type == AXF_FLOAT32 ? axf_value_f32(axf_from_bits_f32(AXF_NAN_F32))
+                                                               : axf_value_u64(AXF_NAN_F64),
+                             0);
     return axf_fold_masked(folding);
 }
 
@@ -87,13 +111,13 @@ AXF_INLINE axf_pair axf_fold_skipped(const axf_folding *folding) {
 AXF_INLINE axf_value axf_fold_join(const axf_folding *folding, axf_value left, axf_value right) {
     axf_dtype type = folding->fold_type;
     if (folding->fold == AXF_FOLD_SUM || folding->fold == AXF_FOLD_COUNT)
-        return axf_join(AXF_ADD, type, left, right);
+        return axf_combine(AXF_ADD, type, left, right);
     if (folding->fold == AXF_FOLD_PROD)
-        return axf_join(AXF_MUL, type, left, right);
+        return axf_combine(AXF_MUL, type, left, right);
     if (folding->flags & AXF_TASK_SKIP_NAN && (axf_is_nan(type, left) || axf_is_nan(type, right)))
         return axf_is_nan(type, left) ? right : left;
-    return folding->fold == AXF_FOLD_MIN ? axf_join(AXF_MIN, type, left, right)
-                                         : axf_join(AXF_MAX, type, left, right);
+    return folding->fold == AXF_FOLD_MIN ? axf_combine(AXF_MIN, type, left, right)
+                                         : axf_combine(AXF_MAX, type, left, right);
 }
 
 /* Whether argmin or argmax prefers `value` to `rival`, whatever their indices. */
@@ -101,8 +125,8 @@ AXF_INLINE bool axf_fold_beats(const axf_folding *folding, axf_value value, axf_
     axf_dtype type = folding->work_type;
     if (axf_is_nan(type, value))
         return !axf_is_nan(type, rival);
-    return axf_is_true(type, folding->fold == AXF_FOLD_ARGMIN ? axf_join(AXF_LT, type, value, rival)
-                                                              : axf_join(AXF_GT, type, value, rival));
+    return axf_is_true(type, folding->fold == AXF_FOLD_ARGMIN ? axf_combine(AXF_LT, type, value, rival)
+                                                              : axf_combine(AXF_GT, type, value, rival));
 }
 
 AXF_INLINE axf_pair axf_fold_winner(const axf_folding *folding, axf_pair left, axf_pair right) {
@@ -177,8 +201,9 @@ AXF_INLINE void axf_fold_store(const axf_folding *folding, axf_value result, axf
     axf_store(out_dtype, out, folding->fold_type, result);
 }
 
-/* Writes the root to `out`, as a value or as AXF_STATE_PAIR. `divisor` is 1 where the task has none. */
-AXF_INLINE void axf_fold_finish(const axf_folding *folding, axf_pair root, double divisor,
+/* Writes the root to `out`, as a value or as AXF_STATE_PAIR. `divisor` is 1 where the task has none. Without
+ * float64 the bits are the same for every divisor that is a float32. */
+AXF_INLINE void axf_fold_finish(const axf_folding *folding, axf_pair root, axf_widest divisor,
                                 axf_dtype out_dtype, void *out) {
     if (out_dtype == AXF_STATE_PAIR) {
         *(axf_pair *)out = axf_make_pair(axf_canonical(folding->work_type, root.value), root.number);
@@ -186,8 +211,12 @@ AXF_INLINE void axf_fold_finish(const axf_folding *folding, axf_pair root, doubl
     }
     axf_value result = axf_fold_result(folding, root);
     if (divisor != 1) {
+#if AXF_HAS_FLOAT64
         axf_value quotient = axf_value_f64(axf_to_f64(folding->fold_type, result) / divisor);
         result = axf_convert(AXF_FLOAT64, quotient, folding->fold_type);
+#else
+        result = axf_value_f32(result.f32 / divisor);
+#endif
     }
     axf_fold_store(folding, result, out_dtype, out);
 }
@@ -197,6 +226,7 @@ AXF_INLINE axf_dtype axf_exact_dtype(const axf_folding *folding, axf_dtype out_d
     return folding->flags & AXF_TASK_ACCUMULATE || !axf_is_float(out_dtype) ? folding->fold_type : out_dtype;
 }
 
+#if AXF_HAS_FLOAT64
 /* Writes an exact sum that is already rounded to axf_exact_dtype. */
 AXF_INLINE void axf_exact_store(const axf_folding *folding, double rounded, axf_dtype out_dtype, void *out) {
     if (folding->flags & AXF_TASK_ACCUMULATE)
@@ -226,5 +256,6 @@ AXF_INLINE void axf_wide64_finish(const axf_folding *folding, const axf_wide64 *
                         axf_wide64_round(sum, (uint64_t)divisor, axf_exact_dtype(folding, out_dtype)),
                         out_dtype, out);
 }
+#endif
 
 #endif

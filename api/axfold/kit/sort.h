@@ -13,7 +13,9 @@ AXF_INLINE bool axf_sorts_before(axf_dtype type, uint32_t flags, axf_value a, ax
     const axf_value low = descends ? b : a, high = descends ? a : b;
     switch (type) {
     case AXF_FLOAT32: return low.f32 < high.f32;
+#if AXF_HAS_FLOAT64
     case AXF_FLOAT64: return low.f64 < high.f64;
+#endif
     case AXF_INT64: return low.i64 < high.i64;
     default: return low.u64 < high.u64;
     }

@@ -31,6 +31,11 @@ static inline bool axf_step_is(axf_op op, int32_t traits) {
     return op > 0 && op < AXF_OP_END && (axf_traits_of_step(op)->traits & traits) != 0;
 }
 
+/* Whether a device with no float64 lacks this step on float32 too. */
+static inline bool axf_step_needs_float64(axf_op op) {
+    return axf_step_is(op, AXF_USES_FLOAT64);
+}
+
 /* A set of the term's values that later steps name, in which bit n is the value after n steps. */
 static inline uint32_t axf_task_forks(const axf_task *task) {
     uint32_t named = 0;

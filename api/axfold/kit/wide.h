@@ -35,6 +35,7 @@ AXF_INLINE void axf_words_merge(uint64_t *words, const uint64_t *other, int coun
     }
 }
 
+#if AXF_HAS_FLOAT64
 /* significand·2^exponent rounded to the float `dtype`, as the double of that value. Where the significand
  * stands for a longer number, it has 55 bits or more, and the last is set if any beyond it is. */
 AXF_INLINE double axf_round_scaled(uint64_t significand, int64_t exponent, axf_dtype dtype) {
@@ -99,6 +100,7 @@ AXF_INLINE double axf_words_round(uint64_t seen, uint64_t *words, int count, int
                                : axf_words_divide(words, count, 0, 1, AXF_FLOAT64) * infinity;
     return negative ? -magnitude : magnitude;
 }
+#endif
 
 /* Adds the float that has these fields. `special` is the biased exponent of infinity and NaN. */
 AXF_INLINE void axf_words_add_float(uint64_t *seen, uint64_t *words, int count, bool negative, int biased,
@@ -121,11 +123,13 @@ AXF_INLINE void axf_wide32_add(axf_wide32 *sum, float term) {
                         bits & 0x7fffffU, 23);
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE void axf_wide64_add(axf_wide64 *sum, double term) {
     uint64_t bits = axf_bits_f64(term);
     axf_words_add_float(&sum->seen, sum->words, AXF_WIDE64_WORDS, bits >> 63, (int)(bits >> 52 & 0x7ffU),
                         0x7ff, bits & UINT64_C(0xfffffffffffff), 52);
 }
+#endif
 
 AXF_INLINE void axf_wide32_merge(axf_wide32 *sum, const axf_wide32 *other) {
     sum->seen |= other->seen;
@@ -137,6 +141,7 @@ AXF_INLINE void axf_wide64_merge(axf_wide64 *sum, const axf_wide64 *other) {
     axf_words_merge(sum->words, other->words, AXF_WIDE64_WORDS);
 }
 
+#if AXF_HAS_FLOAT64
 /* The sum over `divisor`, 0 to 2^53, rounded once to the float `dtype`. A double holds that value exactly, so
  * storing it as `dtype` rounds nothing. */
 AXF_INLINE double axf_wide32_round(const axf_wide32 *sum, uint64_t divisor, axf_dtype dtype) {
@@ -148,5 +153,6 @@ AXF_INLINE double axf_wide64_round(const axf_wide64 *sum, uint64_t divisor, axf_
     axf_wide64 copy = *sum;
     return axf_words_round(copy.seen, copy.words, AXF_WIDE64_WORDS, AXF_WIDE64_UNIT, divisor, dtype);
 }
+#endif
 
 #endif

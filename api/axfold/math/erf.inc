@@ -107,7 +107,7 @@ AXF_INLINE double axf_erfc_f64(double x) {
     double right = axf_exp_scale_f64(axf_careful_sum_f64(scaled, scaled, e.high, tail), e.rounded);
     return axf_select_f64(x < 0, 2 - right, right);
 }
-#else
+#elif AXF_HAS_FLOAT64
 /* e^-x²·P(q) / (x + 5/2) with q = (x - 5/2) / (x + 5/2), in float64, with polynomials just long enough for float32. */
 AXF_INLINE float axf_erfc_f32(float x) {
     double size = (double)axf_at_most_f32(fabsf(x), 10.25F);

@@ -84,6 +84,7 @@ AXF_INLINE_ALWAYS float axf_tanh_f32(float x) {
     return copysignf(axf_select_f32(size < 1, small, large), x);
 }
 
+#if AXF_HAS_FLOAT64
 /* ---- float64 ------------------------------------------------------------------------------------------- */
 
 AXF_INLINE_ALWAYS double axf_clamp_f64(double x, double limit) {
@@ -156,5 +157,6 @@ AXF_INLINE_ALWAYS double axf_tanh_f64(double x) {
     double large = 1 - 2 / fma(axf_exp_slope_f64(r), r * scale, scale + 1);
     return copysign(axf_select_f64(size < 0.55, small, large), x);
 }
+#endif
 
 #endif

@@ -59,6 +59,7 @@ AXF_INLINE_ALWAYS float axf_log1p_f32(float x) {
     return copysignf(axf_log_special_f32(1 + x, axf_log_join_f32(parts)), x);
 }
 
+#if AXF_HAS_FLOAT64
 /* ---- float64 ------------------------------------------------------------------------------------------- */
 
 typedef struct axf_log_parts_f64 {
@@ -113,5 +114,6 @@ AXF_INLINE_ALWAYS double axf_log1p_f64(double x) {
                                axf_from_bits_f64(axf_bits_f64(x) - octave) + shift};
     return copysign(axf_log_special_f64(1 + x, axf_log_join_f64(parts)), x);
 }
+#endif
 
 #endif

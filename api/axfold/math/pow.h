@@ -4,6 +4,7 @@
 
 #include <axfold/math/log.h>
 
+#if AXF_HAS_FLOAT64
 #define AXF_REAL float
 #define AXF_TYPED(name) name##_f32
 #define AXF_LIBM(name) name##f
@@ -105,5 +106,6 @@ AXF_INLINE_ALWAYS double axf_pow_f64(double x, double y) {
     logarithm.high = axf_log_special_f64(fabs(x), logarithm.high);
     return axf_pow_special_f64(x, y, axf_twofold_exp(axf_twofold_scale(logarithm, y)));
 }
+#endif
 
 #endif

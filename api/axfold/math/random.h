@@ -32,21 +32,25 @@ AXF_INLINE_ALWAYS axf_random_words axf_random_at(uint64_t seed, int64_t position
     return axf_philox(counter, seed);
 }
 
+#if AXF_HAS_FLOAT64
 /* The top 53 bits of two words, in [0, 1). Vector units convert only signed 32-bit integers. */
 AXF_INLINE_ALWAYS double axf_fraction_f64(uint32_t high, uint32_t low) {
     return (double)(int32_t)(high >> 1) * 0x1p-31 +
            (double)(int32_t)((high << 31 | low >> 1) >> 10) * 0x1p-53;
 }
+#endif
 
 /* In [0, 1). The float32 value is the float64 one, cut to 24 bits. */
 AXF_INLINE_ALWAYS float axf_uniform_f32(uint64_t seed, int64_t position) {
     return (float)(int32_t)(axf_random_at(seed, position, 0).w0 >> 8) * 0x1p-24F;
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE_ALWAYS double axf_uniform_f64(uint64_t seed, int64_t position) {
     axf_random_words words = axf_random_at(seed, position, 0);
     return axf_fraction_f64(words.w0, words.w1);
 }
+#endif
 
 /* Box and Muller's transform on half a turn: sqrt(-2 ln u)·sin(πt), for u in (0, 1] and t in [-1/2, 1/2].
  * The float32 value takes the leading bits of the same u and t. */
@@ -63,6 +67,7 @@ AXF_INLINE_ALWAYS float axf_normal_f32(uint64_t seed, int64_t position) {
     return sqrtf(-2 * axf_log_join_f32(axf_log_split_f32(u))) * (series * t);
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE_ALWAYS double axf_normal_f64(uint64_t seed, int64_t position) {
     axf_random_words words = axf_random_at(seed, position, 1);
     double u = axf_fraction_f64(words.w0, words.w1) + 0x1p-53;
@@ -79,5 +84,6 @@ AXF_INLINE_ALWAYS double axf_normal_f64(uint64_t seed, int64_t position) {
     series = fma(series, z, 0x1.921fb54442d18p1);
     return sqrt(-2 * axf_log_join_f64(axf_log_split_f64(u))) * (series * t);
 }
+#endif
 
 #endif

@@ -37,16 +37,29 @@ AXF_INLINE uint64_t axf_multiply_high(uint64_t a, uint64_t b) {
     return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
 }
 
+#define AXF_TWO_OVER_PI                                                                                      \
+    0x0000000000000000U, 0xa2f9836e4e441529U, 0xfc2757d1f534ddc0U, 0xdb6295993c439041U, 0xfe5163abdebbc561U, \
+        0xb7246e3a424dd2e0U, 0x06492eea09d1921cU, 0xfe1deb1cb129a73eU, 0xe88235f52ebb4484U,                  \
+        0xe99c7026b45f7e41U, 0x3991d639835339f4U, 0x9c845f8bbdf9283bU, 0x1ff897ffde05980fU,                  \
+        0xef2f118b5a0a6d1fU, 0x6d367ecf27cb09b7U, 0x4f463f669e5fea2dU, 0x7527bac7ebe5f17bU,                  \
+        0x3d0739f78a5292eaU, 0x6bfb5fb11f8d5d08U, 0x56033046fc7b6babU
+
+/* OpenCL keeps a table outside any function, and CUDA inside one that host and device share. */
+#ifdef __OPENCL_C_VERSION__
+static __constant uint64_t axf_two_over_pi_words[] = {AXF_TWO_OVER_PI};
+#endif
+
 /* 64 bits of 2/π, from the one whose weight is 2^(63 - start). */
 AXF_INLINE uint64_t axf_two_over_pi(uint32_t start) {
-    static const uint64_t words[] = {
-        0x0000000000000000U, 0xa2f9836e4e441529U, 0xfc2757d1f534ddc0U, 0xdb6295993c439041U,
-        0xfe5163abdebbc561U, 0xb7246e3a424dd2e0U, 0x06492eea09d1921cU, 0xfe1deb1cb129a73eU,
-        0xe88235f52ebb4484U, 0xe99c7026b45f7e41U, 0x3991d639835339f4U, 0x9c845f8bbdf9283bU,
-        0x1ff897ffde05980fU, 0xef2f118b5a0a6d1fU, 0x6d367ecf27cb09b7U, 0x4f463f669e5fea2dU,
-        0x7527bac7ebe5f17bU, 0x3d0739f78a5292eaU, 0x6bfb5fb11f8d5d08U, 0x56033046fc7b6babU};
+#ifdef __OPENCL_C_VERSION__
+    __constant uint64_t *words = axf_two_over_pi_words;
+#else
+    static const uint64_t words[] = {AXF_TWO_OVER_PI};
+#endif
     return words[start / 64] << start % 64 | words[start / 64 + 1] >> 1 >> (63 - start % 64);
 }
+
+#undef AXF_TWO_OVER_PI
 
 /* Payne and Hanek's reduction. The bits of 2/π before `start` only add whole turns. The next 192 give size·2/π modulo 4
  * to 126 places, and no double comes nearer to a multiple of π/2 than 2^-61. */
@@ -70,7 +83,7 @@ AXF_INLINE axf_angle_f64 axf_reduce_far_f64(double size) {
         fma(low, AXF_HALF_PI_HIGH, fma(high, AXF_HALF_PI_LOW, fma(high, AXF_HALF_PI_HIGH, -angle.high)));
     return angle;
 }
-#else
+#elif AXF_HAS_FLOAT64
 AXF_INLINE axf_angle_f32 axf_reduce_far_f32(float size) {
     axf_angle_f64 wide = axf_reduce_f64((double)size);
     axf_angle_f32 angle = {(float)wide.high, 0, (uint32_t)wide.quarters};
@@ -79,9 +92,11 @@ AXF_INLINE axf_angle_f32 axf_reduce_far_f32(float size) {
 }
 #endif
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE_ALWAYS AXF_OWN(angle) AXF_OWN(reduce)(AXF_REAL size) {
     return AXF_OWN(is_far_angle)(size) ? AXF_OWN(reduce_far)(size) : AXF_OWN(reduce_near)(size);
 }
+#endif
 
 AXF_INLINE_ALWAYS AXF_REAL AXF_OWN(angle_squared)(AXF_OWN(angle) r) {
     return AXF_FUSED(r.high, r.high, (r.high + r.high) * r.low);
@@ -167,6 +182,7 @@ AXF_INLINE AXF_REAL AXF_OWN(tan_near)(AXF_REAL x) {
     return AXF_OWN(flip)(AXF_OWN(tangent)(AXF_OWN(reduce_near)(AXF_LIBM(fabs)(x))), AXF_OWN(bits)(x));
 }
 
+#if AXF_HAS_FLOAT64
 AXF_INLINE AXF_REAL AXF_OWN(sin)(AXF_REAL x) {
     return AXF_OWN(flip)(AXF_OWN(sine)(AXF_OWN(reduce)(AXF_LIBM(fabs)(x)), 0), AXF_OWN(bits)(x));
 }
@@ -178,3 +194,4 @@ AXF_INLINE AXF_REAL AXF_OWN(cos)(AXF_REAL x) {
 AXF_INLINE AXF_REAL AXF_OWN(tan)(AXF_REAL x) {
     return AXF_OWN(flip)(AXF_OWN(tangent)(AXF_OWN(reduce)(AXF_LIBM(fabs)(x))), AXF_OWN(bits)(x));
 }
+#endif
