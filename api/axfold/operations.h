@@ -25,7 +25,9 @@ AXF_BEGIN_C
     X(AXF_FAMILY_CREATION, 9, "creation")                                                                    \
     X(AXF_FAMILY_LAYER, 10, "layer")   /* of a network: see layers.h */                                      \
     X(AXF_FAMILY_ORDER, 11, "order")   /* sorts and quantiles: see order.h */                                \
-    X(AXF_FAMILY_WINDOW, 12, "window") /* that slides along an axis: see rolling.h */
+    X(AXF_FAMILY_WINDOW, 12, "window") /* that slides along an axis: see rolling.h */                        \
+    X(AXF_FAMILY_ARRAY, 13,                                                                                  \
+      "array") /* it picks, arranges or searches elements: see indexing.h and arrays.h */
 enum { AXF_FAMILY_TABLE(AXF_ENUMERATOR) };
 
 /* X(constant, number, name, field of axf_argument) */

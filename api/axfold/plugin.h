@@ -271,6 +271,27 @@ typedef struct axf_passes_task {
     const axf_task *const *tasks;
 } axf_passes_task;
 
+/* For the slot `nonzero`. `mask` has `length` bytes, of which `count`, at least one, are 1 and the rest 0. `out` gets the
+ * places of those, ascending, as `count` int64. Both are from the start of their memory, and apart. */
+typedef struct axf_nonzero_task {
+    uint32_t size;
+    int32_t reserved;
+    int64_t length, count;
+    void *mask, *out; /* as an operand's `memory` */
+} axf_nonzero_task;
+
+/* For the slot `put`, the mirror of a gather: out[.., index[i], ..] = x[.., i, ..] along dimension `axis`, with all their
+ * bits. Of equal indices the last wins, and other elements of `out` are not touched. `shape` is x's, and has no 0. `out`
+ * and `x` are tensors of one dtype that are apart. `index` has shape[axis] int64 from the start of its memory, all in
+ * range, and the elements of `out` that different ones name are apart. */
+typedef struct axf_put_task {
+    uint32_t size;
+    int16_t rank, axis;
+    const int64_t *shape;
+    const axf_operand *out, *x;
+    void *index; /* as an operand's `memory` */
+} axf_put_task;
+
 /* ---- The host ------------------------------------------------------------------------------------------ */
 
 typedef struct axf_context axf_context;
@@ -410,6 +431,11 @@ struct axf_plugin {
 
     /* From 1.1. It may answer AXF_UNSUPPORTED before it writes anything; the tasks then come one by one. */
     axf_status (*passes)(const axf_context *context, const axf_passes_task *task);
+
+    /* From 1.1: selecting by a mask, and assigning at indices. Where one is missing, the kernels give the same result in
+     * several passes, so they never answer "unsupported". */
+    axf_status (*nonzero)(const axf_context *context, const axf_nonzero_task *task);
+    axf_status (*put)(const axf_context *context, const axf_put_task *task);
 };
 
 /* The first fields of the table of a plugin that was written for this minor version:
@@ -456,8 +482,11 @@ AXF_PIN(axf_plugin, wait_for_consumers, 224);
 AXF_PIN(axf_plugin, sort, 232);
 AXF_PIN(axf_plugin, sliding_squares, 240);
 AXF_PIN(axf_plugin, passes, 248);
+AXF_PIN(axf_plugin, put, 264);
 AXF_PIN(axf_sliding_task, out, 40);
 AXF_PIN(axf_passes_task, tasks, 8);
+AXF_PIN(axf_nonzero_task, out, 32);
+AXF_PIN(axf_put_task, index, 32);
 
 #endif
 
