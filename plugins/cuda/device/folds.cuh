@@ -5,9 +5,11 @@
 //     combine(a, b)        the same bits for (b, a), so lanes may hold a pair of neighbours in either order
 //     root(node)           as the kit's axf_pair, for axf_fold_finish
 //     pin(folding)         rewrites the fields that it knows as constants, so that the kit's code shrinks
+//
+// A fold is made from anything with a member `folding`: a Frame, or the constants of a compiled kernel.
 #pragma once
 
-#include "device/term.cuh"
+#include "device/pack.cuh"
 
 namespace gpu {
 
@@ -15,7 +17,7 @@ template <class T> struct Sum {
     using Node = T;
     static constexpr bool HAS_STATE = false;
 
-    GPU_INLINE explicit Sum(const Frame & /*frame*/) {}
+    template <class Task> GPU_INLINE explicit Sum(const Task & /*task*/) {}
 
     static GPU_INLINE void pin(axf_folding &folding) {
         folding.fold = AXF_FOLD_SUM;
@@ -41,7 +43,7 @@ template <class T> struct Sum {
 
 // Its nodes are merged and finished as a sum's.
 struct Count : Sum<uint64_t> {
-    GPU_INLINE explicit Count(const Frame &frame) : Sum(frame) {}
+    template <class Task> GPU_INLINE explicit Count(const Task &task) : Sum(task) {}
 
     template <class T> GPU_INLINE Node leaf(T value, int64_t /*index*/) const {
         return value != 0;
@@ -53,8 +55,8 @@ struct Keys {
     axf_dtype type;
     uint64_t flip;
 
-    GPU_INLINE explicit Keys(const Frame &frame) : type(frame.folding.work_type) {
-        bool wants_most = frame.folding.fold == AXF_FOLD_MAX || frame.folding.fold == AXF_FOLD_ARGMAX;
+    template <class Task> GPU_INLINE explicit Keys(const Task &task) : type(task.folding.work_type) {
+        bool wants_most = task.folding.fold == AXF_FOLD_MAX || task.folding.fold == AXF_FOLD_ARGMAX;
         flip = (wants_most ? ~uint64_t(0) : 0) ^ (type == AXF_INT64 ? AXF_SIGN_F64 : 0);
     }
 
@@ -90,8 +92,9 @@ template <class Key> struct Extreme {
     Keys keys;
     Key nan_key;
 
-    GPU_INLINE explicit Extreme(const Frame &frame)
-        : keys(frame), nan_key(frame.folding.flags & AXF_TASK_SKIP_NAN ? ~Key(0) : 0) {}
+    template <class Task>
+    GPU_INLINE explicit Extreme(const Task &task)
+        : keys(task), nan_key(task.folding.flags & AXF_TASK_SKIP_NAN ? ~Key(0) : 0) {}
 
     static GPU_INLINE void pin(axf_folding &folding) {
         folding.fold = folding.fold == AXF_FOLD_MIN ? AXF_FOLD_MIN : AXF_FOLD_MAX;
@@ -126,8 +129,9 @@ struct Winner {
     Keys keys;
     int64_t index_flip;
 
-    GPU_INLINE explicit Winner(const Frame &frame)
-        : keys(frame), index_flip(frame.folding.flags & AXF_TASK_LAST_INDEX ? INT64_MAX : 0) {}
+    template <class Task>
+    GPU_INLINE explicit Winner(const Task &task)
+        : keys(task), index_flip(task.folding.flags & AXF_TASK_LAST_INDEX ? INT64_MAX : 0) {}
 
     static GPU_INLINE void pin(axf_folding &folding) {
         folding.fold = AXF_FOLD_ARGMIN; // the two finish alike
@@ -178,8 +182,9 @@ struct Product {
     axf_dtype type;
     Node one;
 
-    GPU_INLINE explicit Product(const Frame &frame)
-        : type(frame.folding.work_type),
+    template <class Task>
+    GPU_INLINE explicit Product(const Task &task)
+        : type(task.folding.work_type),
           one(product_leaf(type, axf_convert(AXF_INT64, axf_value_i64(1), type))) {}
 
     static GPU_INLINE void pin(axf_folding &folding) {
@@ -206,28 +211,6 @@ struct Product {
         return node;
     }
 };
-
-// The leaves of a run, padded with the identity. The run may be empty.
-template <class T, class Fold, bool INLINED = std::is_same_v<Fold, Sum<T>>>
-GPU_INLINE Pack<typename Fold::Node> leaves_of(const Frame &frame, const Fold &fold, const Run &run) {
-    using Node = typename Fold::Node;
-    if constexpr (Fold::HAS_STATE)
-        if (run.count > 0 && frame.operands[0].dtype == AXF_STATE_PAIR) {
-            Pack<uint64_t> places = places_of(frame, frame.operands[0], run);
-            return make_pack<Node>([&](int at) {
-                const auto *state = reinterpret_cast<const axf_pair *>(places[at]);
-                return at < run.count ? fold.template from_state<T>(*state) : fold.identity();
-            });
-        }
-    Terms<T> terms = {{}, ~0U};
-    if (run.count > 0)
-        terms = INLINED ? evaluate<T>(frame, run) : evaluate_by_call<T>(frame, run);
-    uint64_t index = uint64_t(frame.index_base) + uint64_t(run.first);
-    return make_pack<Node>([&](int at) {
-        return terms.left_out >> at & 1 ? fold.identity()
-                                        : fold.leaf(terms.values[at], int64_t(index + unsigned(at)));
-    });
-}
 
 GPU_INLINE double divisor_of(const Frame &frame, int64_t outer) {
     const Operand &divisor = frame.divisor;

@@ -19,10 +19,12 @@ __host__ __device__ constexpr int64_t divide_up(int64_t number, int64_t divisor)
     return (number - 1) / divisor + 1;
 }
 
+#ifndef __CUDACC_RTC__
 // The exponent of the least power of two that is `number` or more.
 constexpr int log2_up(int64_t number) {
     return number > 1 ? 64 - __builtin_clzll(uint64_t(number - 1)) : 0;
 }
+#endif
 
 struct Quotient {
     int64_t whole;
@@ -35,11 +37,13 @@ struct Divider {
     uint64_t multiplier;
     int64_t shift;
 
+#ifndef __CUDACC_RTC__
     static Divider by(int64_t divisor) {
         int shift = log2_up(divisor);
         __uint128_t excess = (uint64_t(1) << shift) - uint64_t(divisor);
         return {divisor, uint64_t((excess << 64) / uint64_t(divisor)) + 1, shift};
     }
+#endif
 
     GPU_INLINE Quotient divide(int64_t number) const {
         auto whole = int64_t((__umul64hi(multiplier, uint64_t(number)) + uint64_t(number)) >> shift);
@@ -67,7 +71,7 @@ struct Frame {
     // The first step copies x, and the last of an accumulate joins `out`.
     static constexpr int MOST_STEPS = AXF_MAX_TASK_STEPS + 2;
     static constexpr int MOST_STEP_OPERANDS = 2 * AXF_MAX_TASK_STEPS + 2;
-    static_assert(MOST_STEP_OPERANDS <= INT8_MAX, "Step::first_operand would wrap");
+    static_assert(MOST_STEP_OPERANDS < 128, "Step::first_operand would wrap");
     static constexpr int NEAR_WORDS = 64;
     static constexpr int DIVIDER_WORDS = sizeof(Divider) / sizeof(int64_t);
 
@@ -144,9 +148,11 @@ struct Jobs {
     Divider fastest;
     bool across;
 
+#ifndef __CUDACC_RTC__
     static Jobs of(int64_t outer_count, int64_t pieces, bool across) {
         return {outer_count * pieces, pieces, Divider::by(across ? outer_count : pieces), across};
     }
+#endif
 
     GPU_INLINE Job at(int64_t number) const {
         Quotient place = fastest.divide(number);

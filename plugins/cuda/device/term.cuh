@@ -1,6 +1,7 @@
 // The term of a task, interpreted for a run at a time. All threads take the same branch at each step.
 #pragma once
 
+#include "device/folds.cuh"
 #include "device/run.cuh"
 
 namespace gpu {
@@ -85,6 +86,28 @@ template <class T> GPU_INLINE Terms<T> evaluate(const Frame &frame, const Run &r
 // Slower, as it cannot read the frame from the constant bank; for kernels that would hold several copies.
 template <class T> GPU_OUTLINED Terms<T> evaluate_by_call(const Frame &frame, Run run) {
     return evaluate<T>(frame, run);
+}
+
+// The leaves of a run, padded with the identity. The run may be empty.
+template <class T, class Fold, bool INLINED = std::is_same_v<Fold, Sum<T>>>
+GPU_INLINE Pack<typename Fold::Node> leaves_of(const Frame &frame, const Fold &fold, const Run &run) {
+    using Node = typename Fold::Node;
+    if constexpr (Fold::HAS_STATE)
+        if (run.count > 0 && frame.operands[0].dtype == AXF_STATE_PAIR) {
+            Pack<uint64_t> places = places_of(frame, frame.operands[0], run);
+            return make_pack<Node>([&](int at) {
+                const auto *state = reinterpret_cast<const axf_pair *>(places[at]);
+                return at < run.count ? fold.template from_state<T>(*state) : fold.identity();
+            });
+        }
+    Terms<T> terms = {{}, ~0U};
+    if (run.count > 0)
+        terms = INLINED ? evaluate<T>(frame, run) : evaluate_by_call<T>(frame, run);
+    uint64_t index = uint64_t(frame.index_base) + uint64_t(run.first);
+    return make_pack<Node>([&](int at) {
+        return terms.left_out >> at & 1 ? fold.identity()
+                                        : fold.leaf(terms.values[at], int64_t(index + unsigned(at)));
+    });
 }
 
 } // namespace gpu

@@ -1,7 +1,7 @@
 // The tree within a thread, across the lanes of a warp, and over time.
 #pragma once
 
-#include "device/run.cuh"
+#include "device/pack.cuh"
 
 namespace gpu {
 

@@ -20,6 +20,11 @@
 #define GPU_UNROLL
 #define GPU_NO_UNROLL
 #define GPU_ARGUMENT(Type) const Type &
+#define GPU_ENTRY(Type, THREADS, ...)                                                                        \
+    extern "C" AXF_API void entry(const Type &argument) {                                                    \
+        __VA_ARGS__(argument);                                                                               \
+    }                                                                                                        \
+    extern "C" AXF_API const size_t entry_limits[] = {sizeof(Type), (THREADS)};
 
 namespace emulator {
 
@@ -118,6 +123,10 @@ template <class Pack> void store_aligned(void *to, const Pack &pack) {
     std::memcpy(to, &pack, sizeof pack);
 }
 
+template <class T> T *global_pointer(uint64_t address) {
+    return reinterpret_cast<T *>(address);
+}
+
 inline float float_from_half(uint16_t bits) {
     return axf_f32_from_f16(bits);
 }
@@ -147,5 +156,11 @@ inline void *find_driver_symbol(const char *name) {
 inline void *find_cublas_symbol(const char *name) {
     return emulator::find_symbol(name);
 }
+
+// None, unless AXFOLD_NVRTC names one: the emulator cannot run what a real one makes.
+constexpr const char *NVRTC_FILES[] = {nullptr};
+
+// So few that tests see kernels unloaded.
+constexpr int MOST_COMPILED_KERNELS = 8;
 
 } // namespace gpu

@@ -1,6 +1,6 @@
 // Exact sums. Their order is free, so threads take runs in turns. Each keeps its sum in two doubles, whose
 // additions lose nothing; only what those cannot hold goes to the wide accumulator in local memory.
-#include "device/folds.cuh"
+#include "device/term.cuh"
 #include "device/trees.cuh"
 #include "kernels/kernels.cuh"
 

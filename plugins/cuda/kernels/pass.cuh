@@ -2,33 +2,11 @@
 // leaves one node for each; the next pass folds those. Blocks never talk to each other.
 #pragma once
 
-#include "device/folds.cuh"
-#include "device/trees.cuh"
+#include "device/pass.cuh"
+#include "device/term.cuh"
 #include "host/layout.cuh"
 
 namespace gpu {
-
-// Elements as [outer, length, inner], to be folded along `length`. Strides are in elements, and inner's is 1.
-struct Box {
-    const void *start;
-    int64_t outer, length, inner;
-    int64_t outer_stride, length_stride;
-
-    static Box dense(const void *start, int64_t outer, int64_t length, int64_t inner) {
-        return {start, outer, length, inner, length * inner, inner};
-    }
-};
-
-struct Pass {
-    Frame frame;
-    Box box;
-    void *nodes; // [outer, segments, inner]; null to finish each group in `out`
-    Divider segments;
-    Divider packs; // of columns, in one row of the box
-    int64_t job_count;
-    int log_team; // 2^log_team lanes, warps or slots share a segment
-    int repeats;  // of a thread's or block's unit of work
-};
 
 // What is folded after the first pass.
 enum class NodeKind { sum32, sum64, sum_integer, extreme32, extreme64, winner, product };

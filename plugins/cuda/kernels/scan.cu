@@ -1,7 +1,7 @@
 // Scans. A prefix is its own element joined with the subtree of each set bit of its number, smallest first:
 // within a thread's run, within a team's tile, within the team's segment of tiles, and then among segments.
 // Where there are too few groups to fill the device, an earlier pass finds the segments' totals.
-#include "device/folds.cuh"
+#include "device/term.cuh"
 #include "device/trees.cuh"
 #include "kernels/kernels.cuh"
 

@@ -1,7 +1,7 @@
 // Scatter with no atomics. The indices are sorted once, however many columns share them, which gives each
 // destination a list of its sources. Whole subtrees of 64, 64², .. sources are folded first, a thread each, so
 // that no thread has much to do even where all sources go to one place.
-#include "device/folds.cuh"
+#include "device/term.cuh"
 #include "device/trees.cuh"
 #include "kernels/kernels.cuh"
 #include "kernels/sort.cuh"

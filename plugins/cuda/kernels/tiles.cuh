@@ -2,7 +2,7 @@
 // of k to shared memory.
 #pragma once
 
-#include "device/folds.cuh"
+#include "device/term.cuh"
 #include "device/trees.cuh"
 #include "host/layout.cuh"
 

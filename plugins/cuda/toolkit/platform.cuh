@@ -1,6 +1,11 @@
 // What the plugin needs from nvcc and the CUDA Toolkit beyond their own names. emulator/platform.cuh is its twin.
 #pragma once
 
+#ifdef __CUDACC_RTC__
+#include "type_traits.cuh"
+
+#include <axfold/kit/language.h>
+#else
 #include <cuda_pipeline_primitives.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
@@ -8,6 +13,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <type_traits>
+#endif
 
 #define GPU_INLINE __device__ __forceinline__
 #define GPU_OUTLINED static __device__ __noinline__
@@ -15,6 +21,11 @@
 #define GPU_NO_UNROLL _Pragma("unroll 1")
 // Without __grid_constant__, every thread that indexes the argument would copy it to local memory.
 #define GPU_ARGUMENT(Type) const __grid_constant__ Type
+// The one kernel of a source that is compiled at run time.
+#define GPU_ENTRY(Type, THREADS, ...)                                                                        \
+    extern "C" __global__ void __launch_bounds__(THREADS) entry(GPU_ARGUMENT(Type) argument) {               \
+        __VA_ARGS__(argument);                                                                               \
+    }
 
 namespace gpu {
 
@@ -48,12 +59,19 @@ template <class Pack> GPU_INLINE void store_aligned(void *to, const Pack &pack) 
         static_cast<Word *>(to)[at] = words[at];
 }
 
+// Of global memory. Knowing that spares each access the test for the other kinds.
+template <class T> GPU_INLINE T *global_pointer(uint64_t address) {
+    return static_cast<T *>(__cvta_global_to_generic(address));
+}
+
 // Exact. Only a NaN's payload may differ from the kit's, and none is ever stored.
 GPU_INLINE float float_from_half(uint16_t bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
 }
+
+#ifndef __CUDACC_RTC__
 
 // Moves 16 aligned bytes past the registers. They have landed after finish_copies_to_shared.
 GPU_INLINE void start_copy_to_shared(void *to, const void *from) {
@@ -84,5 +102,14 @@ inline void *find_cublas_symbol(const char *name) {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     return library ? dlsym(library, name) : nullptr;
 }
+
+// The NVRTCs whose machine code a driver for this runtime can load, best first.
+constexpr const char *NVRTC_FILES[] = {CUDART_VERSION >= 13000 ? "libnvrtc.so.13" : nullptr,
+                                       "libnvrtc.so.12"};
+
+// How many compiled kernels a device keeps loaded.
+constexpr int MOST_COMPILED_KERNELS = 1024;
+
+#endif
 
 } // namespace gpu
