@@ -344,6 +344,9 @@ typedef struct axf_device_traits {
      * Vulkan, Metal and WebGPU imply it. */
     int32_t has_opaque_pointers;
     int32_t reserved;
+
+    /* Of a device whose memory is not the host's: how much it has. The runtime sizes its pool by it. 0: unknown. */
+    uint64_t memory_bytes;
 } axf_device_traits;
 
 /* ---- The plugin ---------------------------------------------------------------------------------------- */
@@ -436,6 +439,14 @@ struct axf_plugin {
      * several passes, so they never answer "unsupported". */
     axf_status (*nonzero)(const axf_context *context, const axf_nonzero_task *task);
     axf_status (*put)(const axf_context *context, const axf_put_task *task);
+
+    /* How much of `memory_bytes` no one has allocated, in any process. The pool then leaves room for others. */
+    axf_status (*count_free_bytes)(const axf_context *context, uint64_t *bytes);
+
+    /* Comes before `forget_import` in place of `synchronize`, for an import whose owner reaches it only through the
+     * native `stream`, or through any if that is AXF_EVERY_STREAM. Their later work waits for what the queue holds now,
+     * and the host does not. Where this is missing or fails, as with AXF_UNSUPPORTED, the host waits. */
+    axf_status (*return_import)(const axf_context *context, void *memory, void *stream);
 };
 
 /* The first fields of the table of a plugin that was written for this minor version:
@@ -473,6 +484,7 @@ AXF_PIN(axf_host, thread_limit, 40);
 AXF_PIN(axf_context, owner, 32);
 AXF_PIN(axf_device_traits, description, 16);
 AXF_PIN(axf_device_traits, has_opaque_pointers, 144);
+AXF_PIN(axf_device_traits, memory_bytes, 152);
 AXF_PIN(axf_plugin, broadcast, 24);
 AXF_PIN(axf_plugin, count_devices, 88);
 AXF_PIN(axf_plugin, allocate, 120);

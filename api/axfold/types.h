@@ -30,6 +30,9 @@
 #define AXF_END_C
 #endif
 
+/* In place of a native stream, where that is allowed: all of the device's, of any library. */
+#define AXF_EVERY_STREAM ((void *)UINTPTR_MAX)
+
 /* Structs that cross the ABI have no implicit padding, and their fields never move. */
 #define AXF_PIN(type, field, at) static_assert(offsetof(type, field) == (at), #type "." #field " moved")
 
