@@ -89,6 +89,17 @@
     BINARY(mul, "multiply", AXF_MUL, TAKES_RESULT, PROMOTED, "x1 * x2") \
     BINARY(div, "divide", AXF_DIV, TAKES_RESULT, FLOAT, "x1 / x2") \
     BINARY(pow, "pow", AXF_POW, TAKES_RESULT, PROMOTED, "x1 to the power x2") \
+    BINARY(floor_divide, "floor_divide", AXF_FLOOR_DIVIDE, TAKES_RESULT, PROMOTED, "x1 / x2, rounded down.") \
+    BINARY(remainder, "remainder", AXF_REMAINDER, TAKES_RESULT, PROMOTED, \
+         "What floor_divide leaves, with the sign of x2.") \
+    BINARY(hypot, "hypot", AXF_HYPOT, TAKES_RESULT, FLOAT, "sqrt(x1 * x1 + x2 * x2), with no early overflow.") \
+    BINARY(logaddexp, "logaddexp", AXF_LOGADDEXP, TAKES_RESULT, FLOAT, "log(exp(x1) + exp(x2)), with no overflow.") \
+    CALL(copysign, "copysign", MAPS(AXF_COPYSIGN), TAKES_RESULT, FLOAT, RULE(map_gradient), \
+         "The magnitude of x1 with the sign bit of x2.", (OPERAND, x1), (OPERAND, x2)) \
+    CALL(signbit, "signbit", IS(ELEMENTWISE), TAKES_OUT, BOOL, NO_RULE, \
+         "Whether the sign bit is set, as it is in -0.", (OPERAND, x)) \
+    CALL(nextafter, "nextafter", IS(ELEMENTWISE), TAKES_OUT, FLOAT, NO_RULE, \
+         "The float that comes next after x1 on the way to x2.", (OPERAND, x1), (OPERAND, x2)) \
     CALL(powi, "powi", MAPS(AXF_POWI), TAKES_RESULT, PROMOTED, RULE(map_gradient), \
          "A whole power by repeated squaring: faster than pow, and less accurate.", \
          (OPERAND, x), (INTEGER, exponent)) \

@@ -70,6 +70,49 @@ TEST(atan2_knows_the_signs_of_zeros) {
     GRADIENT("[0,0]", axf_atan2(T("[2^-100,-4]"), x, NULL), "[-2^100,0.25]");
 }
 
+TEST(division_rounds_down_as_in_python) {
+    axf_tensor *x = T("float64 [7,-7,7,-7,1,-0,1e300]"), *y = T("float64 [2,2,-2,-2,0.1,3,7]");
+    GIVES(axf_floor_divide(x, y, OUT), "float64 [3,-4,-4,3,9,-0,1.4285714285714286e299]");
+    GIVES(axf_remainder(x, y, OUT), "float64 [1,1,-1,-1,0.09999999999999995,0,1]");
+    x = T("[inf,1,1,-1,0]"), y = T("[2,0,-inf,-inf,0]");
+    GIVES(axf_floor_divide(x, y, OUT), "[inf,inf,-0,0,nan]");
+    GIVES(axf_remainder(x, y, OUT), "[nan,nan,-inf,-1,nan]");
+    x = T("int64 [7,-7,7,-6,5,-9223372036854775808]"), y = T("int64 [2,2,-2,3,0,-1]");
+    GIVES(axf_floor_divide(x, y, OUT), "int64 [3,-4,-4,-2,0,-9223372036854775808]");
+    GIVES(axf_remainder(x, y, OUT), "int64 [1,1,-1,0,0,0]");
+    GIVES(axf_floor_divide(T("uint64 [18446744073709551615]"), T("uint64 [2]"), OUT),
+          "uint64 [9223372036854775807]");
+    GRADIENT("[2,-2]", axf_remainder(S(7), x, NULL), "[-3,4]");
+}
+
+TEST(hypot_and_logaddexp_do_not_overflow_early) {
+    GIVES(axf_hypot(T("[2^127,2^-149,nan,0]"), T("[2^100,0,-inf,-0]"), OUT), "[2^127,2^-149,inf,0]");
+    GIVES(axf_logaddexp(T("[3e38,-inf,inf,-inf,nan,0]"), T("[3e38,-inf,inf,2,inf,0]"), OUT),
+          "[3e38,-inf,inf,2,nan,0.69314718]");
+    GRADIENT("[0,3]", axf_hypot(x, T("[0,4]"), NULL), "[0,0.6]");
+    GRADIENT("[-inf,200]", axf_logaddexp(x, T("[-inf,0]"), NULL), "[0.5,1]");
+}
+
+TEST(functions_of_bits_see_the_sign_of_a_nan_and_steps_do_not) {
+    axf_tensor *signs =
+        axf_from_data(device, AXF_FLOAT16, AXF_SHAPE(4), (uint16_t[]){0xfe00, 0x7e00, 0x8000, 0});
+    GIVES(axf_signbit(signs, OUT), "bool [1,0,1,0]");
+    GIVES(axf_copysign(S(-2), signs, OUT), "float16 [-2,2,-2,2]");
+    GIVES(axf_apply(S(-2), AXF_MAP(AXF_STEP(AXF_COPYSIGN, .a = signs)), OUT), "float16 [2,2,-2,2]");
+    GIVES(axf_copysign(T("[1,0]"), S(-0.0), OUT), "[-1,-0]");
+    GIVES(axf_signbit(T("uint64 [18446744073709551615]"), OUT), "bool [0]");
+    GRADIENT("[1,-1]", axf_copysign(x, T("[-0,-3]"), NULL), "[-1,1]");
+}
+
+TEST(nextafter_moves_by_one_place_of_the_dtype) {
+    GIVES(axf_nextafter(T("[0,-0,-2^-149,inf,inf,1,nan]"), T("[-1,0,1,0,inf,nan,1]"), OUT),
+          "[-2^-149,0,-0,3.40282347e38,inf,nan,nan]");
+    GIVES(axf_nextafter(T("float16 [1,65504,-2]"), S(INFINITY), OUT),
+          "float16 [1.0009765625,inf,-1.9990234375]");
+    GIVES(axf_nextafter(T("bfloat16 [1]"), S(0), OUT), "bfloat16 [0.99609375]");
+    GIVES(axf_nextafter(T("int8 [0]"), T("int8 [1]"), OUT), "float64 [2^-1074]");
+}
+
 TEST(fma_rounds_once) {
     GIVES(axf_fma(T("[1.000244140625]"), T("[1.000244140625]"), T("[-1.00048828125]"), OUT), "[2^-24]");
     GIVES(axf_fma(T("[3e38,-0]"), S(2), T("[-3e38,-0]"), OUT), "[3e38,-0]");

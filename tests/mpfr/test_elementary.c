@@ -38,6 +38,7 @@ static const function functions[] = {
     {"acos", AXF_ACOS, .unary = mpfr_acos},
     {"atan", AXF_ATAN, .unary = mpfr_atan},
     {"atan2", AXF_ATAN2, .binary = mpfr_atan2},
+    {"hypot", AXF_HYPOT, .binary = mpfr_hypot},
     {"sinh", AXF_SINH, .unary = mpfr_sinh},
     {"cosh", AXF_COSH, .unary = mpfr_cosh},
     {"asinh", AXF_ASINH, .unary = mpfr_asinh},
@@ -152,12 +153,12 @@ static void sampled_errors_are_within_their_limits(void **state) {
     for (size_t which = 0; which < sizeof functions / sizeof *functions; which++) {
         if (!is_chosen(&functions[which]))
             continue;
+        const bool is_of_a_point = functions[which].op == AXF_ATAN2 || functions[which].op == AXF_HYPOT;
         double worst = 0;
         for (long batch = 0; batch < batches; batch += functions[which].is_slow ? 4 : 1) {
             for (int i = 0; i < BATCH; i++) {
                 x[i] = narrow(in, draw_argument(in));
-                y[i] = narrow(in, functions[which].op == AXF_ATAN2 ? draw_abscissa(in, x[i])
-                                                                   : draw_exponent(in, x[i]));
+                y[i] = narrow(in, is_of_a_point ? draw_abscissa(in, x[i]) : draw_exponent(in, x[i]));
             }
             worst = fmax(worst, worst_error(&functions[which], in, x, y, BATCH));
         }
