@@ -71,15 +71,15 @@ TEST(atan2_knows_the_signs_of_zeros) {
 }
 
 TEST(division_rounds_down_as_in_python) {
-    axf_tensor *x = T("float64 [7,-7,7,-7,1,-0,1e300]"), *y = T("float64 [2,2,-2,-2,0.1,3,7]");
-    GIVES(axf_floor_divide(x, y, OUT), "float64 [3,-4,-4,3,9,-0,1.4285714285714286e299]");
-    GIVES(axf_remainder(x, y, OUT), "float64 [1,1,-1,-1,0.09999999999999995,0,1]");
-    x = T("[inf,1,1,-1,0]"), y = T("[2,0,-inf,-inf,0]");
-    GIVES(axf_floor_divide(x, y, OUT), "[inf,inf,-0,0,nan]");
-    GIVES(axf_remainder(x, y, OUT), "[nan,nan,-inf,-1,nan]");
-    x = T("int64 [7,-7,7,-6,5,-9223372036854775808]"), y = T("int64 [2,2,-2,3,0,-1]");
-    GIVES(axf_floor_divide(x, y, OUT), "int64 [3,-4,-4,-2,0,-9223372036854775808]");
-    GIVES(axf_remainder(x, y, OUT), "int64 [1,1,-1,0,0,0]");
+    axf_tensor *a = T("float64 [7,-7,7,-7,1,-0,1e300]"), *b = T("float64 [2,2,-2,-2,0.1,3,7]");
+    GIVES(axf_floor_divide(a, b, OUT), "float64 [3,-4,-4,3,9,-0,1.4285714285714286e299]");
+    GIVES(axf_remainder(a, b, OUT), "float64 [1,1,-1,-1,0.09999999999999995,0,1]");
+    a = T("[inf,1,1,-1,0]"), b = T("[2,0,-inf,-inf,0]");
+    GIVES(axf_floor_divide(a, b, OUT), "[inf,inf,-0,0,nan]");
+    GIVES(axf_remainder(a, b, OUT), "[nan,nan,-inf,-1,nan]");
+    a = T("int64 [7,-7,7,-6,5,-9223372036854775808]"), b = T("int64 [2,2,-2,3,0,-1]");
+    GIVES(axf_floor_divide(a, b, OUT), "int64 [3,-4,-4,-2,0,-9223372036854775808]");
+    GIVES(axf_remainder(a, b, OUT), "int64 [1,1,-1,0,0,0]");
     GIVES(axf_floor_divide(T("uint64 [18446744073709551615]"), T("uint64 [2]"), OUT),
           "uint64 [9223372036854775807]");
     GRADIENT("[2,-2]", axf_remainder(S(7), x, NULL), "[-3,4]");

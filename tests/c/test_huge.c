@@ -65,7 +65,7 @@ TEST(one_group) {
 }
 
 /* The period of each result divides the window, so only the tail tells how far the writing got. */
-static void check_output(place where, const axf_tensor *result, uint8_t *bytes, int first, int step) {
+static void check_output(call_site where, const axf_tensor *result, uint8_t *bytes, int first, int step) {
     check_ok(where, axf_status_of(result));
     static const int64_t starts[] = {0, FOUR_GIB - TAIL_BYTES, FOUR_GIB};
     for (size_t at = 0; at < COUNT_OF(starts); at++)

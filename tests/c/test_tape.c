@@ -73,7 +73,7 @@ TEST(a_saved_tensor_that_was_changed_fails_and_changes_no_gradient) {
     HOLDS(axf_grad(other), "1");
 }
 
-static void check_needs(place where, const axf_tensor *result, axf_tensor *changed, const char *name) {
+static void check_needs(call_site where, const axf_tensor *result, axf_tensor *changed, const char *name) {
     axf_tensor *loss = axf_sum(result, NULL);
     check_ok(where, axf_backward(loss));
     check_ok(where, axf_status_of(axf_copy(axf_copy(changed, NULL), AXF_WITH(.out = changed))));

@@ -23,13 +23,13 @@ static words describe(axf_dtype dtype, axf_ints shape) {
     return line;
 }
 
-bool check_ok(place where, axf_status status) {
+bool check_ok(call_site where, axf_status status) {
     if (status != AXF_OK)
         complain(where, "status %d: %s", status, axf_last_error());
     return status == AXF_OK;
 }
 
-bool check_failure(place where, axf_status actual, axf_status expected, const char *wanted) {
+bool check_failure(call_site where, axf_status actual, axf_status expected, const char *wanted) {
     bool right = actual == expected && strstr(axf_last_error(), wanted);
     if (!right)
         complain(where, "status %d, \"%s\"; expected status %d, \"%s\"", actual,
@@ -52,7 +52,7 @@ double item_of(const axf_tensor *tensor) {
     return value;
 }
 
-static bool check_form(place where, const axf_tensor *actual, axf_dtype dtype, axf_ints shape) {
+static bool check_form(call_site where, const axf_tensor *actual, axf_dtype dtype, axf_ints shape) {
     if (!check_ok(where, axf_status_of(actual)))
         return false;
     words found = describe(axf_dtype_of(actual), axf_shape_of(actual));
@@ -63,8 +63,8 @@ static bool check_form(place where, const axf_tensor *actual, axf_dtype dtype, a
 }
 
 /* Neighbouring floats of one sign have neighbouring bits. */
-static bool check_element(place where, axf_dtype dtype, int64_t at, const void *actual, const void *expected,
-                          int tolerance) {
+static bool check_element(call_site where, axf_dtype dtype, int64_t at, const void *actual,
+                          const void *expected, int tolerance) {
     uint64_t found = 0;
     uint64_t wanted = 0;
     memcpy(&found, actual, axf_dtype_size(dtype));
@@ -77,7 +77,7 @@ static bool check_element(place where, axf_dtype dtype, int64_t at, const void *
     return right;
 }
 
-bool check_holds(place where, const axf_tensor *actual, const char *literal_text) {
+bool check_holds(call_site where, const axf_tensor *actual, const char *literal_text) {
     literal expected = literal_parse(literal_text);
     bool right = check_form(where, actual, expected.dtype, literal_shape(&expected));
     axf_scope *scope = axf_scope_begin();
@@ -91,7 +91,7 @@ bool check_holds(place where, const axf_tensor *actual, const char *literal_text
     return right;
 }
 
-bool check_same(place where, const axf_tensor *actual, const axf_tensor *expected) {
+bool check_same(call_site where, const axf_tensor *actual, const axf_tensor *expected) {
     axf_dtype dtype = axf_dtype_of(expected);
     if (!check_ok(where, axf_status_of(expected)) ||
         !check_form(where, actual, dtype, axf_shape_of(expected)))

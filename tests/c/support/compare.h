@@ -4,12 +4,12 @@
 
 #include "support/harness.h"
 
-bool check_ok(place where, axf_status status);
-bool check_holds(place where, const axf_tensor *actual, const char *literal_text);
-bool check_same(place where, const axf_tensor *actual, const axf_tensor *expected);
+bool check_ok(call_site where, axf_status status);
+bool check_holds(call_site where, const axf_tensor *actual, const char *literal_text);
+bool check_same(call_site where, const axf_tensor *actual, const axf_tensor *expected);
 
 /* The status is `expected`, and the message of the last failure contains `words`. */
-bool check_failure(place where, axf_status actual, axf_status expected, const char *words);
+bool check_failure(call_site where, axf_status actual, axf_status expected, const char *words);
 
 static inline axf_status status_itself(axf_status status) {
     return status;

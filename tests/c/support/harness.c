@@ -48,7 +48,7 @@ void add_test(const char *name, void (*body)(void), bool on_each_device) {
     tests[test_count++] = (test){name, body, on_each_device};
 }
 
-void complain(place where, const char *format, ...) {
+void complain(call_site where, const char *format, ...) {
     if (++complaints > MOST_COMPLAINTS_SHOWN)
         return;
     va_list arguments;

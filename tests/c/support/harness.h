@@ -40,15 +40,15 @@ void add_test(const char *name, void (*body)(void), bool on_each_device);
 /* On the default device alone. */
 #define TEST_ONCE(name) DEFINE_TEST(name, false)
 
-typedef struct place {
+typedef struct call_site {
     const char *file;
     int line;
-} place;
+} call_site;
 
-#define HERE ((place){__FILE__, __LINE__})
+#define HERE ((call_site){__FILE__, __LINE__})
 
 /* Fails the test, but lets it go on, so that one run shows every bad row of a table. */
-void complain(place where, const char *format, ...) AXF_PRINTF(2, 3);
+void complain(call_site where, const char *format, ...) AXF_PRINTF(2, 3);
 
 /* Words to add to this test's complaints from now on, such as a seed. */
 void set_context(const char *format, ...) AXF_PRINTF(1, 2);

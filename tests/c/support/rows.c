@@ -7,7 +7,7 @@ enum { MOST_LITERALS = 16, GUARD_VALUE = 77 };
 typedef enum form { OUTSIDE, NEW_TENSOR, INTO_OUT, ON_VIEWS } form;
 
 static struct row {
-    place where;
+    call_site where;
     const char *expected;
     form form;
     axf_scope *scope;
@@ -50,7 +50,7 @@ axf_tensor *T(const char *text) {
     return tensor;
 }
 
-void row_begin(place where, const char *expected) {
+void row_begin(call_site where, const char *expected) {
     row = (struct row){.where = where, .expected = expected};
 }
 

@@ -41,7 +41,7 @@ axf_tensor *scrambled(const axf_tensor *x);
         for (axf_tensor *x = axf_trace(T(input)); x; x = NULL)                                               \
     row_check_gradient(x, result, expected)
 
-void row_begin(place where, const char *expected);
+void row_begin(call_site where, const char *expected);
 bool row_next(void);
 axf_tensor *row_out(void);
 void row_check_result(const axf_tensor *result);
