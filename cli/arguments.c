@@ -211,6 +211,6 @@ bool parse_arguments(int count, char **words, command_request *request, usage_er
             return false;
     }
     if (request->kind == REQUEST_LIST && request->list_length == 0)
-        return wrong_usage(error, "name a safetensors file");
+        return wrong_usage(error, "name a safetensors file or a .npz");
     return complete_inputs(request, error);
 }

@@ -1,6 +1,5 @@
 #include "files.h"
 
-#include "contents.h"
 #include "files/failure.h"
 #include "report.h"
 
@@ -33,25 +32,25 @@ bool is_standard_stream(const char *path) {
     return path && strcmp(path, "-") == 0;
 }
 
-/* The container that is open already for another tensor of that file, or NULL. */
-static axf_safetensors *shared_container(const input_files *files, const command_request *request,
-                                         const char *path) {
+/* The container that is open already for another array of that file, or none. */
+static container shared_container(const input_files *files, const command_request *request,
+                                  const char *path) {
     size_t length = strlen(path);
     for (int number = 0; number < files->count; number++) {
         const char *word = files->each[number].owns_container ? file_name(request, number) : NULL;
-        if (word && strncmp(word, path, length) == 0 && (word[length] == '/' || word[length] == '\0'))
+        if (word && strncmp(word, path, length) == 0 && strlen(split_name(word).path) == length)
             return files->each[number].container;
     }
-    return NULL;
+    return (container){0};
 }
 
-static axf_status open_tensor(input_file *file, axf_safetensors *shared, const array_name *name,
-                              axf_device *device) {
-    file->owns_container = !shared;
-    file->container = shared ? shared : axf_safetensors_map(device, name->path);
+static axf_status open_array(input_file *file, const array_name *name) {
+    const char *chosen = NULL;
+    axf_status status = choose_name(&file->container, name, &chosen);
+    if (status == AXF_OK && file->container.format == FORMAT_NPZ)
+        return axf_npz_open_reader(file->container.npz, chosen, &file->facts, &file->reader);
     const axf_safetensors_entry *entry = NULL;
-    axf_status status = choose_tensor(file->container, name, &entry);
-    if (status != AXF_OK)
+    if (status != AXF_OK || (status = find_tensor(file->container.safetensors, chosen, &entry)) != AXF_OK)
         return status;
     file->tensor = entry->name;
     file->facts.dtype = entry->dtype;
@@ -60,17 +59,27 @@ static axf_status open_tensor(input_file *file, axf_safetensors *shared, const a
     return AXF_OK;
 }
 
+static bool names_array_otherwise(const char *word, const char *ending) {
+    const char *found = strstr(word, ending);
+    return found && strpbrk(found, ":#[@");
+}
+
 /* The command never changes a file in place, so it may map them. */
 static axf_status open_file(input_files *files, int number, const command_request *request,
                             axf_device *device) {
     input_file *file = &files->each[number];
     const char *word = file_name(request, number);
     array_name name = split_name(word);
-    if (is_safetensors(&name))
-        return open_tensor(file, shared_container(files, request, name.path), &name, device);
+    file->container = shared_container(files, request, name.path);
+    file_format format = file->container.format == FORMAT_NPY ? format_of(&name) : FORMAT_NPY;
+    file->owns_container = format != FORMAT_NPY;
+    if (file->owns_container)
+        file->container = container_open(format, name.path, device);
+    if (file->container.format != FORMAT_NPY)
+        return open_array(file, &name);
     axf_status status = axf_npy_open(word, true, &file->facts, &file->reader);
-    const char *ending = strstr(word, ".safetensors");
-    if (status == AXF_ERROR_IO && ending && strpbrk(ending, ":#[@"))
+    if (status == AXF_ERROR_IO &&
+        (names_array_otherwise(word, ".safetensors") || names_array_otherwise(word, ".npz")))
         return FAILURE(status, "%s (a tensor is named as FILE/TENSOR)", last_failure());
     return status;
 }
@@ -94,7 +103,7 @@ void close_files(input_files *files) {
     for (int number = 0; number < files->count; number++) {
         axf_npy_close(files->each[number].reader);
         if (files->each[number].owns_container)
-            axf_safetensors_close(files->each[number].container);
+            container_close(&files->each[number].container);
     }
     free(files->each);
 }
@@ -102,8 +111,9 @@ void close_files(input_files *files) {
 axf_tensor *read_file(const input_file *file, axf_device *device, const int64_t *start,
                       const int64_t *shape) {
     axf_ints corner = {start, file->facts.rank}, lengths = {shape, file->facts.rank};
-    return file->reader ? axf_npy_read(file->reader, device, corner, lengths)
-                        : axf_safetensors_get_part(file->container, file->tensor, corner, lengths);
+    return file->reader
+               ? axf_npy_read(file->reader, device, corner, lengths)
+               : axf_safetensors_get_part(file->container.safetensors, file->tensor, corner, lengths);
 }
 
 static bool find_file(const char *word, struct stat *facts) {

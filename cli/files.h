@@ -4,8 +4,7 @@
 #define AXFOLD_CLI_FILES_H
 
 #include "arguments.h"
-
-#include <axfold/safetensors.h>
+#include "containers.h"
 
 /* They are opened from FILE_INPUT on and then from the start, which is the order of their arrays where several are
  * standard input. */
@@ -19,9 +18,9 @@ enum {
 };
 
 typedef struct input_file {
-    axf_npy_reader *reader;     /* of a .npy file */
-    axf_safetensors *container; /* or else of a tensor; several tensors may share it */
-    const char *tensor;         /* its name there */
+    axf_npy_reader *reader; /* of a .npy file, or of an array of a .npz */
+    const char *tensor;     /* or else its name in a safetensors file */
+    container container;    /* several arrays may share it */
     bool owns_container;
     axf_npy_facts facts;
     axf_tensor *whole; /* NULL unless its boxes are copied from this */

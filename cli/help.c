@@ -32,7 +32,7 @@ static void print_usage(const operation *command) {
     }
     printf(" [OPTION]...\n\n%s\n", command->summary);
     if (command->row)
-        printf("An array is a .npy file or FILE.safetensors/TENSOR%s.\n",
+        printf("An array is a .npy file, or FILE/TENSOR of a .npz or safetensors file%s.\n",
                takes_numbers ? ", or a number" : "");
 }
 
@@ -95,8 +95,8 @@ static void print_help(const operation *command) {
             print_arrays(command->row);
     } else {
         printf("Usage: %s OP FILE.npy... [OPTION]...\n"
-               "       %s OP FILE.safetensors/TENSOR... [OPTION]...\n"
-               "       %s list FILE.safetensors [--json]\n"
+               "       %s OP FILE.{npz,safetensors}/TENSOR... [OPTION]...\n"
+               "       %s list FILE.{npz,safetensors} [--json]\n"
                "       %s devices [--json]\n"
                "       %s --help | --version\n\n"
                "Reduces, scans, maps and joins NumPy arrays, with the same bits on every device.\n",

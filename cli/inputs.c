@@ -24,7 +24,7 @@ static axf_tensor *read_box(const input_file *file, axf_device *device, const bo
 /* One that can be neither mapped nor copied is read by boxes after all. */
 void hold_far_flung_files(input_files *files, const tiling *cut, axf_device *device) {
     for (input_file *file = files->each; file < files->each + files->count; file++)
-        if ((file->reader || file->container) && tiling_is_far_flung(cut, &file->facts)) {
+        if ((file->reader || file->tensor) && tiling_is_far_flung(cut, &file->facts)) {
             axf_tensor *whole = read_whole(file, device);
             file->whole = axf_status_of(whole) == AXF_OK ? whole : NULL;
         }

@@ -16,9 +16,8 @@ const operation devices_command = {.name = "devices",
                                        "Lists every device, and the reason for each plugin that offers none.",
                                    .options = WITH(JSON)};
 
-const operation list_command = {.name = "list",
-                                .summary = "Lists the tensors and the metadata of a safetensors file.",
-                                .options = WITH(JSON)};
+const operation list_command = {
+    .name = "list", .summary = "Lists what a .npz or safetensors file holds.", .options = WITH(JSON)};
 
 static bool is_offered(const axf_operation *row) {
     for (int32_t at = 0; at < row->input_count; at++)

@@ -1,8 +1,7 @@
 #include "safetensors_file.h"
 
-#include "files/descriptors.h"
-#include "files/failure.h"
 #include "files/other_formats.h"
+#include "messages.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,11 +11,6 @@
 
 /* The error handle for when there is no memory for another. It alone has no anchor. */
 static axf_safetensors no_memory = {.descriptor = -1};
-
-static axf_status unreadable(const axf_safetensors *file, int error) {
-    axf_status status = error == ENOMEM ? AXF_ERROR_MEMORY : AXF_ERROR_IO;
-    return FAILURE(status, "cannot read '%s': %s", file->path, strerror(error));
-}
 
 static axf_status cut_short(const axf_safetensors *file, int64_t present, const char *part, int64_t end) {
     return FAILURE(AXF_ERROR_FORMAT,
@@ -32,10 +26,7 @@ static const char *kind_of(const unsigned char *start, size_t count) {
         return NULL;
     if (start[0] == '{')
         return "JSON text: if it is the index of a sharded model, open the files that it names";
-    if (memcmp(start, "\x93NUMPY", strlen("\x93NUMPY")) == 0)
-        return "a .npy file";
-    const other_format *other = format_of_contents(start, count);
-    return other ? other->what : count == 0 ? "empty" : NULL;
+    return kind_of_contents(start, count);
 }
 
 /* The format has no signature, but text and other formats start with far too great a length. */
@@ -62,7 +53,7 @@ static axf_status read_length(const axf_safetensors *file, size_t *length) {
         return AXF_OK;
     if (error == 0)
         error = descriptor_read(file->descriptor, start + count, sizeof start - count, AT_POSITION, &more);
-    return error ? unreadable(file, error) : refuse_start(file, start, count + more, *length);
+    return error ? unreadable(file->path, error) : refuse_start(file, start, count + more, *length);
 }
 
 static axf_status read_header(axf_safetensors *file) {
@@ -77,12 +68,12 @@ static axf_status read_header(axf_safetensors *file) {
     int error =
         file->text ? descriptor_read(file->descriptor, file->text, length, AT_POSITION, &count) : ENOMEM;
     if (error != 0)
-        return unreadable(file, error);
+        return unreadable(file->path, error);
     if (count < length)
         return cut_short(file, LENGTH_BYTES + (int64_t)count, "header", end);
     status = header_parse(&file->header, file->text, length);
     if (status == AXF_ERROR_MEMORY)
-        return unreadable(file, ENOMEM);
+        return unreadable(file->path, ENOMEM);
     return status == AXF_OK
                ? AXF_OK
                : FAILURE(status, "'%s' is not a valid safetensors file: %s", file->path, axf_last_error());
@@ -98,17 +89,16 @@ static axf_status spool_data(axf_safetensors *file) {
     file->descriptor = copy.descriptor;
     file->skipped = file->header.data_start;
     if (copy.write_error != 0)
-        return FAILURE(AXF_ERROR_IO, "cannot keep the data of '%s' in '%s' (TMPDIR): %s", file->path,
-                       scratch_folder(), strerror(copy.write_error));
+        return unspooled(file->path, copy.write_error);
     if (copy.read_error != 0)
-        return unreadable(file, copy.read_error);
-    return fstat(file->descriptor, &file->opened) == 0 ? AXF_OK : unreadable(file, errno);
+        return unreadable(file->path, copy.read_error);
+    return fstat(file->descriptor, &file->opened) == 0 ? AXF_OK : unreadable(file->path, errno);
 }
 
 static axf_status read_contents(axf_safetensors *file) {
     file->descriptor = descriptor_open(file->path);
     if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
-        return unreadable(file, errno);
+        return unreadable(file->path, errno);
     axf_status status = read_header(file);
     if (status == AXF_OK && !S_ISREG(file->opened.st_mode))
         status = spool_data(file);

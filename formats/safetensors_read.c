@@ -2,7 +2,8 @@
 #include "safetensors_file.h"
 
 #include "escaping.h"
-#include "files/failure.h"
+#include "messages.h"
+#include "names.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -37,26 +38,13 @@ axf_metadata axf_safetensors_metadata(const axf_safetensors *file) {
     return file ? (axf_metadata){file->header.metadata, file->header.metadata_count} : (axf_metadata){0};
 }
 
-/* The bytes that two names share at their starts and at their ends, less half of those that they do not. Names mostly
- * miss by a prefix such as "model.", or in one place. */
-static int64_t likeness(const char *a, const char *b) {
-    size_t a_length = strlen(a), b_length = strlen(b), shorter = a_length < b_length ? a_length : b_length;
-    size_t head = 0, tail = 0;
-    while (tail < shorter && a[a_length - 1 - tail] == b[b_length - 1 - tail])
-        tail++;
-    while (head + tail < shorter && a[head] == b[head])
-        head++;
-    return 6 * (int64_t)(head + tail) - (int64_t)(a_length + b_length);
+static const char *name_at(const void *file, int64_t index) {
+    const axf_safetensors_entry *entry = axf_safetensors_at(file, index);
+    return entry ? entry->name : NULL;
 }
 
 static axf_tensor *missing(const char *caller, const axf_safetensors *file, const char *name) {
-    const char *nearest = NULL;
-    int64_t best = INT64_MIN;
-    for (int64_t at = 0; at < file->header.count; at++) {
-        int64_t score = likeness(name, file->header.entries[at].name);
-        nearest = score > best ? file->header.entries[at].name : nearest;
-        best = score > best ? score : best;
-    }
+    const char *nearest = most_alike_name(file, name_at, name);
     if (!nearest)
         return axf_error(AXF_ERROR_INDEX, "%s: '%s' has no tensor '%s', and no other", caller, file->path,
                          printable(name).text);
@@ -93,12 +81,6 @@ static axf_status read_box(const axf_safetensors *file, const axf_safetensors_en
     axf_npy_close(reader);
     return has_changed(file) ? FAILURE(AXF_ERROR_IO, "the file was changed after it was opened")
                              : axf_status_of(*tensor);
-}
-
-/* The last message, without the name of a function that the user did not call. */
-static const char *last_cause(void) {
-    const char *message = axf_last_error(), *after_name = strstr(message, ": ");
-    return after_name && strncmp(message, "axf_", strlen("axf_")) == 0 ? after_name + 2 : message;
 }
 
 /* The whole, where `start` is NULL. */

@@ -1,5 +1,5 @@
 # What the programs and libraries share. Each links its own hidden copy.
-add_library(axfold_escaping STATIC escaping.c)
+add_library(axfold_escaping STATIC escaping.c names.c)
 add_library(axfold_files STATIC files/chunks.c files/descriptors.c files/endings.c files/other_formats.c
                                 files/output_file.c)
 target_link_libraries(axfold_files PUBLIC axfold::headers)

@@ -50,6 +50,8 @@ from ._devices import load_plugin as load_plugin
 from ._devices import set_num_threads as set_num_threads
 from ._devices import synchronize as synchronize
 from ._devices import trim as trim
+from ._npz import Npz as Npz
+from ._npz import load_npz as load_npz
 from ._order import top_k as top_k
 from ._partial import Partial as Partial
 from ._partial import SegmentPartial as SegmentPartial

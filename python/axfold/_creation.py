@@ -5,10 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from . import _convert, _core, _dlpack
+from . import _convert, _core, _dlpack, _npz
+from ._containers import Path as Path
 from ._tensor import Tensor, tensor
-
-Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
 def full(
@@ -55,13 +54,16 @@ def from_dlpack(x: Any, *, device: str | None = None, copy: bool | None = None) 
     return moved.copy() if copy and shares else moved
 
 
-def load(path: Path, device: str | None = None, *, mmap: bool = False) -> Tensor:
-    """Reads a .npy file into memory of the Tensor's own.
+def load(path: Path, device: str | None = None, *, mmap: bool = False, name: str | None = None) -> Tensor:
+    """Reads a .npy file, or the array `name` of a .npz, into memory of the Tensor's own.
 
     With `mmap`, or if it would not fit in memory, the file is mapped instead. It must then stay as it is
-    while the Tensor lives.
+    while the Tensor lives. A .npz is never mapped, and needs no name if it has one array.
     """
-    return (_core._map if mmap else _core._load)(os.fsencode(path), device)
+    path = os.fsencode(path)
+    if name is not None or _npz.is_npz(path):
+        return _npz.load_array(path, device, name)
+    return (_core._map if mmap else _core._load)(path, device)
 
 
 def save(path: Path, x: Any) -> None:

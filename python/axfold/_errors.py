@@ -20,6 +20,8 @@ _NAMES = {
     "map_npy": "axfold.load",
     "mul": "axfold.multiply",
     "neg": "axfold.negative",
+    "npz_get": "axfold.load",
+    "npz_open": "axfold.load",
     "partial_feed": "Partial.feed",
     "partial_finish": "Partial.finish",
     "partial_merge": "Partial.merge",

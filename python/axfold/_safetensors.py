@@ -1,11 +1,11 @@
 """safetensors files, which hold named tensors and some text."""
 
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from . import _convert, _core
-from ._creation import Path
+from ._containers import Container, Path
 from ._tensor import Tensor
 
 
@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Safetensors(Mapping[str, Tensor]):
+class Safetensors(Container):
     """An open safetensors file: a mapping that reads a Tensor each time that its name is looked up.
 
     `entries` has each name's dtype and shape, and `metadata` the file's text. Tensors outlive the file.
@@ -24,40 +24,13 @@ class Safetensors(Mapping[str, Tensor]):
     """
 
     def __init__(self, path: Path, device: str | None = None, *, mmap: bool = False) -> None:
-        self._path = os.fsdecode(path)
-        self._file: object = _core._safetensors_open(os.fsencode(path), device, mmap)
-        self.entries = {
-            name: Entry(dtype, shape) for name, dtype, shape in _core._safetensors_entries(self._file)
-        }
-        self.metadata = dict(_core._safetensors_metadata(self._file))
+        file = _core._safetensors_open(os.fsencode(path), device, mmap)
+        self.entries = {name: Entry(dtype, shape) for name, dtype, shape in _core._safetensors_entries(file)}
+        self.metadata = dict(_core._safetensors_metadata(file))
+        super().__init__(path, file, self.entries)
 
     def __getitem__(self, name: str) -> Tensor:
-        if (file := self._file) is None:
-            raise ValueError(f"{self._path!r} is closed")
-        if name not in self.entries and not (isinstance(name, str) and name.isprintable()):
-            raise KeyError(name)
-        return _core._safetensors_get(file, name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.entries)
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __repr__(self) -> str:
-        return f"<axfold.Safetensors {self._path!r} with {len(self)} tensors>"
-
-    def close(self) -> None:
-        self._file = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+        return _core._safetensors_get(self._file_for(name), name)
 
 
 def load_safetensors(path: Path, device: str | None = None, *, mmap: bool = False) -> dict[str, Tensor]:

@@ -156,9 +156,13 @@ bool watches_note_write(const axf_tensor *written);
 
 bool thread_count_init(PyObject *module);
 
-/* ---- safetensors.c ---- */
+/* ---- safetensors.c and npz.c ---- */
 
 bool safetensors_init(PyObject *module);
+bool npz_init(PyObject *module);
+
+/* As handle_new, for a tensor that a file was asked for by name. */
+PyObject *handle_or_key_error(axf_tensor *tensor);
 
 /* ---- partial.c ---- */
 

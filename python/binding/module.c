@@ -76,7 +76,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         PyModule_AddIntConstant(module, "max_rank", AXF_MAX_RANK) == 0 && numpy_init(module) &&
         devices_init(module) && handle_init(module) && capsules_init(module) && pytorch_init(module) &&
         formula_init(module) && partial_init(module) && thread_count_init(module) &&
-        safetensors_init(module) && functions_init(module))
+        safetensors_init(module) && npz_init(module) && functions_init(module))
         return module;
     Py_XDECREF(module);
     return NULL;

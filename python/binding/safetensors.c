@@ -1,4 +1,4 @@
-/* The calls of libaxfold_formats. An open file is a capsule, which each call holds while it lacks the GIL. */
+/* safetensors files. An open one is a capsule, which each call holds while it lacks the GIL. */
 #include "binding.h"
 
 #include <axfold/safetensors.h>
@@ -49,6 +49,14 @@ static PyObject *list_metadata(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return list;
 }
 
+PyObject *handle_or_key_error(axf_tensor *tensor) {
+    if (axf_status_of(tensor) != AXF_ERROR_INDEX)
+        return handle_new(tensor);
+    raise_last_error(PyExc_KeyError);
+    axf_free(tensor);
+    return NULL;
+}
+
 static PyObject *get_tensor(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule = NULL;
     const char *name = NULL;
@@ -59,11 +67,7 @@ static PyObject *get_tensor(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     axf_tensor *tensor = axf_safetensors_get(file, name);
     PyEval_RestoreThread(thread);
-    if (axf_status_of(tensor) != AXF_ERROR_INDEX)
-        return handle_new(tensor);
-    raise_last_error(PyExc_KeyError);
-    axf_free(tensor);
-    return NULL;
+    return handle_or_key_error(tensor);
 }
 
 /* Both are tuples of pairs, so no other thread can free what the C lists borrow. */

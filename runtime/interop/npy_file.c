@@ -37,13 +37,19 @@ static axf_status cut_short(const npy_file *file, size_t bytes) {
                 file->header.data_bytes);
 }
 
+static int read_bytes(const npy_file *file, void *bytes, size_t length, off_t place, size_t *count) {
+    if (file->is_stream && file->read)
+        return file->read(file->context, bytes, length, count);
+    return descriptor_read(file->descriptor, bytes, length, file->is_stream ? AT_POSITION : place, count);
+}
+
 /* ---- Opening ------------------------------------------------------------------------------------------- */
 
 static axf_status read_header(npy_file *file, off_t start) {
     unsigned char prefix[NPY_PREFIX_BYTES] = {0};
     size_t filled = 0;
     size_t more = 0;
-    int error = descriptor_read(file->descriptor, prefix, sizeof prefix, start, &filled);
+    int error = read_bytes(file, prefix, sizeof prefix, start, &filled);
     if (error != 0)
         return unreadable(file, error);
 
@@ -52,8 +58,7 @@ static axf_status read_header(npy_file *file, off_t start) {
     if (!bytes)
         return npy_no_memory(file, length);
     memcpy(bytes, prefix, sizeof prefix);
-    error = descriptor_read(file->descriptor, bytes + filled, length - filled,
-                            file->is_stream ? AT_POSITION : start + (off_t)filled, &more);
+    error = read_bytes(file, bytes + filled, length - filled, start + (off_t)filled, &more);
     axf_status status =
         error ? unreadable(file, error) : npy_parse_header(bytes, filled + more, &file->header);
     if (error == 0 && status != AXF_OK)
@@ -103,6 +108,39 @@ axf_status npy_file_open_standard_input(npy_file *file) {
     return begin_on(file, descriptor_duplicate(STDIN_FILENO));
 }
 
+axf_status npy_file_open_stream(npy_file *file, const char *name, axf_read_function *read, void *context) {
+    *file = (npy_file){.path = name, .descriptor = -1, .read = read, .context = context, .is_stream = true};
+    return read ? read_header(file, 0) : fail(AXF_ERROR_ARGUMENT, "the function that reads is NULL");
+}
+
+/* Gives the file a descriptor of its own for `bytes` of the caller's. */
+static axf_status share_part(npy_file *file, int descriptor, int64_t offset, int64_t bytes) {
+    if (offset < 0 || bytes < 0 || offset > INT64_MAX - bytes)
+        return fail(AXF_ERROR_ARGUMENT, "%" PRId64 " bytes at offset %" PRId64 " are not within any file",
+                    bytes, offset);
+    struct stat kind;
+    if (fstat(descriptor, &kind) == 0 && !S_ISREG(kind.st_mode))
+        return fail(AXF_ERROR_IO, "'%s' is no regular file", file->path);
+    file->descriptor = descriptor_duplicate(descriptor);
+    return file->descriptor < 0 ? unreadable(file, errno) : AXF_OK;
+}
+
+axf_status npy_file_open_at(npy_file *file, const char *name, int descriptor, int64_t offset,
+                            int64_t length) {
+    *file = (npy_file){.path = name};
+    axf_status status = share_part(file, descriptor, offset, length);
+    if (status != AXF_OK)
+        return status;
+    const npy_header *header = &file->header;
+    status = read_header(file, offset);
+    if (status == AXF_OK && header->data_offset + header->data_bytes > (size_t)length)
+        status =
+            cut_short(file, (size_t)length > header->data_offset ? (size_t)length - header->data_offset : 0);
+    if (status != AXF_OK)
+        close(file->descriptor);
+    return status;
+}
+
 axf_status npy_file_open_raw(npy_file *file, const char *name, int descriptor, int64_t offset,
                              const axf_npy_facts *facts) {
     axf_ints shape = {facts->shape, facts->rank};
@@ -110,9 +148,6 @@ axf_status npy_file_open_raw(npy_file *file, const char *name, int descriptor, i
     if (status != AXF_OK || (status = shape_check(shape, dtype_bytes(facts->dtype))) != AXF_OK)
         return status;
     int64_t bytes = shape_size(shape) * dtype_bytes(facts->dtype);
-    if (offset < 0 || offset > INT64_MAX - bytes)
-        return fail(AXF_ERROR_ARGUMENT, "%" PRId64 " bytes at offset %" PRId64 " are not within any file",
-                    bytes, offset);
     *file = (npy_file){.path = name,
                        .data_start = (size_t)offset,
                        .header = {.dtype = facts->dtype,
@@ -121,11 +156,7 @@ axf_status npy_file_open_raw(npy_file *file, const char *name, int descriptor, i
                                   .element_bytes = axf_dtype_size(facts->dtype),
                                   .data_bytes = (size_t)bytes}};
     memcpy(file->header.shape, facts->shape, sizeof facts->shape);
-    struct stat kind;
-    if (fstat(descriptor, &kind) == 0 && !S_ISREG(kind.st_mode))
-        return fail(AXF_ERROR_IO, "'%s' is no regular file", name);
-    file->descriptor = descriptor_duplicate(descriptor);
-    return file->descriptor < 0 ? unreadable(file, errno) : AXF_OK;
+    return share_part(file, descriptor, offset, bytes);
 }
 
 void npy_file_close(npy_file *file) {
@@ -138,8 +169,7 @@ void npy_file_close(npy_file *file) {
 
 static axf_status read_exactly(const npy_file *file, void *to, size_t place, size_t bytes) {
     size_t count = 0;
-    int error = descriptor_read(file->descriptor, to, bytes,
-                                file->is_stream ? AT_POSITION : (off_t)(file->data_start + place), &count);
+    int error = read_bytes(file, to, bytes, (off_t)(file->data_start + place), &count);
     return error != 0 ? unreadable(file, error) : count < bytes ? cut_short(file, place + count) : AXF_OK;
 }
 
@@ -163,8 +193,9 @@ static axf_status drain_to_memory(npy_file *file) {
 
 static axf_status drain_to_scratch(npy_file *file) {
     size_t total = file->header.data_bytes;
-    spool copy = descriptor_spool(file->descriptor, total);
-    close(file->descriptor);
+    spool copy = file->read ? spool_into(scratch_file(), file->read, file->context, total)
+                            : descriptor_spool(file->descriptor, total);
+    npy_file_close(file);
     file->descriptor = copy.descriptor;
     if (copy.write_error != 0)
         return fail(AXF_ERROR_IO, "the %zu bytes of '%s' fit neither in memory nor in '%s' (TMPDIR): %s",

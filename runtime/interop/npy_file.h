@@ -4,11 +4,13 @@
 
 #include "interop/npy_header.h"
 
-#include <axfold/axfold.h>
+#include <axfold/npy_stream.h>
 
 typedef struct npy_file {
     const char *path;
     int descriptor;
+    axf_read_function *read; /* of a stream that has no descriptor */
+    void *context;
     bool is_stream;         /* it can only be read on, and stands at the first element */
     bool shares_position;   /* with the caller, who reads on after the array */
     unsigned char *drained; /* a stream's data, if npy_file_take has put it in memory */
@@ -20,6 +22,8 @@ typedef struct npy_file {
  * by any name, and as standard input from where it stands. */
 axf_status npy_file_open(npy_file *file, const char *path);
 axf_status npy_file_open_standard_input(npy_file *file);
+axf_status npy_file_open_stream(npy_file *file, const char *name, axf_read_function *read, void *context);
+axf_status npy_file_open_at(npy_file *file, const char *name, int descriptor, int64_t offset, int64_t length);
 void npy_file_close(npy_file *file);
 
 /* As those, for elements at `offset` of an open regular file, which `facts` describes in place of a header. */

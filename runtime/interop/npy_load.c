@@ -14,6 +14,10 @@ struct axf_npy_reader {
     char path[];
 };
 
+static const char *name_or_default(const char *name) {
+    return name ? name : "the file";
+}
+
 static axf_ints shape_in(const npy_file *file) {
     return (axf_ints){file->header.shape, file->header.rank};
 }
@@ -81,6 +85,19 @@ axf_tensor *axf_load_npy_part(axf_device *device, const char *path, axf_ints sta
     return load(__func__, device, path, &start, shape, false);
 }
 
+axf_tensor *axf_load_npy_stream(axf_device *device, axf_read_function *read, void *context,
+                                const char *name) {
+    call self;
+    npy_file file = {0};
+    call_begin(&self, __func__, NULL, 0);
+    if (call_device(&self, device) &&
+        call_check(&self, npy_file_open_stream(&file, name_or_default(name), read, context))) {
+        load_from(&self, &file, NULL, (axf_ints){0}, false);
+        npy_file_close(&file);
+    }
+    return call_end(&self);
+}
+
 static axf_status check_size(const axf_npy_facts *facts) {
     if (facts && facts->size >= sizeof *facts)
         return AXF_OK;
@@ -89,17 +106,19 @@ static axf_status check_size(const axf_npy_facts *facts) {
     return AXF_ERROR_ARGUMENT;
 }
 
+static void describe(const npy_header *header, axf_npy_facts *facts) {
+    *facts = (axf_npy_facts){facts->size, header->dtype, header->fortran_order, header->rank, {0}};
+    memcpy(facts->shape, header->shape, (size_t)header->rank * sizeof *header->shape);
+}
+
 static axf_status open_described(npy_file *file, const char *path, bool is_standard_input,
                                  axf_npy_facts *facts) {
     axf_status status = check_size(facts);
     if (status == AXF_OK)
         status = is_standard_input ? npy_file_open_standard_input(file) : npy_file_open(file, path);
-    if (status != AXF_OK)
-        return status;
-    const npy_header *header = &file->header;
-    *facts = (axf_npy_facts){facts->size, header->dtype, header->fortran_order, header->rank, {0}};
-    memcpy(facts->shape, header->shape, (size_t)header->rank * sizeof *header->shape);
-    return AXF_OK;
+    if (status == AXF_OK)
+        describe(&file->header, facts);
+    return status;
 }
 
 axf_status axf_describe_npy(const char *path, axf_npy_facts *facts) {
@@ -110,50 +129,68 @@ axf_status axf_describe_npy(const char *path, axf_npy_facts *facts) {
     return fail_in(__func__, status);
 }
 
-static axf_npy_reader *new_reader(const char *path, bool map) {
-    size_t path_bytes = strlen(path) + 1;
-    axf_npy_reader *fresh = calloc(1, sizeof *fresh + path_bytes);
-    if (fresh) {
-        fresh->maps = map;
-        memcpy(fresh->path, path, path_bytes);
+axf_status axf_describe_npy_stream(axf_read_function *read, void *context, const char *name,
+                                   axf_npy_facts *facts) {
+    npy_file file = {0};
+    axf_status status = check_size(facts);
+    if (status == AXF_OK &&
+        (status = npy_file_open_stream(&file, name_or_default(name), read, context)) == AXF_OK)
+        describe(&file.header, facts);
+    return fail_in(__func__, status);
+}
+
+/* A reader whose file is yet to be opened. */
+static axf_status begin_reader(axf_npy_reader **reader, const char *path, bool map) {
+    if (!reader) {
+        fail(AXF_ERROR_ARGUMENT, "the place for the reader is NULL");
+        return AXF_ERROR_ARGUMENT;
     }
-    return fresh;
+    size_t path_bytes = strlen(path) + 1;
+    *reader = calloc(1, sizeof **reader + path_bytes);
+    if (!*reader) {
+        fail(AXF_ERROR_MEMORY, "out of memory");
+        return AXF_ERROR_MEMORY;
+    }
+    (*reader)->maps = map;
+    memcpy((*reader)->path, path, path_bytes);
+    return AXF_OK;
+}
+
+/* Frees it after a failure, when its file is closed. */
+static axf_status end_opening(const char *caller, axf_npy_reader **reader, axf_status status) {
+    if (status != AXF_OK && reader) {
+        free(*reader);
+        *reader = NULL;
+    }
+    return fail_in(caller, status);
 }
 
 axf_status axf_npy_open(const char *path, int map, axf_npy_facts *facts, axf_npy_reader **reader) {
-    if (!reader)
-        return fail(AXF_ERROR_ARGUMENT, "axf_npy_open: the place for the reader is NULL");
-    axf_npy_reader *fresh = new_reader(path ? path : "", map);
-    *reader = NULL;
-    if (!fresh)
-        return fail(AXF_ERROR_MEMORY, "axf_npy_open: out of memory");
-    axf_status status =
-        open_described(&fresh->file, path ? fresh->path : NULL, path && strcmp(path, "-") == 0, facts);
-    if (status != AXF_OK)
-        free(fresh);
-    else if ((status = npy_file_take(&fresh->file, COPIES_FOR_PARTS)) != AXF_OK)
-        axf_npy_close(fresh);
-    else
-        *reader = fresh;
-    return fail_in(__func__, status);
+    axf_status status = begin_reader(reader, path ? path : "", map);
+    if (status == AXF_OK)
+        status = open_described(&(*reader)->file, path ? (*reader)->path : NULL,
+                                path && strcmp(path, "-") == 0, facts);
+    if (status == AXF_OK && (status = npy_file_take(&(*reader)->file, COPIES_FOR_PARTS)) != AXF_OK)
+        npy_file_close(&(*reader)->file);
+    return end_opening(__func__, reader, status);
 }
 
 axf_status axf_npy_open_raw(int descriptor, int64_t offset, const char *name, int map,
                             const axf_npy_facts *facts, axf_npy_reader **reader) {
-    if (!reader)
-        return fail(AXF_ERROR_ARGUMENT, "axf_npy_open_raw: the place for the reader is NULL");
-    axf_npy_reader *fresh = new_reader(name ? name : "the file", map);
-    *reader = NULL;
-    if (!fresh)
-        return fail(AXF_ERROR_MEMORY, "axf_npy_open_raw: out of memory");
-    axf_status status = check_size(facts);
+    axf_status status = begin_reader(reader, name_or_default(name), map);
+    if (status == AXF_OK && (status = check_size(facts)) == AXF_OK)
+        status = npy_file_open_raw(&(*reader)->file, (*reader)->path, descriptor, offset, facts);
+    return end_opening(__func__, reader, status);
+}
+
+axf_status axf_npy_open_at(int descriptor, int64_t offset, int64_t length, const char *name, int map,
+                           axf_npy_facts *facts, axf_npy_reader **reader) {
+    axf_status status = begin_reader(reader, name_or_default(name), map);
+    if (status == AXF_OK && (status = check_size(facts)) == AXF_OK)
+        status = npy_file_open_at(&(*reader)->file, (*reader)->path, descriptor, offset, length);
     if (status == AXF_OK)
-        status = npy_file_open_raw(&fresh->file, fresh->path, descriptor, offset, facts);
-    if (status == AXF_OK)
-        *reader = fresh;
-    else
-        free(fresh);
-    return fail_in(__func__, status);
+        describe(&(*reader)->file.header, facts);
+    return end_opening(__func__, reader, status);
 }
 
 axf_tensor *axf_npy_read(const axf_npy_reader *reader, axf_device *device, axf_ints start, axf_ints shape) {

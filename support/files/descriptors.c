@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,6 +89,31 @@ int descriptor_open(const char *path) {
     return descriptor;
 }
 
+static ssize_t peek_pipe(int descriptor, void *bytes, size_t length) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    ssize_t count = tee(descriptor, ends[1], length, 0);
+    count = count > 0 ? read(ends[0], bytes, (size_t)count) : count;
+    close(ends[0]);
+    close(ends[1]);
+    return count;
+}
+
+size_t descriptor_peek(int descriptor, void *bytes, size_t length) {
+    struct stat facts;
+    if (descriptor < 0 || fstat(descriptor, &facts) != 0)
+        return 0;
+    ssize_t count;
+    do
+        count = S_ISFIFO(facts.st_mode)   ? peek_pipe(descriptor, bytes, length)
+                : S_ISSOCK(facts.st_mode) ? recv(descriptor, bytes, length, MSG_PEEK)
+                : S_ISREG(facts.st_mode)  ? pread(descriptor, bytes, length, lseek(descriptor, 0, SEEK_CUR))
+                                          : 0;
+    while (count < 0 && may_try_again(descriptor, POLLIN));
+    return count > 0 ? (size_t)count : 0;
+}
+
 const char *scratch_folder(void) {
     const char *folder = secure_getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
@@ -105,20 +131,26 @@ int scratch_file(void) {
     return descriptor;
 }
 
-spool descriptor_spool(int stream, size_t length) {
+spool spool_into(int file, int (*read_next)(void *context, void *bytes, size_t length, size_t *count),
+                 void *context, size_t length) {
     enum { BUFFER_BYTES = 1 << 20 };
+    spool copy = {.descriptor = file, .write_error = file < 0 ? errno : 0};
     void *buffer = malloc(BUFFER_BYTES);
-    if (!buffer)
-        return (spool){.descriptor = -1, .read_error = ENOMEM};
-    spool copy = {.descriptor = scratch_file()};
-    copy.write_error = copy.descriptor < 0 ? errno : 0;
+    copy.read_error = buffer ? 0 : ENOMEM;
     for (size_t more = BUFFER_BYTES; more == BUFFER_BYTES && !copy.read_error && !copy.write_error;
          copy.count += more) {
         size_t left = length - copy.count;
-        copy.read_error =
-            descriptor_read(stream, buffer, left < BUFFER_BYTES ? left : BUFFER_BYTES, AT_POSITION, &more);
-        copy.write_error = descriptor_write(copy.descriptor, buffer, more, AT_POSITION);
+        copy.read_error = read_next(context, buffer, left < BUFFER_BYTES ? left : BUFFER_BYTES, &more);
+        copy.write_error = copy.read_error ? 0 : descriptor_write(file, buffer, more, AT_POSITION);
     }
     free(buffer);
     return copy;
+}
+
+static int read_on(void *stream, void *bytes, size_t length, size_t *count) {
+    return descriptor_read(*(int *)stream, bytes, length, AT_POSITION, count);
+}
+
+spool descriptor_spool(int stream, size_t length) {
+    return spool_into(scratch_file(), read_on, &stream, length);
 }

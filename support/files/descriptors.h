@@ -22,6 +22,10 @@ int descriptor_named(const char *path);
 int descriptor_duplicate(int descriptor);
 int descriptor_open(const char *path);
 
+/* Copies a descriptor's next bytes and leaves them to be read, and gives their count. It waits for a pipe or a socket, but
+ * for no more than its first byte. It gives 0 where it cannot peek, as on a terminal. */
+size_t descriptor_peek(int descriptor, void *bytes, size_t length);
+
 /* A file with no name in scratch_folder(), open for reading and writing; or -1, with errno set. */
 int scratch_file(void);
 const char *scratch_folder(void);
@@ -34,5 +38,9 @@ typedef struct spool {
 
 /* Copies a stream's next `length` bytes, or all that it has left, to a scratch file. */
 spool descriptor_spool(int stream, size_t length);
+
+/* The same for any stream, into a file that the caller has just made, or has failed to and left errno set. */
+spool spool_into(int file, int (*read_next)(void *context, void *bytes, size_t length, size_t *count),
+                 void *context, size_t length);
 
 #endif

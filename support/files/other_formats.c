@@ -22,8 +22,8 @@ static const struct {
     other_format format;
 } signatures[] = {
     {AT(0, "PK\3\4"),
-     {"a zip archive", ": if it is a .npz, unzip it and name one of the .npy files inside; if it is "
-                       "from torch.save, write a tensor with numpy.save"}},
+     {"a zip archive", ", not .npy: if it is a .npz, use axf_npz_open, or in the command name an array as "
+                       "FILE/TENSOR"}},
     {AT(0, "PK\5\6"), {"a zip archive (.npz) with nothing in it", ""}},
     {AT(0, "CDF\1"), CONVERT("a netCDF file", "netCDF4 or xarray")},
     {AT(0, "CDF\2"), CONVERT("a netCDF file", "netCDF4 or xarray")},
@@ -57,6 +57,16 @@ bool starts_as_safetensors(const unsigned char *bytes, size_t length) {
     return length > 8 && memcmp(bytes + 4, "\0\0\0\0{", 5) == 0;
 }
 
+bool starts_as_npy(const unsigned char *bytes, size_t length) {
+    return length >= 6 && memcmp(bytes, "\x93NUMPY", 6) == 0;
+}
+
+/* With a member, or with the end of an empty list. */
+bool starts_as_zip(const unsigned char *bytes, size_t length) {
+    return length >= 4 && (memcmp(bytes, "PK\3\4", 4) == 0 || memcmp(bytes, "PK\5\6", 4) == 0) &&
+           !starts_as_safetensors(bytes, length);
+}
+
 const other_format *format_of_contents(const unsigned char *bytes, size_t length) {
     static const other_format safetensors = {
         "a safetensors file",
@@ -68,6 +78,11 @@ const other_format *format_of_contents(const unsigned char *bytes, size_t length
             memcmp(bytes + signatures[at].place, signatures[at].magic, signatures[at].length) == 0)
             return &signatures[at].format;
     return NULL;
+}
+
+const char *kind_of_contents(const unsigned char *bytes, size_t length) {
+    const other_format *other = format_of_contents(bytes, length);
+    return other ? other->what : starts_as_npy(bytes, length) ? "a .npy file" : length == 0 ? "empty" : NULL;
 }
 
 bool is_zarr_store(int folder) {

@@ -13,7 +13,12 @@ typedef struct other_format {
 /* Of a file that starts so, or NULL. */
 const other_format *format_of_contents(const unsigned char *bytes, size_t length);
 
+/* Its `what`, and also for a .npy file and for an empty one; or NULL. */
+const char *kind_of_contents(const unsigned char *bytes, size_t length);
+
+bool starts_as_npy(const unsigned char *bytes, size_t length);
 bool starts_as_safetensors(const unsigned char *bytes, size_t length);
+bool starts_as_zip(const unsigned char *bytes, size_t length);
 
 /* `folder` is a descriptor. */
 bool is_zarr_store(int folder);

@@ -3,6 +3,9 @@
 
 #include "../../runtime/interop/free_memory.c" /* NOLINT(bugprone-suspicious-include): it is not exported */
 
+#include <axfold/npy_stream.h>
+
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
@@ -225,6 +228,36 @@ TEST(elements_with_no_header_are_read_at_their_offset) {
     axf_npy_close(late);
     facts.rank = AXF_MAX_RANK + 1;
     FAILS(axf_npy_open_raw(0, 0, NULL, 0, &facts, &reader), AXF_ERROR_SHAPE, "33");
+}
+
+static int read_from(void *stream, void *bytes, size_t length, size_t *count) {
+    *count = fread(bytes, 1, length, stream);
+    return ferror(stream) ? EIO : 0;
+}
+
+TEST(arrays_are_read_from_a_stream_and_from_inside_a_file) {
+    static const char npy[] =
+        "\x93NUMPY\1\0\x36\0{'descr':'>i2','fortran_order':False,'shape':(2,)}   \n\0\1\0\2";
+    enum { BYTES = sizeof npy - 1 };
+    FILE *stream = tmpfile();
+    CHECK(fwrite(npy, 1, BYTES, stream) + fwrite(npy, 1, BYTES, stream) == (size_t)2 * BYTES &&
+          fseek(stream, 0, SEEK_SET) == 0);
+    axf_npy_facts facts = {sizeof facts};
+    HOLDS(axf_load_npy_stream(device, read_from, stream, "two"), "int16 [1, 2]");
+    OK(axf_describe_npy_stream(read_from, stream, "two", &facts));
+    CHECK(facts.dtype == AXF_INT16 && facts.shape[0] == 2 && ftell(stream) == 2 * BYTES - 4);
+    FAILS(axf_load_npy_stream(device, read_from, stream, "two"), AXF_ERROR_FORMAT,
+          "'two' is not a .npy file");
+    FAILS(axf_load_npy_stream(device, NULL, NULL, NULL), AXF_ERROR_ARGUMENT, "NULL");
+
+    axf_npy_reader *reader = NULL;
+    FAILS(axf_npy_open_at(fileno(stream), 0, BYTES - 1, "two", 1, &facts, &reader), AXF_ERROR_FORMAT,
+          "3 of its 4 bytes");
+    FAILS(axf_npy_open_at(fileno(stream), 0, -1, "two", 1, &facts, &reader), AXF_ERROR_ARGUMENT, "-1 bytes");
+    OK(axf_npy_open_at(fileno(stream), BYTES, BYTES, "two", 1, &facts, &reader));
+    fclose(stream);
+    HOLDS(axf_npy_read(reader, device, AXF_INTS(1), AXF_SHAPE(1)), "int16 [2]");
+    axf_npy_close(reader);
 }
 
 TEST(a_file_is_replaced_only_by_a_commit_of_every_element) {

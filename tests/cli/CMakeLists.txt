@@ -2,8 +2,10 @@ foreach(subject usage operations reading printing output streams pieces rolling 
   axfold_add_pytest(cli_${subject} test_${subject}.py)
 endforeach()
 
+foreach(format IN LISTS axfold_formats_built)
+  axfold_add_pytest(cli_${format} test_${format}.py)
+endforeach()
 if(TARGET axfold_formats)
-  axfold_add_pytest(cli_safetensors test_safetensors.py)
   add_executable(axfold_without_formats ${PROJECT_SOURCE_DIR}/cli/main.c $<TARGET_OBJECTS:axfold_formats_absent>)
   set_target_properties(axfold_without_formats PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(axfold_without_formats PRIVATE axfold_command)

@@ -17,9 +17,6 @@ CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 SAMPLE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
 FOREIGN_FILES = {
-    "libnpy_test.npz": "archive",
-    "libnpy_test_compressed.npz": "archive",
-    "npyio_data_float64_corder.npz": "archive",
     "libnpy_unicode.npy": "strings",
     "ndarray_example_c64_little_endian_standard.npy": "complex",
     "npyz_structured.npy": "records",
@@ -36,7 +33,7 @@ def with_shape(shape, data=b""):
 
 @pytest.mark.filterwarnings("ignore:Reading `.npy`")
 def test_files_of_other_writers():
-    paths = [path for path in data_file("npy").iterdir() if path.name not in FOREIGN_FILES]
+    paths = [path for path in data_file("npy").glob("*.npy") if path.name not in FOREIGN_FILES]
     assert len(paths) >= 17
     for path in paths:
         assert_same(array_of(*ELEMENTS, path), np.load(path))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import AXFOLD, BUILD, complaint_of, output_of, safetensors_bytes, text_of
+from command import AXFOLD, BUILD, complaint_of, output_of, run, safetensors_bytes, text_of
 
 X = np.float32([[1, 2, 3], [4, 5, 6]])
 
@@ -113,10 +113,12 @@ def test_a_build_without_the_library_says_what_is_missing():
 
 def test_the_manuals_examples_print_what_it_shows():
     save("model.safetensors", {"fc.bias": X[0, :2], "fc.weight": X}, metadata={"format": "pt"})
+    np.savez("run.npz", loss=[0.5, 0.25], step=[1, 2])
     manual = (Path(__file__).parents[2] / "docs/files.md").read_text()
     examples = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
     assert examples
-    for line, shown in examples:
+    lacks_npz = b"libzip-dev" in run("list", "run.npz").stderr
+    for line, shown in (each for each in examples if not (lacks_npz and ".npz" in each[0])):
         done = subprocess.run(
             line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": str(AXFOLD.parent)}
         )

@@ -1,7 +1,7 @@
 axfold_add_pytest(example_first test_first.py)
 axfold_add_pytest(example_digits test_digits.py)
 axfold_add_pytest(example_sst test_sst.py)
-if(TARGET axfold_formats)
+if(safetensors IN_LIST axfold_formats_built)
   axfold_add_pytest(example_gpt2 test_gpt2.py ENVIRONMENT SANITIZED=${AXFOLD_SANITIZE})
 endif()
 

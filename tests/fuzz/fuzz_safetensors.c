@@ -4,10 +4,6 @@
 #include <axfold/safetensors.h>
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define PICK(list) (list)[pick(&seed, sizeof(list) / sizeof *(list))]
 
 enum { MOST_TENSORS = 64 };
 
@@ -23,7 +19,7 @@ static size_t write_valid_input(uint8_t *bytes, size_t capacity, unsigned seed) 
     char *text = (char *)bytes + 8;
     if (capacity < 1024)
         return 0;
-    int length = sprintf(text, "%s", PICK(starts)), end = 0;
+    int length = sprintf(text, "%s", PICK(&seed, starts)), end = 0;
     for (unsigned left = 1 + pick(&seed, 3); left > 0; left--) {
         unsigned type = pick(&seed, sizeof types / sizeof *types),
                  shape = pick(&seed, sizeof shapes / sizeof *shapes);
@@ -31,7 +27,7 @@ static size_t write_valid_input(uint8_t *bytes, size_t capacity, unsigned seed) 
         end += types[type].size * shapes[shape].size;
         length += sprintf(
             text + length, "\"%s%u\":{\"dtype\":\"%s\",\"shape\":[%s],\"data_offsets\":[%d,%d]}%c",
-            PICK(names), left, types[type].text, shapes[shape].text, begin, end, left > 1 ? ',' : '}');
+            PICK(&seed, names), left, types[type].text, shapes[shape].text, begin, end, left > 1 ? ',' : '}');
     }
     memcpy(bytes, &(uint64_t){(uint64_t)length}, 8);
     for (int at = 0; at < end; at++)
@@ -39,24 +35,8 @@ static size_t write_valid_input(uint8_t *bytes, size_t capacity, unsigned seed) 
     return 8 + (size_t)length + (size_t)end;
 }
 
-typedef struct memory_file {
-    int descriptor;
-    char path[32];
-} memory_file;
-
-static memory_file new_file(void) {
-    memory_file file = {memfd_create("safetensors", 0)};
-    (void)snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
-    return file;
-}
-
-static void require_one_line(void) {
-    for (const char *at = axf_last_error(); *at; at++)
-        require((unsigned char)*at >= ' ' && *at != 0x7f, "a message has a control character");
-}
-
 static void check_saved(const axf_named_tensor *tensors, int64_t count, axf_metadata metadata) {
-    memory_file copy = new_file();
+    memory_file copy = new_file("", 0);
     require(axf_save_safetensors(tensors, count, &metadata, copy.path) == AXF_OK, "it cannot be saved");
     axf_safetensors *again = axf_safetensors_open(reference(), copy.path);
     require(axf_safetensors_status(again) == AXF_OK && axf_safetensors_count(again) == count &&
@@ -94,8 +74,7 @@ static void check_opened(const axf_safetensors *file, const uint8_t *bytes, size
 }
 
 static void check_bytes(const uint8_t *bytes, size_t size) {
-    memory_file input = new_file();
-    require(write(input.descriptor, bytes, size) == (ssize_t)size, "the input cannot be made a file");
+    memory_file input = new_file(bytes, size);
     axf_scope *scope = axf_scope_begin();
     axf_safetensors *file = axf_safetensors_map(reference(), input.path);
     axf_status status = axf_safetensors_status(file);

@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
@@ -36,6 +38,25 @@ static void require(bool holds, const char *what) {
 static unsigned pick(unsigned *seed, unsigned count) {
     *seed = *seed * 1664525 + 1013904223;
     return (*seed >> 16) % count;
+}
+
+#define PICK(seed, list) (list)[pick(seed, sizeof(list) / sizeof *(list))]
+
+static inline void require_one_line(void) {
+    for (const char *at = axf_last_error(); *at; at++)
+        require((unsigned char)*at >= ' ' && *at != 0x7f, "a message has a control character");
+}
+
+typedef struct memory_file {
+    int descriptor;
+    char path[32];
+} memory_file;
+
+static inline memory_file new_file(const void *bytes, size_t size) {
+    memory_file file = {memfd_create("input", 0)};
+    require(write(file.descriptor, bytes, size) == (ssize_t)size, "the input cannot be made a file");
+    (void)snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
+    return file;
 }
 
 #endif

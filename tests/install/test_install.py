@@ -189,10 +189,14 @@ def test_a_program_builds_with_the_mpi_component(prefix, tmp_path):
 
 
 def test_the_manuals_program_builds_with_the_formats_component(prefix, libraries, tmp_path):
-    if not (libraries / "libaxfold_formats.so").exists():
-        pytest.skip("Jansson is absent")
-    [listing] = re.findall(r"```c\n(.*?)```", (SOURCE / "docs/files.md").read_text(), re.DOTALL)
-    (tmp_path / "files.c").write_text(f"#include <axfold/safetensors.h>\nint main(void) {{\n{listing}}}\n")
+    library = libraries / "libaxfold_formats.so"
+    if not library.exists() or not {"libjansson", "libzip"} <= needed_by(library):
+        pytest.skip("Jansson or libzip is absent")
+    listings = re.findall(r"```c\n(.*?)```", (SOURCE / "docs/files.md").read_text(), re.DOTALL)
+    body = "".join(f"{{\n{listing}}}\n" for listing in listings)
+    includes = "#include <axfold/npz.h>\n#include <axfold/safetensors.h>\n"
+    (tmp_path / "files.c").write_text(f"{includes}int main(void) {{\n{body}}}\n")
+    np.savez(tmp_path / "run.npz", loss=[0.5, 0.25], step=[1, 2])
     (tmp_path / "CMakeLists.txt").write_text("""
         cmake_minimum_required(VERSION 3.22)
         project(files C)
@@ -204,14 +208,14 @@ def test_the_manuals_program_builds_with_the_formats_component(prefix, libraries
     run(CMAKE, "--build", tmp_path / "build")
     other = build_with_pkg_config(libraries, tmp_path / "files.c", tmp_path / "files", "axfold-formats")
     for program in (tmp_path / "build/files", other):
-        assert run(program, env={}, cwd=tmp_path).splitlines() == re.findall(r"// (.*)", listing)
+        assert run(program, env={}, cwd=tmp_path).splitlines() == re.findall(r"// (.*)", body)
 
 
 def test_the_library_exports_what_its_headers_declare(prefix, libraries):
     headers = "".join(path.read_text() for path in (prefix / "include/axfold").glob("*.h"))
     declared = set(re.findall(r"^AXF_API [^;(]*?(axf_\w+)\(", headers, re.MULTILINE))
     of_mpi = {name for name in declared if name.startswith("axf_mpi_")}
-    of_formats = {name for name in declared if "safetensors" in name}
+    of_formats = {name for name in declared if "safetensors" in name or "npz" in name}
     assert exported_by(libraries / "libaxfold.so") == declared - of_mpi - of_formats - {"axf_plugin_entry"}
     for library in libraries.glob("libaxfold_formats.so"):
         assert exported_by(library) == of_formats

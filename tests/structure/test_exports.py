@@ -9,7 +9,7 @@ import pytest
 BUILD = Path(os.environ["AXFOLD_BUILD_DIR"])
 CALLERS = {
     "libaxfold.so": os.environ["AXFOLD_CALLERS"].split(":"),
-    "libaxfold_formats.so": ["test_safetensors"],
+    "libaxfold_formats.so": ["test_npz", "test_safetensors"],
     "libaxfold_mpi.so": ["mpi_ranks"],
 }
 
@@ -28,9 +28,10 @@ def uncalled(library, programs):
 @pytest.mark.parametrize("name", CALLERS)
 def test_each_exported_function_is_called(name):
     library = BUILD / "lib" / name
-    if name != "libaxfold.so" and not library.exists():
-        pytest.skip(f"{name} was not built")
-    assert sorted(uncalled(library, [BUILD / "tests" / program for program in CALLERS[name]])) == []
+    programs = [BUILD / "tests" / program for program in CALLERS[name]]
+    if name != "libaxfold.so" and not all(program.exists() for program in programs):
+        pytest.skip(f"{name} was not built whole")
+    assert sorted(uncalled(library, programs)) == []
 
 
 def test_a_function_with_no_caller_is_found():

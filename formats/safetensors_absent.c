@@ -1,4 +1,4 @@
-/* What the command and Python link where libaxfold_formats is left out: no file opens, and the message says why. */
+/* What is linked where Jansson is left out: no file opens, and the message says why. */
 #include "files/failure.h"
 
 #include <axfold/safetensors.h>
