@@ -261,8 +261,8 @@ typedef struct axf_sliding_task {
  *
  * Each task has rank 2 and the same number of rows. It is a reduce of shape [rows, length], or a broadcast of that shape
  * or of [rows, 1], with stride 0 in a dimension of length 1. A reduce is a sum in tree order, a count, a min or a max, of
- * whole rows. It has no state and does not accumulate. A tensor that overlaps the `out` of any of the tasks has exactly
- * its `memory`, `offset`, dtype and strides. */
+ * whole rows, and has no state. No `x` is random. A tensor that overlaps the `out` of any of the tasks has exactly its
+ * `memory`, `offset`, dtype and strides. A device with `slab_bytes` gets slabs, and never this task. */
 #define AXF_MAX_PASSES_TASKS 16
 
 typedef struct axf_passes_task {

@@ -41,6 +41,33 @@ static void draw_device_check(draft *self) {
     test->shape = (list){1, {draw_length(self, self->budget)}};
 }
 
+/* Rows that lie side by side, which are those that reach the slot `passes` whole. A plugin may keep a row in a few
+ * lanes, a warp or a block, and load it by vectors or not. */
+static const char *const passes_cases[] = {
+    "call name=var shape=70,3 axes=1 x=float32",
+    "call name=var shape=9,768 axes=1 x=float32",
+    "call name=std shape=3,5,50 axes=2 x=float64:data=special",
+    "call name=var shape=5,130 axes=1 skip_nan x=float32:data=holes",
+    "call name=var shape=5,72 axes=1 x=int16 y=float64:zero=0:data=positive mask=bool",
+    "call name=softmax shape=37,20 axes=1 x=float32:data=special",
+    "call name=softmax shape=2,9001 axes=1 x=float32",
+    "call name=softmax shape=3,1032 axes=1 x=float16 mask=bool",
+    "call name=softmax shape=4,100 axes=1 x=float32:pad=4 out=float32:pad=8",
+    "call name=log_softmax shape=3,2500 axes=1 x=bfloat16:data=ties",
+    "call name=logsumexp shape=1,1025 axes=1 x=float32:data=special step=mul a=immediate",
+    "call name=vector_norm shape=6,260 axes=1 halves=4 x=float32:data=tiny",
+    "call name=vector_norm shape=6,33 axes=1 halves=-2 x=float32",
+    "gradient name=softmax shape=5,64 axes=1 x=float32",
+    "gradient name=var shape=5,8,6 axes=1,2 x=float32",
+    "gradient name=layer_norm shape=11,384 x=float32 y=float32 z=float32",
+    "call name=rms_norm shape=3,4096 x=bfloat16 y=bfloat16",
+};
+
+static void draw_passes(draft *self) {
+    text unused = {0};
+    (void)read_case(passes_cases[self->cell % COUNT_OF(passes_cases)], self->test, &unused);
+}
+
 enum { DTYPE_PAIRS = (AXF_DTYPE_END - 1) * (AXF_DTYPE_END - 1) };
 
 /* What the rest depends on comes first, so that the first failure is near its cause. */
@@ -81,6 +108,7 @@ static const struct {
     {draw_fused, 160, 2400, 60000},
     {draw_sort, 104, 2080, 2048},
     {draw_long_sort, 3, 26, 400000},
+    {draw_passes, COUNT_OF(passes_cases), 8 * COUNT_OF(passes_cases), 0},
 };
 
 static const char *const large_cases[] = {

@@ -226,6 +226,49 @@ static axf_status sort(const axf_context *context, const axf_task *task) {
     return AXF_OK;
 }
 
+/* ---- Passes: all of them over one row, and then the next -------------------------------------------------- */
+
+/* An operand that starts at a later row. */
+static const axf_operand *from_row(const axf_operand *whole, int64_t row, axf_operand *moved) {
+    if (!whole || (whole->kind != AXF_OPERAND_TENSOR && whole->kind != AXF_OPERAND_POSITION))
+        return whole;
+    *moved = *whole;
+    moved->offset +=
+        row * whole->strides[0] * (whole->kind == AXF_OPERAND_TENSOR ? axf_element_bytes(whole->dtype) : 1);
+    return moved;
+}
+
+static axf_status run_row(const axf_context *context, const axf_task *whole, int64_t row) {
+    axf_operand moved[4 + 2 * AXF_MAX_TASK_STEPS], *next = moved;
+    axf_task_step steps[AXF_MAX_TASK_STEPS];
+    const int64_t shape[] = {1, whole->shape[1]};
+    axf_task task = *whole;
+    task.shape = shape;
+    task.steps = steps;
+    task.step_size = sizeof *steps;
+    task.out = from_row(whole->out, row, next++);
+    task.x = from_row(whole->x, row, next++);
+    task.mask = from_row(whole->mask, row, next++);
+    task.divisor = from_row(whole->divisor, row, next++);
+    for (int32_t number = 0; number < task.step_count; number++) {
+        steps[number] = *axf_task_step_at(whole, number);
+        steps[number].a = from_row(steps[number].a, row, next++);
+        steps[number].b = from_row(steps[number].b, row, next++);
+    }
+    return task.kernel == AXF_KERNEL_REDUCE ? reduce(context, &task) : broadcast(context, &task);
+}
+
+static axf_status passes(const axf_context *context, const axf_passes_task *all) {
+    for (int32_t number = 0; number < all->count; number++)
+        if (!axf_task_is_known(context, all->tasks[number]))
+            return AXF_UNSUPPORTED;
+    axf_status status = AXF_OK;
+    for (int64_t row = 0; row < all->tasks[0]->shape[0]; row++)
+        for (int32_t number = 0; number < all->count && status == AXF_OK; number++)
+            status = run_row(context, all->tasks[number], row);
+    return status;
+}
+
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     (void)host;
     static const axf_plugin table = {
@@ -238,6 +281,7 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
         .scatter = scatter,
         .gather = gather,
         .sort = sort,
+        .passes = passes,
     };
     return &table;
 }

@@ -97,20 +97,51 @@ COLD static axf_status run_logged(axf_device *device, axf_kernel kernel, const a
     return status;
 }
 
-axf_status dispatch_try(axf_device *device, const axf_task *task) {
+static axf_status ask_support(const axf_device *device, const axf_task *task) {
     const axf_plugin *plugin = device->context.plugin;
-    axf_kernel kernel = slot_for(plugin, task);
-    if (!kernel || task->abi_minor > plugin->abi_minor ||
-        (plugin->formula_revision < AXF_FORMULA_REVISION &&
-         plugin->formula_revision < formula_revision_of(task)))
+    if (task->abi_minor > plugin->abi_minor || (plugin->formula_revision < AXF_FORMULA_REVISION &&
+                                                plugin->formula_revision < formula_revision_of(task)))
         return AXF_UNSUPPORTED;
-    axf_status status = plugin->supports ? plugin->supports(&device->context, task) : AXF_OK;
-    if (status == AXF_OK)
-        status = settings_get()->log ? run_logged(device, kernel, task) : kernel(&device->context, task);
+    return plugin->supports ? plugin->supports(&device->context, task) : AXF_OK;
+}
+
+static axf_status take_answer(const axf_device *device, axf_status status) {
     if (status != AXF_UNSUPPORTED)
         return host_check(device->name, status);
     host_forget_reason();
     return status;
+}
+
+axf_status dispatch_try(axf_device *device, const axf_task *task) {
+    axf_kernel kernel = slot_for(device->context.plugin, task);
+    if (!kernel)
+        return AXF_UNSUPPORTED;
+    axf_status status = ask_support(device, task);
+    if (status == AXF_OK)
+        status = settings_get()->log ? run_logged(device, kernel, task) : kernel(&device->context, task);
+    return take_answer(device, status);
+}
+
+COLD static axf_status run_passes_logged(axf_device *device, const axf_passes_task *all) {
+    const int64_t start = nanoseconds();
+    axf_status status = device->context.plugin->passes(&device->context, all);
+    if (status == AXF_OK && device->context.plugin->synchronize)
+        status = device->context.plugin->synchronize(&device->context);
+    const int64_t microseconds = (nanoseconds() - start) / 1000;
+    for (int32_t at = 0; at < all->count && status == AXF_OK; at++)
+        host_table.log("%s: %s: pass %d of %d, together %" PRId64 " us", device->name,
+                       describe(all->tasks[at]).text, at + 1, all->count, microseconds);
+    return status;
+}
+
+axf_status dispatch_passes(axf_device *device, const axf_passes_task *all) {
+    axf_status status = AXF_OK;
+    for (int32_t at = 0; at < all->count && status == AXF_OK; at++)
+        status = ask_support(device, all->tasks[at]);
+    if (status == AXF_OK)
+        status = settings_get()->log ? run_passes_logged(device, all)
+                                     : device->context.plugin->passes(&device->context, all);
+    return take_answer(device, status);
 }
 
 static axf_status run_on_host(axf_device *instead_of, const axf_task *task) {

@@ -187,8 +187,10 @@ static void find_in_rows(call *self, loss *own) {
         own->on_target = call_per_group(self, term, term->work_type);
     if (own->smoothing > 0)
         own->on_all = call_per_group(self, term, term->work_type);
+    call_begin_passes(self, term);
     if (call_ok(self))
         self->status = slabs_run(term, find_in_slab, own);
+    call_end_passes(self);
 }
 
 static double even_share(double smoothing, const job *term) {

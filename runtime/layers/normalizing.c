@@ -185,8 +185,10 @@ axf_tensor *norm_run(call *self, const norm *given) {
     complete_parts(self, &term, &all.parts);
     if (call_records(self, &term))
         record_norm(self, given, &term, &all.parts);
+    call_begin_passes(self, &term);
     if (call_ok(self))
         self->status = given->var ? normalize_slab(&term, &all) : slabs_run(&term, normalize_slab, &all);
+    call_end_passes(self);
     return assemble_end(self, whole);
 }
 
@@ -444,8 +446,10 @@ void normalizing_gradient(pass *self) {
     const bool leaves_sums = all.spatial || all.block_rows;
     if (!leaves_sums)
         give_to_parameters(self, &all, var);
+    call_begin_passes(own, term);
     if (call_ok(own))
         own->status = back_through_all(&all);
+    call_end_passes(own);
     if (leaves_sums)
         give_to_parameters(self, &all, var);
     if (of_x && call_ok(own))

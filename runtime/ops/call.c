@@ -2,6 +2,7 @@
 
 #include "backend/memory.h"
 #include "backend/versions.h"
+#include "plan/backlog.h"
 #include "plan/overlap.h"
 
 #include <stdarg.h>
@@ -82,6 +83,7 @@ static void enter(call *self, const char *name, const axf_options *options, opti
     self->mode = axf_float_mode_enter();
     self->result = NULL;
     self->node = NULL;
+    self->backlog = NULL;
     self->status = options_read(&self->options, options, taken);
 }
 
@@ -148,7 +150,25 @@ axf_tensor *call_new(call *self, axf_dtype dtype, axf_ints shape) {
 
 void call_run(call *self, const job *work) {
     if (call_ok(self))
-        self->status = job_run(work);
+        self->status = self->backlog ? backlog_add(self->backlog, work) : job_run(work);
+}
+
+void call_begin_passes(call *self, const job *term) {
+    if (call_ok(self) && device_takes_backlogs(term->device))
+        self->backlog = backlog_new(term);
+}
+
+void call_catch_up(call *self) {
+    if (self->backlog && call_ok(self))
+        self->status = backlog_run(self->backlog);
+}
+
+void call_end_passes(call *self) {
+    if (!self->backlog)
+        return;
+    call_catch_up(self);
+    backlog_free(self->backlog);
+    self->backlog = NULL;
 }
 
 void call_run_into(call *self, source out, job *work) {
@@ -206,6 +226,7 @@ source call_result(call *self, const job *work, axf_dtype dtype) {
 }
 
 void call_record(call *self, const record *made, const job *work) {
+    call_catch_up(self);
     if (call_records(self, work))
         self->status = record_make(self->name, made, work, &self->node);
 }

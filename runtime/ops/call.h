@@ -19,6 +19,7 @@ typedef struct call {
     axf_float_mode mode;
     axf_tensor *result;
     trace *node;
+    struct backlog *backlog; /* see call_begin_passes */
     axf_options options;
 } call;
 
@@ -56,6 +57,12 @@ axf_tensor *call_take(call *self, axf_tensor *made);
 axf_tensor *call_new(call *self, axf_dtype dtype, axf_ints shape);
 
 void call_run(call *self, const job *work);
+
+/* Between these two, jobs over the term's groups may wait, for a device that runs them together. Before anything but
+ * call_run or call_record uses the elements of their tensors, call_catch_up must run them. */
+void call_begin_passes(call *self, const job *term);
+void call_end_passes(call *self);
+void call_catch_up(call *self);
 
 /* Gives the job its `out` first. */
 void call_run_into(call *self, source out, job *work);

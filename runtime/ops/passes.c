@@ -59,7 +59,10 @@ void passes_amend(call *self, const passes *stated, int number, const job *term,
 }
 
 bool finding_suffices(call *self, const finding *which, const axf_tensor *results) {
-    if (!which->suffices || !call_ok(self))
+    if (!which->suffices)
+        return false;
+    call_catch_up(self);
+    if (!call_ok(self))
         return false;
     int64_t count = shape_size(results->shape);
     if (device_is_host(results->device))
@@ -253,7 +256,9 @@ static void give_groups(call *self, stretch *own, job *term, axf_dtype dtype, ru
 OUT_OF_LINE axf_tensor *passes_run(call *self, job *term, axf_dtype dtype, const passes *stated,
                                    findings *found, rule gradient) {
     stretch own = {.whole = self, .stated = stated, .found = found};
+    call_begin_passes(self, term);
     if (call_ok(self))
         (stated->gives_elements ? give_elements : give_groups)(self, &own, term, dtype, gradient);
+    call_end_passes(self);
     return call_end(self);
 }

@@ -127,7 +127,7 @@ static int arrange_group(space *planned, const job *work, int *axes) {
     return merge(planned, axes, count);
 }
 
-void space_plan(space *planned, const job *work) {
+static void lay_tracks(space *planned, const job *work) {
     planned->rank = (int)work->shape.count;
     for (int axis = 0; axis < planned->rank; axis++)
         planned->shape[axis] = work->window ? work->window->length[axis] : work->shape.items[axis];
@@ -139,7 +139,10 @@ void space_plan(space *planned, const job *work) {
         lay_track(planned, &step->a, work);
         lay_track(planned, &step->b, work);
     }
+}
 
+void space_plan(space *planned, const job *work) {
+    lay_tracks(planned, work);
     bool grouped = work->kernel != AXF_KERNEL_BROADCAST && work->kernel != AXF_KERNEL_ACCUMULATE;
     /* One axis has nothing to be ordered or merged with. */
     planned->kept = 1;
@@ -152,6 +155,18 @@ void space_plan(space *planned, const job *work) {
     if (grouped)
         count += arrange_group(planned, work, axes + count);
     rearrange(planned, axes, count);
+}
+
+bool space_plan_rows(space *planned, const job *work) {
+    lay_tracks(planned, work);
+    int axes[AXF_MAX_TASK_RANK + 1];
+    planned->kept = work->kernel == AXF_KERNEL_BROADCAST ? 2 : 1;
+    if (merge(planned, axes, list_axes(axes, planned, ~work->group, true)) > 1 ||
+        merge(planned, axes + 1, list_axes(axes + 1, planned, work->once_per_group ? 0 : work->group, true)) >
+            1)
+        return false;
+    rearrange(planned, axes, 2);
+    return true;
 }
 
 /* The longest kept dimension along which one factor moves and the other stands still. */

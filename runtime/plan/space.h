@@ -26,6 +26,10 @@ static inline bool source_has_track(const source *operand) {
 
 void space_plan(space *planned, const job *work);
 
+/* As one dimension of groups and one within them, for a broadcast too. False unless the axes merge so far, in their
+ * own order. */
+bool space_plan_rows(space *planned, const job *work);
+
 /* Reorders the space of a sum of track 1 times the last track into [batch.., m, n, k]. False, with nothing changed,
  * unless it is a product of matrices, or with `vectors_too` one of a matrix and a vector. */
 bool space_as_matmul(space *planned, bool vectors_too);

@@ -2,29 +2,19 @@
 
 #include "backend/dispatch.h"
 #include "core/error.h"
-#include "plan/space.h"
 #include "plan/split.h"
 
-typedef struct planning {
-    space space;
-    int operand_count;
-    int tracks_used;
-    bool forks;
-    axf_operand operands[JOB_MOST_SOURCES];
-    axf_task_step steps[AXF_MAX_TASK_STEPS];
-} planning;
-
 /* Called in the order of job_source. An immediate is given in `type`. */
-static const axf_operand *operand_of(planning *plan, const source *from, axf_dtype type) {
+static const axf_operand *operand_of(task_parts *parts, const source *from, axf_dtype type) {
     if (!from->kind)
         return NULL;
-    axf_operand *operand = &plan->operands[plan->operand_count++];
+    axf_operand *operand = &parts->operands[parts->operand_count++];
     *operand = (axf_operand){.size = sizeof *operand, .kind = (int16_t)from->kind, .dtype = (int16_t)type};
     if (!source_has_track(from)) {
         operand->value = axf_convert(from->type, from->value, type);
         return operand;
     }
-    const track *laid = &plan->space.tracks[plan->tracks_used++];
+    const track *laid = &parts->space->tracks[parts->tracks_used++];
     operand->strides = laid->strides;
     const axf_tensor *tensor = from->tensor;
     if (tensor) {
@@ -42,13 +32,13 @@ static const axf_operand *operand_of(planning *plan, const source *from, axf_dty
 }
 
 /* To name x is no fork: the plugin loads it again. */
-static const axf_operand *step_operand_of(planning *plan, const axf_task *task, const source *from) {
+static const axf_operand *step_operand_of(task_parts *parts, const axf_task *task, const source *from) {
     if (!source_is_fork(from))
-        return operand_of(plan, from, task->work_type);
+        return operand_of(parts, from, task->work_type);
     if (from->value.i64 == 0)
         return task->x;
-    plan->forks = true;
-    axf_operand *operand = &plan->operands[plan->operand_count++];
+    parts->forks = true;
+    axf_operand *operand = &parts->operands[parts->operand_count++];
     *operand = (axf_operand){.size = sizeof *operand,
                              .kind = AXF_OPERAND_STEP,
                              .dtype = (int16_t)task->work_type,
@@ -56,20 +46,20 @@ static const axf_operand *step_operand_of(planning *plan, const axf_task *task, 
     return operand;
 }
 
-static void set_operands(axf_task *task, planning *plan, const job *work) {
+static void set_operands(axf_task *task, task_parts *parts, const job *work) {
     axf_dtype type = work->work_type;
-    plan->operand_count = plan->tracks_used = 0;
-    plan->forks = false;
-    task->out = operand_of(plan, &work->out, type);
-    task->x = operand_of(plan, &work->x, type);
-    task->mask = operand_of(plan, &work->mask, AXF_BOOL);
-    task->divisor = operand_of(plan, &work->divisor, AXF_FLOAT64);
-    task->index = operand_of(plan, &work->index, AXF_INT64);
-    task->bias = operand_of(plan, &work->bias, type);
+    parts->operand_count = parts->tracks_used = 0;
+    parts->forks = false;
+    task->out = operand_of(parts, &work->out, type);
+    task->x = operand_of(parts, &work->x, type);
+    task->mask = operand_of(parts, &work->mask, AXF_BOOL);
+    task->divisor = operand_of(parts, &work->divisor, AXF_FLOAT64);
+    task->index = operand_of(parts, &work->index, AXF_INT64);
+    task->bias = operand_of(parts, &work->bias, type);
     for (int32_t at = 0; at < work->step_count; at++) {
-        plan->steps[at] = (axf_task_step){.op = work->steps[at].op};
-        plan->steps[at].a = step_operand_of(plan, task, &work->steps[at].a);
-        plan->steps[at].b = step_operand_of(plan, task, &work->steps[at].b);
+        parts->steps[at] = (axf_task_step){.op = work->steps[at].op};
+        parts->steps[at].a = step_operand_of(parts, task, &work->steps[at].a);
+        parts->steps[at].b = step_operand_of(parts, task, &work->steps[at].b);
     }
 }
 
@@ -102,43 +92,50 @@ static void set_space(axf_task *task, const space *planned) {
     task->shape = planned->shape;
 }
 
-/* AXF_UNSUPPORTED, with `must_split` set, where the device cannot take a term that forks. */
-FLATTENED static axf_status run_whole(const job *work, bool *must_split) {
-    planning plan;
-    space_plan(&plan.space, work);
-    axf_task task = {
-        .size = sizeof task,
+void task_fill(axf_task *task, task_parts *parts, const space *planned, const job *work) {
+    *task = (axf_task){
+        .size = sizeof *task,
         .kernel = work->kernel,
-        .steps = plan.steps,
+        .steps = parts->steps,
         .step_count = work->step_count,
-        .step_size = sizeof *plan.steps,
+        .step_size = sizeof *parts->steps,
         .work_type = work->work_type,
         .op = work->op,
         .flags = work->flags,
         .nan_test_step = work->flags & AXF_TASK_SKIP_NAN ? work->nan_test_step : 0,
         .extent = work->extent,
     };
-    set_space(&task, &plan.space);
-    set_operands(&task, &plan, work);
+    parts->space = planned;
+    set_space(task, planned);
+    set_operands(task, parts, work);
     if (work->fold)
-        set_fold(&task, work);
-    task.abi_minor = axf_minor_needed_by(&task);
+        set_fold(task, work);
+    task->abi_minor = axf_minor_needed_by(task);
+}
+
+/* AXF_UNSUPPORTED, with `must_split` set, where the device cannot take a term that forks. */
+FLATTENED static axf_status run_whole(const job *work, bool *must_split) {
+    space planned;
+    task_parts parts;
+    axf_task task;
+    space_plan(&planned, work);
+    task_fill(&task, &parts, &planned, work);
     if (task.bias && task.order != AXF_ORDER_FUSED)
         return fail(AXF_ERROR_ARGUMENT, "only a sum of products in fused order takes a bias");
 
     /* Products of matrices are recognised here, so that gradients and maps reach the matmul slot too. */
     if (work->device->context.plugin->matmul && sums_products(work) &&
-        space_as_matmul(&plan.space, task.order != AXF_ORDER_TREE)) {
-        set_space(&task, &plan.space);
+        space_as_matmul(&planned, task.order != AXF_ORDER_TREE)) {
+        set_space(&task, &planned);
         task.kernel = AXF_KERNEL_MATMUL;
         axf_status status = dispatch_try(work->device, &task);
         if (status != AXF_UNSUPPORTED)
             return status;
         task.kernel = AXF_KERNEL_REDUCE;
-        space_plan(&plan.space, work);
-        set_space(&task, &plan.space);
+        space_plan(&planned, work);
+        set_space(&task, &planned);
     }
-    if (!plan.forks)
+    if (!parts.forks)
         return dispatch(work->device, &task);
     axf_status status = dispatch_try(work->device, &task);
     *must_split = status == AXF_UNSUPPORTED;

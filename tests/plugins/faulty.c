@@ -409,13 +409,27 @@ static axf_status share_with_fault(const axf_context *context, int64_t count, ui
     return is_done ? AXF_OK : context->host->fail(AXF_ERROR_DEVICE, "no thread");
 }
 
+/* Every row gets the first row's findings. */
+static axf_status passes_with_fault(const axf_context *context, const axf_passes_task *all) {
+    if (!is_named("findings_of_first_row"))
+        return AXF_UNSUPPORTED;
+    for (int32_t number = 0; number < all->count; number++) {
+        axf_task task = *all->tasks[number];
+        axf_operand x = *task.x;
+        x.strides = (const int64_t[]){0, x.strides ? x.strides[1] : 0};
+        task.x = task.kernel == AXF_KERNEL_REDUCE ? &x : task.x;
+        (void)run_rightly(context, &task);
+    }
+    return AXF_OK;
+}
+
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     (void)host;
     static const axf_plugin table = {
         AXF_PLUGIN_HEADER_FOR(1), .broadcast = run_with_fault, .accumulate = run_with_fault,
         .reduce = run_with_fault, .scan = run_with_fault,      .scatter = run_with_fault,
         .gather = run_with_fault, .sort = run_with_fault,      .share = share_with_fault,
-        .describe = describe,
+        .describe = describe,     .passes = passes_with_fault,
     };
     return &table;
 }

@@ -102,6 +102,12 @@ def test_the_cases_of_matmul_alone_catch_a_wrong_fused_order(tmp_path, fault, in
     assert re.search(WRONG_ELEMENT, failure["message"]), failure["message"]
 
 
+def test_the_cases_of_softmax_alone_catch_wrong_passes(tmp_path):
+    plugin = disguised(tmp_path, "faulty", "findings_of_first_row")
+    failure = first_failure(plugin, "--operation", "softmax")
+    assert re.search(r"is .*, and cpu_ref has ", failure["message"]), failure["message"]
+
+
 def test_an_error_on_a_thread_of_the_plugin_reaches_the_caller(tmp_path):
     case = "--case=call name=softmax shape=400,33 axes=1 x=float32"
     [report] = reports(disguised(tmp_path, "faulty", "error_in_a_slab"), case, status=1)
