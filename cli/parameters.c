@@ -96,7 +96,7 @@ static bool parse_reals(const char *text, parameter *parsed) {
 
 bool parse_dtype(const char *text, axf_dtype *dtype, usage_error *error) {
 #define DTYPE_NAME(constant, number, name, ...) [constant] = (name),
-    static const char *const names[] = {AXF_DTYPE_TABLE(DTYPE_NAME)};
+    static const char *const names[] = {AXF_DTYPE_TABLE(DTYPE_NAME) AXF_COMPLEX_TABLE(DTYPE_NAME)};
     *dtype = find_name(text, names, (int)(sizeof names / sizeof *names), "dtype", error);
     return *dtype >= 0;
 }

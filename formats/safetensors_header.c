@@ -30,7 +30,7 @@ static const stored_dtype stored_dtypes[] = {
     {"BF16", 16, AXF_BFLOAT16},
     {"F32", 32, AXF_FLOAT32},
     {"F64", 64, AXF_FLOAT64},
-    {"C64", 64},
+    {"C64", 64, AXF_COMPLEX64},
     {"F4", 4},
     {"F6_E2M3", 6},
     {"F6_E3M2", 6},

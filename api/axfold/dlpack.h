@@ -16,7 +16,14 @@ struct DLManagedTensorVersioned;
 
 enum { AXF_DL_MAJOR = 1, AXF_DL_MINOR = 0 };
 enum { AXF_DL_CPU = 1, AXF_DL_CUDA = 2, AXF_DL_CUDA_HOST = 3, AXF_DL_CUDA_MANAGED = 13 };
-enum { AXF_DL_INT = 0, AXF_DL_UINT = 1, AXF_DL_FLOAT = 2, AXF_DL_BFLOAT = 4, AXF_DL_BOOL = 6 };
+enum {
+    AXF_DL_INT = 0,
+    AXF_DL_UINT = 1,
+    AXF_DL_FLOAT = 2,
+    AXF_DL_BFLOAT = 4,
+    AXF_DL_COMPLEX = 5,
+    AXF_DL_BOOL = 6
+};
 enum { AXF_DL_READ_ONLY = 1, AXF_DL_COPIED = 2 };
 
 typedef struct axf_dl_device {

@@ -87,7 +87,9 @@ enum { AXF_OPTION_TABLE(AXF_ENUMERATOR) };
     X(AXF_RESULT_BOOL, 6, "bool")                                                                            \
     X(AXF_RESULT_INT64, 7, "int64")                                                                          \
     X(AXF_RESULT_GIVEN, 8, "given")     /* by an input */                                                    \
-    X(AXF_RESULT_INTEGER, 9, "integer") /* the promotion, which must be an integer or bool */
+    X(AXF_RESULT_INTEGER, 9, "integer") /* the promotion, which must be an integer or bool */                \
+    X(AXF_RESULT_COMPLEX, 10,                                                                                \
+      "complex") /* complex64 where the promotion is a float of up to 32 bits, else complex128 */
 enum { AXF_RESULT_TABLE(AXF_ENUMERATOR) };
 
 typedef union axf_argument {
@@ -129,6 +131,10 @@ typedef struct axf_operation {
     int32_t reduction; /* its axf_reduction where it has partial results, else 0 */
     /* Calls the function, with an argument for each input. Where `options` is 0 it has none, and ignores them. */
     axf_tensor *(*run)(const axf_argument *arguments, const axf_options *options);
+    /* Whether it takes complex dtypes. The result is then complex where `result` says a number, but real for abs, real,
+     * imag, var, std and vector_norm. */
+    int32_t takes_complex;
+    int32_t reserved;
 } axf_operation;
 
 /* Row 0, 1 and so on; NULL past the last. */
@@ -141,6 +147,7 @@ static_assert(sizeof(axf_argument) == 16, "axf_argument changed its size");
 AXF_PIN(axf_input, kind, 16);
 AXF_PIN(axf_operation, inputs, 32);
 AXF_PIN(axf_operation, run, 64);
+AXF_PIN(axf_operation, takes_complex, 72);
 
 AXF_END_C
 

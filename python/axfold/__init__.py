@@ -77,6 +77,8 @@ uint64 = _np.dtype(_np.uint64)
 float16 = _np.dtype(_np.float16)
 float32 = _np.dtype(_np.float32)
 float64 = _np.dtype(_np.float64)
+complex64 = _np.dtype(_np.complex64)
+complex128 = _np.dtype(_np.complex128)
 bfloat16 = "bfloat16"  # NumPy has it only with ml_dtypes, whose dtype equals this name
 
 __version__ = _core.version

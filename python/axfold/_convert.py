@@ -16,7 +16,7 @@ from . import _core, _dlpack, _jax, _labels, _lazy, _masks, _overflow, _pytorch
 from ._gate import Call, Operand, Reading, loaded
 from ._pytorch import caller as caller  # the extension calls the gate through it
 
-_NUMBERS = (int, float, np.generic)
+_NUMBERS = (int, float, complex, np.generic)
 # An empty list has no dtype of its own.
 _DTYPES_OF_NOTHING = {
     **dict.fromkeys(("indices", "ids", "targets"), "int64"),
@@ -196,6 +196,8 @@ def _item_read(item: Any, role: str, call: Call | None, depth: int) -> Any:
 
 def read_numbers(numbers: Any, name: str) -> NDArray[Any]:
     """Python's numbers straight to a dtype, so that an integer is exact or refused."""
+    if "complex" in name or isinstance(numbers, complex):
+        return np.asarray(caller()(_items_read, numbers), np.complex128)
     if "float" not in name:
         return np.asarray(caller()(_items_read, numbers), np.float64 if isinstance(numbers, float) else name)
     array = np.asarray(caller()(_items_read, numbers), np.float64)
@@ -208,7 +210,7 @@ def read_numbers(numbers: Any, name: str) -> NDArray[Any]:
 def _read_numpy(array: NDArray[Any], writing: bool) -> Reading:
     if _core.is_plain(array):
         return array, None
-    dtype = _core.own_dtype(array.dtype.name if array.dtype.kind in "biuf" else str(array.dtype))
+    dtype = _core.own_dtype(array.dtype.name if array.dtype.kind in "biufc" else str(array.dtype))
     if array.dtype.isnative and _core.is_plain(view := array.view(dtype)):
         return view, None
     if not writing:

@@ -9,7 +9,7 @@ from ._gate import Reading
 VERSION = (1, 0)
 HOST = (1, 0)
 CUDA = 2
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat"}
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _HOST_TYPES = (1, 3)  # ordinary and pinned memory
 _READ_ONLY = 1
 _COPIED = 2

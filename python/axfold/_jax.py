@@ -33,7 +33,7 @@ def read(value: Any, writing: bool) -> Reading:
 def _result(devices: set[Any], tensor: Any) -> Any:
     jax = sys.modules["jax"]
     name = tensor._dtype_name
-    if name.endswith("64") and jax.dtypes.canonicalize_dtype(name) != name:
+    if name.endswith(("64", "128")) and jax.dtypes.canonicalize_dtype(name) != name:
         return tensor.numpy()[()]  # JAX would cut it to 32 bits in silence
     if len(devices) > 1:
         return jax.numpy.array(tensor.numpy())  # on no one device, so that it may meet its input again

@@ -11,11 +11,12 @@ class Operation(NamedTuple):
     family: str
     inputs: dict[str, str]  # the kind of each, by its name
     has_gradient: bool
+    takes_complex: bool
 
 
 OPERATIONS = {
-    name: Operation(getattr(_core, name), family, dict(inputs), has_gradient)
-    for name, family, inputs, has_gradient in _core._operations
+    name: Operation(getattr(_core, name), family, dict(inputs), *traits)
+    for name, family, inputs, *traits in _core._operations
 }
 OPERATIONS["cumulative_sum"] = OPERATIONS["cumsum"]._replace(function=_scans.cumulative_sum)
 OPERATIONS["cumulative_prod"] = OPERATIONS["cumprod"]._replace(function=_scans.cumulative_prod)

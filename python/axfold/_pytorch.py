@@ -60,8 +60,10 @@ def read(value: Any, writing: bool) -> Reading:
     alias = _alias(value)
     if not writing:
         return _taken(_resolved(alias), _dlpack.take), partial(_result, value)
-    if alias.is_neg() or alias._is_zerotensor():
-        raise ValueError("out is lazily negated or lazily zero, so its memory is not its values: clone() it")
+    if _is_lazy(alias):
+        raise ValueError(
+            "out is lazily negated, conjugated or zero, so its memory is not its values: clone() it"
+        )
     tensor, write_back = _taken(alias, _dlpack.take_for_writing)
 
     def finish(written: Any) -> None:
@@ -76,7 +78,7 @@ def share(value: Any, may_copy: bool, may_move: bool) -> Any:
     alias = _alias(value)
     resolved = _resolved(alias)
     if resolved is not alias and not may_copy:
-        raise BufferError("a lazily negated or lazily zero tensor cannot be used with no copy")
+        raise BufferError("a lazily negated, conjugated or zero tensor cannot be used with no copy")
     on_write = partial(_note_write, resolved)
     return _taken(resolved, partial(_dlpack.take, may_copy=may_copy, may_move=may_move, on_write=on_write))
 
@@ -124,8 +126,8 @@ def _alias(value: Any) -> Any:
         _refuse_subclass(torch, alias)
     if torch._is_functional_tensor(alias):
         raise TypeError(_TRACED)
-    if alias.is_complex():
-        raise TypeError(f"axfold has no dtype {alias.dtype}: pass torch.view_as_real(x.resolve_conj())")
+    if alias.dtype is torch.complex32:
+        raise TypeError(f"axfold has no dtype {alias.dtype}: pass x.to(torch.complex64)")
     _check_storage(alias)
     return alias
 
@@ -167,9 +169,13 @@ def _check_storage(alias: Any) -> None:
         )
 
 
+def _is_lazy(alias: Any) -> Any:
+    return alias.is_neg() or alias.is_conj() or alias._is_zerotensor()
+
+
 def _resolved(alias: Any) -> Any:
     """With its values in memory."""
-    return alias.clone() if alias.is_neg() or alias._is_zerotensor() else alias
+    return alias.clone() if _is_lazy(alias) else alias
 
 
 def _taken(alias: Any, take: Callable[[Any], Any]) -> Any:
@@ -200,5 +206,7 @@ def _result(model: Any, tensor: Any) -> Any:
     room = model.untyped_storage().nbytes() - model.storage_offset() * model.element_size()
     if not 0 <= offset < room or not result.numel() or result.device != model.device:
         return result
+    if model.is_complex() and not result.is_complex():
+        model = sys.modules["torch"].view_as_real(model)
     start = model.storage_offset() + offset // model.element_size()
     return (model.detach() if model.requires_grad else model).as_strided(result.shape, result.stride(), start)

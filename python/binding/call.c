@@ -1,6 +1,7 @@
 /* Runs a call: its arrays become tensors on one device, and its result an array of the caller's own kind. */
 #include "call.h"
 
+#include <axfold/complex.h>
 #include <axfold/layers.h>
 
 #include <string.h>
@@ -26,6 +27,8 @@ static axf_device *choose_device(const call *made, bool takes_device) {
 static axf_tensor *scalar_of(PyObject *number) {
     if (PyFloat_CheckExact(number))
         return axf_scalar(PyFloat_AsDouble(number));
+    if (PyComplex_CheckExact(number))
+        return axf_scalar_complex(PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number));
     int overflow = 0;
     long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
     if (!overflow)
@@ -62,7 +65,7 @@ static bool fill_slot(const call *made, operand *argument, axf_device *host, boo
         return true;
     *has_number |= is_number(object);
     *argument->slot = is_handle(object)   ? tensor_of(object)
-                      : is_number(object) ? scalar_of(object)
+                      : is_scalar(object) ? scalar_of(object)
                                           : refuse_changed(made, argument);
     return *argument->slot && succeeded(axf_status_of(*argument->slot));
 }

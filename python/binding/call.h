@@ -130,6 +130,9 @@ bool wrap_operand(const call *made, operand *argument, const foreign_memory *mem
 /* gate.c */
 bool is_number(PyObject *object);
 
+/* A number, or a complex one. */
+bool is_scalar(PyObject *object);
+
 /* Leaves only Tensors, plain ndarrays, borrowed PyTorch tensors and numbers as operands. It also returns false, with no
  * exception, where it sets `instead`. */
 bool admit_operands(call *made);

@@ -158,7 +158,7 @@ static PyObject *misaligned_dtype(PyObject *Py_UNUSED(module), PyObject *capsule
     if (!open_capsule(capsule, &source))
         return NULL;
     const axf_dl_tensor *tensor = source.tensor;
-    unsigned size = tensor->dtype.bits / 8;
+    unsigned size = tensor->dtype.bits / (tensor->dtype.code == AXF_DL_COMPLEX ? 16U : 8U);
     if (!size || tensor->dtype.lanes != 1 || ((uintptr_t)tensor->data + tensor->byte_offset) % size == 0)
         Py_RETURN_NONE;
     return Py_BuildValue("(ii)", tensor->dtype.code, tensor->dtype.bits);

@@ -214,7 +214,8 @@ static PyObject *described(const axf_operation *row, const char *name) {
     for (int32_t i = 0; inputs && i < row->input_count; i++)
         if (!append_new(inputs, Py_BuildValue("(ss)", row->inputs[i].name, kinds[row->inputs[i].kind])))
             Py_CLEAR(inputs);
-    return Py_BuildValue("(ssNN)", name, families[row->family], inputs, PyBool_FromLong(row->has_gradient));
+    return Py_BuildValue("(ssNNN)", name, families[row->family], inputs, PyBool_FromLong(row->has_gradient),
+                         PyBool_FromLong(row->takes_complex));
 }
 
 static bool add_operations(PyObject *module, PyObject *operations, PyObject *names) {

@@ -12,9 +12,13 @@ bool is_number(PyObject *object) {
     return PyFloat_CheckExact(object) || PyLong_CheckExact(object);
 }
 
+bool is_scalar(PyObject *object) {
+    return is_number(object) || PyComplex_CheckExact(object);
+}
+
 static bool is_ready(const operand *argument) {
     return !argument->foreign || is_plain_array(argument->object) ||
-           (argument->may_be_scalar && is_number(argument->object));
+           (argument->may_be_scalar && is_scalar(argument->object));
 }
 
 static PyObject *list_of(axf_ints numbers) {
@@ -49,7 +53,8 @@ static PyObject *described_steps(axf_map map) {
 
 static const char *kind_of_result(const call *made, int32_t rule) {
     if (made->options.dtype)
-        return axf_is_float(made->options.dtype) ? "float" : "integer";
+        return axf_is_float(made->options.dtype) || made->options.dtype >= AXF_COMPLEX64 ? "float"
+                                                                                         : "integer";
     if (rule == AXF_RESULT_FLOAT || rule == AXF_RESULT_NARROWEST_FLOAT)
         return "float";
     return rule == AXF_RESULT_BOOL || rule == AXF_RESULT_INT64 ? "integer" : "";
@@ -150,7 +155,7 @@ PyObject *finish_operand(const call *made, const operand *argument, PyObject *te
 static axf_dtype dtype_brought(const call *made, const operand *argument) {
     if (made->options.dtype)
         return made->options.dtype;
-    if (is_number(argument->object) || strcmp(argument->role, "indices") == 0 ||
+    if (is_scalar(argument->object) || strcmp(argument->role, "indices") == 0 ||
         strcmp(argument->role, "ids") == 0)
         return 0;
     axf_dtype dtype = axf_dtype_of(*argument->slot);

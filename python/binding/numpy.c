@@ -28,10 +28,11 @@ static struct {
 } numpy;
 
 #define SIZE_BY_NUMBER(constant, number, name, bytes, ...) [number] = (bytes),
-static const uint8_t sizes[] = {AXF_DTYPE_TABLE(SIZE_BY_NUMBER)}; /* each a power of two */
+static const uint8_t sizes[] = {AXF_DTYPE_TABLE(SIZE_BY_NUMBER)
+                                    AXF_COMPLEX_TABLE(SIZE_BY_NUMBER)}; /* each a power of two */
 
 /* Filled on first use, since bfloat16 needs a package that may be missing. */
-static PyObject *dtypes[AXF_DTYPE_END];
+static PyObject *dtypes[AXF_COMPLEX_END];
 
 static PyObject *numpy_dtype(axf_dtype dtype) {
     if (!dtypes[dtype]) {
@@ -46,6 +47,8 @@ static axf_dtype dtype_of(const ndarray *array) {
     axf_dtype dtype = AXF_DTYPE_END - 1;
     while (dtype && dtypes[dtype] != array->dtype)
         dtype--;
+    for (axf_dtype each = AXF_COMPLEX64; !dtype && each < AXF_COMPLEX_END; each++)
+        dtype = dtypes[each] == array->dtype ? each : 0;
     return dtype;
 }
 
@@ -58,7 +61,8 @@ bool is_plain_array(PyObject *object) {
     axf_dtype dtype = is_array(object) ? dtype_of(array) : 0;
     if (!dtype)
         return false;
-    uint64_t address_bits = (uintptr_t)array->data;
+    /* A complex element is aligned to half its size, but lies whole elements from the others. */
+    uint64_t address_bits = (uintptr_t)array->data << (dtype >= AXF_COMPLEX64);
     for (int axis = 0; axis < array->rank; axis++)
         if (array->shape[axis] > 1)
             address_bits |= (uint64_t)array->byte_strides[axis];
@@ -122,8 +126,8 @@ static PyObject *wrap(PyObject *Py_UNUSED(module), PyObject *array) {
 }
 
 axf_dtype dtype_named(PyObject *name) {
-    for (axf_dtype dtype = 1; axf_dtype_name(dtype); dtype++)
-        if (PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, axf_dtype_name(dtype)) == 0)
+    for (axf_dtype dtype = 1; dtype < AXF_COMPLEX_END && PyUnicode_Check(name); dtype++)
+        if (axf_dtype_name(dtype) && PyUnicode_CompareWithASCIIString(name, axf_dtype_name(dtype)) == 0)
             return dtype;
     return 0;
 }

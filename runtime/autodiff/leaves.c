@@ -5,7 +5,7 @@
 
 axf_tensor *axf_detach(const axf_tensor *x) {
     call self;
-    call_begin(&self, __func__, NULL, 0);
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
     if (call_operand(&self, x))
         self.result = call_take(&self, tensor_alias(x));
     if (call_ok(&self))
@@ -15,7 +15,7 @@ axf_tensor *axf_detach(const axf_tensor *x) {
 
 axf_tensor *axf_trace(const axf_tensor *x) {
     call self;
-    call_begin(&self, __func__, NULL, 0);
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
     if (call_tensor(&self, x) && !axf_is_float(x->dtype))
         call_refuse(&self, AXF_ERROR_DTYPE, "only floats have gradients, not %s", axf_dtype_name(x->dtype));
     if (call_ok(&self))

@@ -42,14 +42,16 @@ static void begin_fill(call *self, job *fill, axf_ints shape, axf_dtype dtype, c
     job_begin(fill, self->device, shape, axf_working_type(dtype), from_number(0));
     if (value)
         fill->x = term_fitted(self, fill, "the value", value, false);
-    if (!call_ok(self))
+    if (dtype_is_complex(source_dtype(&fill->x)) && !dtype_is_complex(dtype))
+        call_refuse(self, AXF_ERROR_DTYPE, "%s does not hold a complex value", axf_dtype_name(dtype));
+    if (!call_ok(self) || (!fill->x.tensor && dtype_is_complex(dtype)))
         return;
     if (!fill->x.tensor) {
         settle_number(self, fill, dtype);
         return;
     }
     const axf_dtype own = fill->x.tensor->dtype;
-    if (!axf_is_float(dtype) && dtype_promote(own, dtype) != dtype)
+    if (!axf_is_float(dtype_part(dtype)) && dtype_promote(own, dtype) != dtype)
         call_refuse(self, AXF_ERROR_DTYPE, "%s does not hold every value of %s", axf_dtype_name(dtype),
                     axf_dtype_name(own));
     fill->work_type = axf_working_type(own);

@@ -14,7 +14,9 @@ static const dtype_traits table[AXF_DTYPE_END] = {AXF_DTYPE_TRAITS(TRAITS, )};
 #undef TRAITS
 
 const char *axf_dtype_name(axf_dtype dtype) {
-    return dtype > 0 && dtype < AXF_DTYPE_END ? table[dtype].name : NULL;
+#define NAME(constant, number, name, ...) dtype == (constant) ? (name):
+    return dtype > 0 && dtype < AXF_DTYPE_END ? table[dtype].name : AXF_COMPLEX_TABLE(NAME) NULL;
+#undef NAME
 }
 
 size_t axf_dtype_size(axf_dtype dtype) {
@@ -23,6 +25,13 @@ size_t axf_dtype_size(axf_dtype dtype) {
 
 axf_status dtype_check(axf_dtype dtype) {
     return axf_dtype_name(dtype) ? AXF_OK : fail(AXF_ERROR_DTYPE, "%d is not a dtype", dtype);
+}
+
+axf_status dtype_check_cast(axf_dtype from, axf_dtype to) {
+    if (!dtype_is_complex(from) || dtype_is_complex(to) || to == AXF_BOOL)
+        return AXF_OK;
+    return fail(AXF_ERROR_DTYPE, "%s would lose its imaginary part as %s; take axf_real or axf_abs first",
+                axf_dtype_name(from), axf_dtype_name(to));
 }
 
 /* Whether every value of `narrow` is one of `wide`. */
@@ -37,6 +46,8 @@ static bool is_plainer(axf_dtype a, axf_dtype b) {
 }
 
 OUT_OF_LINE static axf_dtype promote_unlike(axf_dtype a, axf_dtype b) {
+    if (dtype_is_complex(a) || dtype_is_complex(b))
+        return dtype_complex_for(dtype_promote(dtype_part(a), dtype_part(b)));
     if (includes(a, b))
         return a;
     if (includes(b, a))
@@ -54,7 +65,8 @@ axf_dtype dtype_promote(axf_dtype a, axf_dtype b) {
 }
 
 bool dtype_keeps_kind(axf_dtype from, axf_dtype to) {
-    return axf_is_float(to) || from == AXF_BOOL || (dtype_is_integer(from) && dtype_is_integer(to));
+    return dtype_is_complex(to) || (axf_is_float(to) && !dtype_is_complex(from)) || from == AXF_BOOL ||
+           (dtype_is_integer(from) && dtype_is_integer(to));
 }
 
 axf_value dtype_bound(axf_dtype dtype, bool highest) {

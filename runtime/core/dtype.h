@@ -19,17 +19,35 @@ static inline bool dtype_is_integer(axf_dtype dtype) {
     return dtype_is_signed(dtype) || dtype_is_unsigned(dtype);
 }
 
+static inline bool dtype_is_complex(axf_dtype dtype) {
+    return dtype == AXF_COMPLEX64 || dtype == AXF_COMPLEX128;
+}
+
+/* That of each part of a complex dtype. Any other is its own. */
+static inline axf_dtype dtype_part(axf_dtype dtype) {
+    return dtype == AXF_COMPLEX64 ? AXF_FLOAT32 : dtype == AXF_COMPLEX128 ? AXF_FLOAT64 : dtype;
+}
+
+/* The dtype of a complex scalar beside this one, which may be 0. */
+static inline axf_dtype dtype_complex_for(axf_dtype dtype) {
+    return axf_working_type(dtype_part(dtype)) == AXF_FLOAT32 ? AXF_COMPLEX64 : AXF_COMPLEX128;
+}
+
 /* Of one element, states included. */
 static inline int64_t dtype_bytes(axf_dtype dtype) {
-    return (int64_t)axf_element_bytes(dtype);
+    const int64_t bytes = axf_element_bytes(dtype);
+    return __builtin_expect(bytes > 0, 1) ? bytes : 2 * axf_element_bytes(dtype_part(dtype));
 }
 
 axf_status dtype_check(axf_dtype dtype);
 
+/* Fails from a complex dtype to a real one other than bool. */
+axf_status dtype_check_cast(axf_dtype from, axf_dtype to);
+
 /* The dtype of an operation on both: the narrowest that holds them, of the plainest kind. Either may be 0, for "none yet". */
 axf_dtype dtype_promote(axf_dtype a, axf_dtype b);
 
-/* Whether storing `from` in `to` keeps its kind: no float becomes an integer, and no number a bool. */
+/* Whether storing `from` in `to` keeps its kind: no complex number becomes real, no float an integer, and no number a bool. */
 bool dtype_keeps_kind(axf_dtype from, axf_dtype to);
 
 /* The lowest or highest value of a dtype, in its working type. For floats it is an infinity. */

@@ -2,6 +2,8 @@
 
 #include "core/small.h"
 
+#include <axfold/complex.h>
+
 #include <string.h>
 
 axf_tensor tensor_out_of_memory = {
@@ -77,12 +79,51 @@ axf_tensor *tensor_view(const axf_tensor *base, int64_t shift, axf_ints shape, c
         view->is_detached = base->is_detached;
         atomic_init(&view->traced_writes_seen, base->traced_writes_seen);
         view->scalar = base->scalar;
+        view->imaginary = base->imaginary;
     }
     return view;
 }
 
 axf_tensor *tensor_alias(const axf_tensor *tensor) {
     return tensor_view(tensor, 0, tensor->shape, tensor->strides);
+}
+
+axf_tensor *tensor_view_as(const axf_tensor *base, const axf_tensor *view) {
+    axf_tensor *made = tensor_view(base, 0, view->shape, view->strides);
+    if (made->status == AXF_OK) {
+        made->dtype = view->dtype;
+        made->offset = view->offset;
+    }
+    return made;
+}
+
+axf_tensor *tensor_borrow(axf_tensor *view, const axf_tensor *base, axf_dtype dtype, int64_t bytes,
+                          axf_ints shape, const int64_t *strides) {
+    *view = (axf_tensor){.dtype = dtype,
+                         .shape = shape,
+                         .strides = strides,
+                         .storage = base->storage,
+                         .offset = base->offset + bytes,
+                         .device = base->device};
+    return view;
+}
+
+const axf_tensor *borrow_part(borrowed_view *view, const axf_tensor *z, int part) {
+    for (int64_t axis = 0; axis < z->shape.count; axis++) {
+        view->shape[axis] = z->shape.items[axis];
+        view->strides[axis] = 2 * z->strides[axis];
+    }
+    const axf_dtype dtype = dtype_part(z->dtype);
+    return tensor_borrow(&view->tensor, z, dtype, part && shape_size(z->shape) > 0 ? dtype_bytes(dtype) : 0,
+                         (axf_ints){view->shape, z->shape.count}, view->strides);
+}
+
+const axf_tensor *borrow_pairs(borrowed_view *view, const axf_tensor *z) {
+    borrow_part(view, z, 0);
+    const int64_t last = view->tensor.shape.count++;
+    view->shape[last] = 2;
+    view->strides[last] = 1;
+    return &view->tensor;
 }
 
 bool tensor_is_row_major(const axf_tensor *tensor) {
@@ -134,6 +175,13 @@ axf_tensor *axf_scalar_int(int64_t value) {
 
 axf_tensor *axf_scalar_uint(uint64_t value) {
     return new_scalar(value > INT64_MAX ? AXF_UINT64 : AXF_INT64, (axf_value){.u64 = value});
+}
+
+axf_tensor *axf_scalar_complex(double real, double imag) {
+    axf_tensor *tensor = new_scalar(AXF_COMPLEX128, (axf_value){.f64 = real});
+    if (tensor->status == AXF_OK)
+        tensor->imaginary = imag;
+    return tensor;
 }
 
 axf_status axf_status_of(const axf_tensor *tensor) {

@@ -30,7 +30,10 @@ struct axf_tensor {
     axf_device *device;
     _Atomic(trace *) trace; /* another thread may end it: follow it only through node_acquire */
     axf_value scalar;
-    const char *message;
+    union {
+        const char *message;
+        double imaginary; /* of a complex scalar, whose `scalar` is the float64 real part */
+    };
 };
 
 /* The error handle for when there is no memory for another. */
@@ -55,6 +58,29 @@ axf_tensor *tensor_view(const axf_tensor *base, int64_t shift, axf_ints shape, c
 
 /* An untraced handle on the same elements, or the same scalar. */
 axf_tensor *tensor_alias(const axf_tensor *tensor);
+
+/* A handle like `view`, which was borrowed from `base`. */
+axf_tensor *tensor_view_as(const axf_tensor *base, const axf_tensor *view);
+
+/* Fills `view`, for a job alone, with the memory of `base` from `bytes` further on. It is no handle: it retains nothing,
+ * and borrows both lists. */
+axf_tensor *tensor_borrow(axf_tensor *view, const axf_tensor *base, axf_dtype dtype, int64_t bytes,
+                          axf_ints shape, const int64_t *strides);
+
+/* Such a view, with room for its lists. */
+typedef struct borrowed_view {
+    axf_tensor tensor;
+    int64_t shape[AXF_MAX_TASK_RANK], strides[AXF_MAX_TASK_RANK];
+} borrowed_view;
+
+/* A complex z as reals: with a last axis along which the two parts lie, or as part 0 or 1 alone. */
+const axf_tensor *borrow_pairs(borrowed_view *view, const axf_tensor *z);
+const axf_tensor *borrow_part(borrowed_view *view, const axf_tensor *z, int part);
+
+/* False for NULL. */
+static inline bool tensor_is_complex(const axf_tensor *tensor) {
+    return tensor && dtype_is_complex(tensor->dtype);
+}
 
 static inline bool tensor_is_scalar(const axf_tensor *tensor) {
     return tensor->status == AXF_OK && !tensor->storage;

@@ -15,6 +15,8 @@ static axf_dl_dtype dtype_for_dlpack(axf_dtype dtype) {
     axf_dl_dtype made = {.bits = (uint8_t)(8 * dtype_bytes(dtype)), .lanes = 1};
     if (dtype == AXF_BOOL)
         made.code = AXF_DL_BOOL;
+    else if (dtype_is_complex(dtype))
+        made.code = AXF_DL_COMPLEX;
     else if (dtype == AXF_BFLOAT16)
         made.code = AXF_DL_BFLOAT;
     else if (dtype == AXF_FLOAT16 || dtype == AXF_FLOAT32 || dtype == AXF_FLOAT64)
@@ -27,7 +29,7 @@ static axf_dl_dtype dtype_for_dlpack(axf_dtype dtype) {
 }
 
 static axf_dtype dtype_from_dlpack(call *self, axf_dl_dtype given) {
-    for (axf_dtype dtype = AXF_BOOL; axf_dtype_name(dtype); dtype++) {
+    for (axf_dtype dtype = AXF_BOOL; dtype < AXF_COMPLEX_END; dtype++) {
         axf_dl_dtype ours = dtype_for_dlpack(dtype);
         if (ours.lanes && ours.code == given.code && ours.bits == given.bits && ours.lanes == given.lanes)
             return dtype;
@@ -175,7 +177,7 @@ static loan *exported(call *self, const axf_tensor *x, bool is_versioned) {
 /* `place` holds a pointer to either struct. */
 static axf_status lend(const char *name, const axf_tensor *x, bool is_versioned, void *place) {
     call self;
-    call_begin(&self, name, NULL, 0);
+    call_begin(&self, name, NULL, TAKES_COMPLEX);
     if (place)
         memcpy(place, (const void *)&(loan *){exported(&self, x, is_versioned)}, sizeof(loan *));
     else

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAGIC "\x93NUMPY"
@@ -16,9 +17,10 @@ enum { MAGIC_BYTES = 6, LENGTH_AT = 8, SHORT_PREFIX_BYTES = 10, ALIGNMENT = 64, 
 
 /* Each code is a kind and the bytes of an element. */
 static const char *const codes[] = {
-    [AXF_BOOL] = "b1",   [AXF_INT8] = "i1",    [AXF_INT16] = "i2",   [AXF_INT32] = "i4",
-    [AXF_INT64] = "i8",  [AXF_UINT8] = "u1",   [AXF_UINT16] = "u2",  [AXF_UINT32] = "u4",
-    [AXF_UINT64] = "u8", [AXF_FLOAT16] = "f2", [AXF_FLOAT32] = "f4", [AXF_FLOAT64] = "f8",
+    [AXF_BOOL] = "b1",      [AXF_INT8] = "i1",        [AXF_INT16] = "i2",   [AXF_INT32] = "i4",
+    [AXF_INT64] = "i8",     [AXF_UINT8] = "u1",       [AXF_UINT16] = "u2",  [AXF_UINT32] = "u4",
+    [AXF_UINT64] = "u8",    [AXF_FLOAT16] = "f2",     [AXF_FLOAT32] = "f4", [AXF_FLOAT64] = "f8",
+    [AXF_COMPLEX64] = "c8", [AXF_COMPLEX128] = "c16",
 };
 
 /* NumPy's other spellings, as on 64-bit Linux: letters, which may follow a byte order, and names, which may not. */
@@ -38,13 +40,15 @@ static const struct {
     [AXF_FLOAT16] = {"e", {"float16", "half"}},
     [AXF_FLOAT32] = {"f", {"float32", "single"}},
     [AXF_FLOAT64] = {"d", {"float64", "float", "float_", "double"}},
+    [AXF_COMPLEX64] = {"F", {"complex64", "csingle", "singlecomplex"}},
+    [AXF_COMPLEX128] = {"D", {"complex128", "complex", "complex_", "cdouble", "cfloat"}},
 };
 
 static const struct {
     const char *start;
     const char *contents;
 } foreign_codes[] = {
-    {"c", "complex numbers"},
+    {"c", "complex numbers of another size"},
     {"U", "strings"},
     {"S", "strings"},
     {"O", "Python objects"},
@@ -53,9 +57,7 @@ static const struct {
     {"f12", "long doubles"},
     {"f16", "long doubles"},
     {"V", "raw bytes"},
-    {"F", "complex numbers"},
-    {"D", "complex numbers"},
-    {"G", "complex numbers"},
+    {"G", "complex long doubles"},
     {"g", "long doubles"},
     {"longdouble", "long doubles"},
     {"float128", "long doubles"},
@@ -195,7 +197,7 @@ static axf_status parse_descr(span *text, npy_header *header) {
     for (size_t dtype = 0; dtype < COUNT_OF(codes); dtype++) {
         if (codes[dtype] && is_spelling_of(dtype, descr, code)) {
             header->dtype = (axf_dtype)dtype;
-            header->element_bytes = (size_t)(codes[dtype][1] - '0');
+            header->element_bytes = strtoul(codes[dtype] + 1, NULL, 10);
             header->swapped = order != NATIVE_ORDER && header->element_bytes > 1;
             return AXF_OK;
         }
@@ -204,7 +206,8 @@ static axf_status parse_descr(span *text, npy_header *header) {
     for (size_t i = 0; i < COUNT_OF(foreign_codes); i++)
         if (starts_with(code, foreign_codes[i].start))
             contents = foreign_codes[i].contents;
-    return refuse(header, AXF_ERROR_DTYPE, "holds %s ('%s'), and axfold reads bools, integers and floats",
+    return refuse(header, AXF_ERROR_DTYPE,
+                  "holds %s ('%s'), and axfold reads bools, integers, floats, complex64 and complex128",
                   contents, excerpt_of(descr).text);
 }
 
@@ -357,7 +360,7 @@ size_t npy_format_header(axf_dtype dtype, const int64_t *shape, int64_t rank,
         return 0;
     char *at = bytes + SHORT_PREFIX_BYTES;
     at += sprintf(at, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                  code[1] == '1' ? '|' : NATIVE_ORDER, code);
+                  strcmp(code + 1, "1") == 0 ? '|' : NATIVE_ORDER, code);
     for (int64_t axis = 0; axis < rank; axis++)
         at += sprintf(at, "%s%" PRId64, axis > 0 ? ", " : "", shape[axis]);
     at += sprintf(at, "%s), }", rank == 1 ? "," : "");

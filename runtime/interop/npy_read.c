@@ -1,6 +1,7 @@
 #include "interop/npy_read.h"
 
 #include "backend/device.h"
+#include "core/dtype.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,9 +28,10 @@ static inline void reverse_each(unsigned char *bytes, size_t length, size_t widt
 }
 
 static void make_native(npy_elements *held, const npy_header *header) {
-    if (header->swapped && header->element_bytes == 2)
+    const int64_t width = dtype_bytes(dtype_part(header->dtype));
+    if (header->swapped && width == 2)
         reverse_each(held->memory, held->bytes, 2);
-    else if (header->swapped && header->element_bytes == 4)
+    else if (header->swapped && width == 4)
         reverse_each(held->memory, held->bytes, 4);
     else if (header->swapped)
         reverse_each(held->memory, held->bytes, 8);

@@ -20,8 +20,19 @@ static uint64_t bits_at(const void *elements, size_t at, size_t element_bytes) {
     }
 }
 
+/* As Python reads it: 1.5-2j. */
+static char *write_complex(char *line, const printing *job, const void *elements, size_t at) {
+    const axf_dtype part = dtype_part(job->dtype);
+    char imaginary[DECIMAL_TEXT_BYTES + 1];
+    line = decimal_write(line, part, bits_at(elements, 2 * at, axf_dtype_size(part)), job->digits);
+    *decimal_write(imaginary, part, bits_at(elements, 2 * at + 1, axf_dtype_size(part)), job->digits) = '\0';
+    return line + sprintf(line, "%s%sj", *imaginary == '-' ? "" : "+", imaginary);
+}
+
 /* NULL for a dtype that has no text. */
 static char *write_element(char *line, const printing *job, const void *elements, size_t at) {
+    if (dtype_is_complex(job->dtype))
+        return write_complex(line, job, elements, at);
     size_t element_bytes = axf_dtype_size(job->dtype);
     uint64_t bits = bits_at(elements, at, element_bytes), sign = UINT64_C(1) << (8 * element_bytes - 1);
     if (job->dtype == AXF_BOOL)
@@ -52,7 +63,7 @@ static axf_status unwritable(const printing *job) {
 axf_status print_elements(const void *elements, size_t count, void *context) {
     printing *job = context;
     for (size_t at = 0; at < count; at++) {
-        char line[AXF_MAX_RANK + DECIMAL_TEXT_BYTES + AXF_MAX_RANK + sizeof ", "];
+        char line[AXF_MAX_RANK + 2 * DECIMAL_TEXT_BYTES + AXF_MAX_RANK + sizeof "+j, "];
         char *end = write_element(repeat(line, '[', job->to_open), job, elements, at);
         if (!end)
             return fail(AXF_ERROR_DTYPE, "%s: cannot print dtype %d", job->caller, job->dtype);

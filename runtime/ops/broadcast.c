@@ -1,4 +1,5 @@
 /* Copies, casts, broadcasts and accumulates. */
+#include "complex/lowered.h"
 #include "ops/deliver.h"
 #include "ops/term.h"
 
@@ -6,7 +7,7 @@ static const record as_map = {.rule = map_gradient};
 
 static axf_tensor *converted(call *self, const axf_tensor *x, axf_dtype dtype) {
     source from = term_source(self, x, ALL_AXES);
-    if (!call_ok(self))
+    if (!call_ok(self) || (self->is_complex && !call_check(self, dtype_check_cast(x->dtype, dtype))))
         return call_end(self);
     /* The store does the one rounding. */
     job work;
@@ -28,6 +29,7 @@ axf_tensor *axf_cast(const axf_tensor *x, axf_dtype dtype, const axf_options *op
     call_begin_row(&self, ROW_OF(cast), options);
     if (call_ok(&self) && call_check(&self, dtype_check(dtype)))
         term_check_out_is(&self, dtype);
+    self.is_complex |= dtype_is_complex(dtype);
     return converted(&self, x, dtype);
 }
 
@@ -59,6 +61,8 @@ axf_tensor *axf_broadcast(const axf_tensor *x, axf_ints shape, const axf_options
     if (!call_ok(&self) || !call_check(&self, shape_check(shape, 1)) ||
         !term_of_repeats(&self, &work, x, shape))
         return call_end(&self);
+    if (self.is_complex)
+        return complex_accumulate(&self, self.options.accumulate ? AXF_ADD : AXF_COPY, &work);
     axf_dtype dtype = call_dtype(&self, term_dtype(&work, NO_SOURCE));
     term_settle(&self, &work, dtype, NULL);
     if (self.options.accumulate) {
@@ -86,6 +90,8 @@ axf_tensor *axf_accumulate(axf_tensor *out, axf_op op, const axf_tensor *x, cons
     if (!check_accumulator(&self, op) || !call_out(&self, out) ||
         !term_of_repeats(&self, &work, x, out->shape))
         return call_end(&self);
+    if (self.is_complex)
+        return complex_accumulate(&self, op, &work);
 
     /* A scalar x takes the dtype of out, as that of any tensor beside it. */
     source held = from_tensor(out, ALL_AXES);

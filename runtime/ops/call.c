@@ -28,6 +28,21 @@ static bool pass_on(call *self, axf_status status) {
     return call_check(self, status);
 }
 
+bool call_meet_complex(call *self, axf_dtype dtype) {
+    self->is_complex = true;
+    return self->takes_complex
+               ? call_ok(self)
+               : call_refuse(self, AXF_ERROR_DTYPE, "it takes no complex numbers, and was given %s",
+                             axf_dtype_name(dtype));
+}
+
+bool call_check_untraced(call *self) {
+    if (self->is_complex && self->traced)
+        call_refuse(self, AXF_ERROR_GRADIENT,
+                    "no gradient passes through complex numbers; give it an axf_detach");
+    return call_ok(self);
+}
+
 bool call_operand(call *self, const axf_tensor *operand) {
     if (!call_ok(self) || !operand)
         return call_refuse(self, AXF_ERROR_ARGUMENT, "a tensor is NULL");
@@ -39,7 +54,7 @@ bool call_operand(call *self, const axf_tensor *operand) {
     if (operand->device)
         self->device = operand->device;
     self->traced |= operand->trace || record_is_missed_by(operand);
-    return true;
+    return !dtype_is_complex(operand->dtype) || call_meet_complex(self, operand->dtype);
 }
 
 bool call_tensor(call *self, const axf_tensor *tensor) {
@@ -78,6 +93,8 @@ bool call_device(call *self, axf_device *device) {
 static void enter(call *self, const char *name, const axf_options *options, option_set taken) {
     self->name = name;
     self->traced = false;
+    self->takes_complex = taken & TAKES_COMPLEX;
+    self->is_complex = false;
     self->device = NULL;
     self->scope = axf_scope_begin();
     self->mode = axf_float_mode_enter();
@@ -85,6 +102,8 @@ static void enter(call *self, const char *name, const axf_options *options, opti
     self->node = NULL;
     self->backlog = NULL;
     self->status = options_read(&self->options, options, taken);
+    if (options && call_ok(self) && dtype_is_complex(self->options.dtype))
+        call_meet_complex(self, self->options.dtype);
 }
 
 FLATTENED void call_begin(call *self, const char *name, const axf_options *options, option_set taken) {
@@ -197,6 +216,9 @@ source call_compute(call *self, job *work, axf_dtype dtype) {
 axf_dtype call_dtype(call *self, axf_dtype natural) {
     axf_dtype asked = self->options.dtype;
     axf_dtype dtype = asked ? asked : natural;
+    if (asked && dtype_is_complex(natural) && !dtype_is_complex(asked))
+        call_refuse(self, AXF_ERROR_DTYPE, "a result of %s does not fit dtype %s", axf_dtype_name(natural),
+                    axf_dtype_name(asked));
     if (!call_ok(self) || !self->options.out)
         return dtype;
     axf_dtype stored = self->options.out->dtype;
@@ -212,7 +234,7 @@ axf_dtype call_dtype(call *self, axf_dtype natural) {
 }
 
 source call_result(call *self, const job *work, axf_dtype dtype) {
-    if (!call_ok(self))
+    if (!call_check_untraced(self))
         return NO_SOURCE;
     const axf_tensor *out = self->options.out;
     dimensions shape;

@@ -14,6 +14,8 @@ typedef struct call {
     axf_status status;
     bool traced;       /* some input is */
     bool skips_result; /* set by call_begin_layer alone */
+    bool takes_complex;
+    bool is_complex; /* some operand is, or the `dtype` or `out` */
     axf_device *device;
     axf_scope *scope;
     axf_float_mode mode;
@@ -26,7 +28,7 @@ typedef struct call {
 void call_begin(call *self, const char *name, const axf_options *options, option_set taken);
 
 static inline void call_begin_row(call *self, const operation *row, const axf_options *options) {
-    call_begin(self, row->function, options, row->described.options);
+    call_begin(self, row->function, options, row->taken);
 }
 
 /* It also takes axf_no_result as `out`. */
@@ -48,6 +50,12 @@ COLD bool call_refuse(call *self, axf_status status, const char *format, ...) AX
 bool call_operand(call *self, const axf_tensor *operand);
 bool call_tensor(call *self, const axf_tensor *tensor);
 bool call_out(call *self, axf_tensor *out);
+
+/* Notes a complex dtype, or refuses it to a call that takes none. */
+COLD bool call_meet_complex(call *self, axf_dtype dtype);
+
+/* Refuses a call that has both a complex dtype and a traced tensor. call_result does so. */
+bool call_check_untraced(call *self);
 
 /* Sets the device, unless a tensor has. NULL is the default one. */
 bool call_device(call *self, axf_device *device);

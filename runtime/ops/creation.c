@@ -37,7 +37,9 @@ static axf_tensor *filled(const char *name, axf_device *device, axf_dtype dtype,
     job work;
     axf_dtype type = axf_working_type(dtype);
     job_begin(&work, self.device, shape, type,
-              from_value(type, dtype_round(dtype, AXF_FLOAT64, axf_value_f64(value))));
+              dtype_is_complex(dtype)
+                  ? from_number(value)
+                  : from_value(type, dtype_round(dtype, AXF_FLOAT64, axf_value_f64(value))));
     return deliver(&self, &work, dtype, NULL);
 }
 
@@ -76,7 +78,7 @@ axf_tensor *axf_arange(axf_device *device, axf_dtype dtype, double start, double
     /* Volatile, so that the arithmetic stays after the change of float mode. */
     volatile double first = start;
     double count = fmax(ceil((stop - first) / step), (step > 0 ? stop > start : stop < start) ? 1 : 0);
-    bool on_floats = axf_is_float(dtype);
+    bool on_floats = axf_is_float(dtype_part(dtype));
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0 || count >= 0x1p62)
         call_refuse(&self, AXF_ERROR_ARGUMENT, "there is no range from %g to %g in steps of %g", start, stop,
                     step);
@@ -102,7 +104,9 @@ axf_tensor *axf_arange(axf_device *device, axf_dtype dtype, double start, double
 static axf_tensor *random_values(const char *name, axf_device *device, axf_dtype dtype, axf_ints shape,
                                  int32_t kind, uint64_t seed) {
     call self;
-    if (begin_creation(&self, name, device, dtype, shape) && !axf_is_float(dtype))
+    if (begin_creation(&self, name, device, dtype, shape) && dtype_is_complex(dtype))
+        call_meet_complex(&self, dtype);
+    if (call_ok(&self) && !axf_is_float(dtype))
         call_refuse(&self, AXF_ERROR_DTYPE, "it needs a float dtype, not %s", axf_dtype_name(dtype));
     if (!call_ok(&self))
         return call_end(&self);

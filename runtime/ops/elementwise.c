@@ -1,6 +1,7 @@
 /* Operations that are one map over operands that broadcast together. */
 #include "ops/elementwise.h"
 
+#include "complex/lowered.h"
 #include "ops/compare.h"
 #include "ops/deliver.h"
 #include "ops/term.h"
@@ -57,6 +58,8 @@ FLATTENED static axf_tensor *one_step(const operation *row, const axf_tensor *x,
     mapping self;
     if (!begin_step(&self, row, x, (axf_step){.a = a}, options))
         return call_end(&self.call);
+    if (self.call.is_complex)
+        return complex_map(&self.call, row, &self.work);
     axf_dtype natural = term_dtype(&self.work, NO_SOURCE);
     /* As in NumPy, a function of small integers gives the narrowest float that holds them. */
     if (row->described.result == AXF_RESULT_NARROWEST_FLOAT && !tensor_is_scalar(x))
@@ -110,6 +113,8 @@ axf_tensor *axf_where(const axf_tensor *condition, const axf_tensor *a, const ax
     if (condition->dtype != AXF_BOOL)
         call_refuse(&self.call, AXF_ERROR_DTYPE, "the condition must be bool, not %s",
                     axf_dtype_name(condition->dtype));
+    if (self.call.is_complex)
+        return complex_map(&self.call, ROW_OF(where), &self.work);
     return finish_mapping(&self, term_dtype(&self.work, NO_SOURCE));
 }
 
@@ -118,6 +123,9 @@ axf_tensor *elementwise_map(const operation *row, const axf_tensor *x, axf_map m
     mapping self;
     if (!begin_mapping(&self, row, x, map, options))
         return call_end(&self.call);
+    self.call.is_complex |= row->described.result == AXF_RESULT_COMPLEX;
+    if (self.call.is_complex)
+        return complex_map(&self.call, row, &self.work);
     axf_dtype natural = term_dtype(&self.work, NO_SOURCE);
     return self.call.options.dtype == AXF_BOOL ? finish_then_convert(&self, natural)
                                                : finish_mapping(&self, natural);

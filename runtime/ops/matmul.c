@@ -1,5 +1,6 @@
 /* A matrix product is a sum over k of the term a·b, on the axes [batch.., m, k, n]. The planner hands such sums
  * to the matmul slot. */
+#include "complex/lowered.h"
 #include "ops/deliver.h"
 #include "ops/term.h"
 
@@ -46,6 +47,8 @@ axf_tensor *axf_matmul(const axf_tensor *a, const axf_tensor *b, const axf_optio
     job_step1(&work, AXF_MUL, from_tensor(b, ~m));
     work.group = k;
     work.order = self.options.order;
+    if (self.is_complex)
+        return complex_matmul(&self, &work);
     axf_dtype dtype = call_dtype(&self, dtype_promote(a->dtype, b->dtype));
     term_settle(&self, &work, dtype, NULL);
     job_reduce(&work, AXF_FOLD_SUM);

@@ -45,6 +45,9 @@ enum {
 
 typedef uint32_t option_set;
 
+/* No option: the call takes complex dtypes, in its tensors, its `dtype` and its `out`. */
+#define TAKES_COMPLEX ((option_set)1 << 31)
+
 /* Copies `given`, which may be NULL, and fails for an option that is not in `taken` or has no meaning. */
 axf_status options_read(axf_options *ours, const axf_options *given, option_set taken);
 

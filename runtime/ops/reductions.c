@@ -1,6 +1,7 @@
 /* The one call of every reduction, and the methods of those that are one fold. */
 #include "ops/reductions.h"
 
+#include "complex/lowered.h"
 #include "ops/deliver.h"
 
 #include <math.h>
@@ -72,7 +73,7 @@ axf_dtype reduction_prepare(call *self, job *term, const method *how, const axf_
     term_of_groups(self, term, x);
     found->parameter = parameter;
     found->weights = folding_weights(self, term);
-    if (!method_check_parameter(self, how, parameter))
+    if (!method_check_parameter(self, how, parameter) || self->is_complex)
         return 0;
     axf_dtype dtype = how->settle(self, term, how->fold, found);
     found->parameter = method_round(parameter, term->work_type);
@@ -104,6 +105,8 @@ FLATTENED axf_tensor *reduce(const operation *row, const axf_tensor *x, double p
     findings found;
     call_begin_row(&self, row, options);
     axf_dtype dtype = reduction_prepare(&self, &term, how, x, parameter, &found);
+    if (self.is_complex)
+        return complex_reduce(&self, row, &term, parameter);
     reduction_check(&self, &term, dtype);
     found.total = how->divides ? folding_total(&self, &term, found.weights) : NO_SOURCE;
     const passes *stated = method_passes(how, parameter, term.work_type);

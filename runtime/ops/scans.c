@@ -1,6 +1,7 @@
 /* Cumulative sums and products. */
 #include "ops/scans.h"
 
+#include "complex/lowered.h"
 #include "ops/deliver.h"
 
 axf_dtype scan_settle(call *self, job *work, int32_t fold) {
@@ -17,6 +18,8 @@ static axf_tensor *scanned(const operation *row, const axf_tensor *x, const axf_
     job work;
     call_begin_row(&self, row, options);
     term_of_axis(&self, &work, x, false);
+    if (self.is_complex)
+        return complex_reduce(&self, row, &work, 0);
     axf_dtype dtype = scan_settle(&self, &work, fold);
     return deliver(&self, &work, dtype, &(record){.rule = row->gradient});
 }

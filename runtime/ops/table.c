@@ -61,10 +61,12 @@ OPERATION_TABLE(DEFINE_CALL, DEFINE_PLAIN, DEFINE_UNARY, DEFINE_BINARY)
       .options = (taken),                                                                                    \
       .result = AXF_RESULT_##dtype_rule,                                                                     \
       .has_gradient = (passes),                                                                              \
+      .takes_complex = ROW_TAKES_COMPLEX(OPERATION_##own),                                                   \
       .run = run_##own,                                                                                      \
       __VA_ARGS__},                                                                                          \
      "axf_" #own,                                                                                            \
-     (passes) ? (rule)(gradient_rule) : (rule)0},
+     (passes) ? (rule)(gradient_rule) : (rule)0,                                                             \
+     (taken) | (ROW_TAKES_COMPLEX(OPERATION_##own) ? TAKES_COMPLEX : 0)},
 #define HAS_RULE(function) true
 #define HAS_NO_RULE false
 #define HAS_INNER_RULES true

@@ -4,6 +4,7 @@
 #define AXFOLD_OPS_TABLE_H
 
 #include "autodiff/record.h"
+#include "ops/complex_table.h"
 #include "ops/layer_table.h"
 #include "ops/options.h"
 #include "ops/order_table.h"
@@ -181,6 +182,7 @@
          "x1 where the condition is true, else x2.", (CONDITION, condition), (OPERAND, x1), (OPERAND, x2)) \
     CALL(apply, "apply", IS(ELEMENTWISE), TAKES_RESULT | TAKES_TIES, PROMOTED, RULE(map_gradient), \
          "Applies a list of steps to each element, in one pass.", (OPERAND, x), (MAP, map)) \
+    COMPLEX_TABLE(CALL, PLAIN) \
     CALL(copy, "copy", IS(COPY), TAKES_OUT, SAME, RULE(map_gradient), \
          "A row-major copy with the same bits.", (OPERAND, x)) \
     CALL(cast, "astype", IS(COPY), TAKES_OUT, GIVEN, RULE(map_gradient), \
@@ -231,6 +233,7 @@ typedef struct operation {
     axf_operation described;
     const char *function; /* its name in messages */
     rule gradient;        /* or NULL */
+    option_set taken;     /* its options, and TAKES_COMPLEX */
 } operation;
 
 #define DECLARED_RULE(function) void function(struct pass *self);

@@ -14,7 +14,7 @@ static source source_of(const axf_tensor *operand, axis_set along) {
     const bool is_scalar = tensor_is_scalar(operand);
     return (source){.kind = is_scalar ? AXF_OPERAND_IMMEDIATE : AXF_OPERAND_TENSOR,
                     .type = is_scalar ? operand->dtype : 0,
-                    .along = is_scalar ? 0 : along,
+                    .along = is_scalar ? axf_bits_f64(operand->imaginary) : along,
                     .tensor = is_scalar ? NULL : operand,
                     .value.u64 = is_scalar ? operand->scalar.u64 : 0};
 }

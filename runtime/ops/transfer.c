@@ -24,11 +24,19 @@ static void read_packed(call *self, void *host, const axf_tensor *x, axf_dtype d
                                      shape_size(x->shape) * dtype_bytes(dtype)));
 }
 
+static void read_scalar(void *data, const axf_tensor *x, axf_dtype dtype) {
+    const axf_dtype part = dtype_part(dtype);
+    axf_value parts[2] = {0};
+    axf_store(part, parts, dtype_part(x->dtype), x->scalar);
+    /* In a bool, both parts have the same byte. */
+    if (dtype_is_complex(x->dtype) && (dtype != AXF_BOOL || x->imaginary != 0))
+        axf_store(part, (char *)parts + dtype_bytes(dtype) / 2, AXF_FLOAT64, axf_value_f64(x->imaginary));
+    memcpy(data, parts, (size_t)dtype_bytes(dtype));
+}
+
 static void read_elements(call *self, void *data, const axf_tensor *x, axf_dtype dtype) {
     if (tensor_is_scalar(x)) {
-        axf_value element = {0};
-        axf_store(dtype, &element, x->dtype, x->scalar);
-        memcpy(data, &element, (size_t)dtype_bytes(dtype));
+        read_scalar(data, x, dtype);
     } else if (device_is_host(x->device) && (uintptr_t)data % (uintptr_t)dtype_bytes(dtype) == 0) {
         job work;
         begin_copy(&work, x);
@@ -41,8 +49,9 @@ static void read_elements(call *self, void *data, const axf_tensor *x, axf_dtype
 
 axf_status axf_to_data(const axf_tensor *tensor, axf_dtype dtype, void *data, size_t capacity) {
     call self;
-    call_begin(&self, __func__, NULL, 0);
-    if (!call_operand(&self, tensor) || !call_check(&self, dtype_check(dtype)))
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
+    if (!call_operand(&self, tensor) || !call_check(&self, dtype_check(dtype)) ||
+        !call_check(&self, dtype_check_cast(tensor->dtype, dtype)))
         return call_end_status(&self);
     int64_t size = shape_size(tensor->shape);
     if ((uint64_t)size > capacity / axf_dtype_size(dtype))
@@ -98,7 +107,7 @@ static void copy_across(call *self, const axf_tensor *to, const axf_tensor *x) {
 
 axf_tensor *axf_to_device(const axf_tensor *x, axf_device *device) {
     call self;
-    call_begin(&self, __func__, NULL, 0);
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
     call_device(&self, device);
     device = self.device;
     self.device = NULL;

@@ -40,7 +40,7 @@ static void record_view(call *self, const axf_tensor *x, viewer change, const re
 static axf_tensor *make_view(const char *name, const axf_tensor *x, viewer change, request asked) {
     call self;
     layout view;
-    call_begin(&self, name, NULL, 0);
+    call_begin(&self, name, NULL, TAKES_COMPLEX);
     if (call_tensor(&self, x) && apply(&self, &view, change, x->shape, x->strides, &asked))
         self.result = call_take(&self, tensor_view(x, view.shift, list_of(&view.shape), view.strides));
     /* A view of an untraced tensor may lie clear of a traced write that the whole has missed. */
@@ -164,7 +164,7 @@ axf_tensor *axf_flip(const axf_tensor *x, axf_ints axes) {
 
 axf_tensor *axf_broadcast_to(const axf_tensor *x, axf_ints shape) {
     call self;
-    call_begin(&self, __func__, NULL, 0);
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
     if (call_tensor(&self, x) && call_check(&self, shape_check(shape, dtype_bytes(x->dtype))) &&
         !shape_broadcasts_to(x->shape, shape))
         call_refuse(&self, AXF_ERROR_SHAPE, "shape %s does not broadcast to %s", shape_text(x->shape).text,

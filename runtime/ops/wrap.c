@@ -27,16 +27,17 @@ static axf_status find_region(const axf_device *device, region *found, axf_dtype
     const int64_t most = MOST_BYTES >> __builtin_ctzll((uint64_t)size);
     bool is_in_reach = strides_reach(shape, strides, &lowest, &highest) && lowest >= -most && highest <= most;
     int64_t before = is_in_reach ? -lowest * size : 0;
-    bool fits_a_handle = (found->offset & (size - 1)) == 0 && before <= found->offset;
+    const int64_t alignment = dtype_bytes(dtype_part(dtype));
+    bool fits_a_handle = (found->offset & (alignment - 1)) == 0 && before <= found->offset;
     pointer_kind kind = pointer_kind_of(device);
     if (kind == POINTERS_ARE_ADDRESSES || (kind == POINTERS_MAY_BE_EITHER && !fits_a_handle)) {
         uintptr_t first = (uintptr_t)found->start + (uintptr_t)found->offset;
-        if ((first & (uintptr_t)(size - 1)) != 0)
+        if ((first & (uintptr_t)(alignment - 1)) != 0)
             return fail(AXF_ERROR_ARGUMENT, "%s data at %p is not aligned to its size", axf_dtype_name(dtype),
                         (void *)first);
         is_in_reach = is_in_reach && (uintptr_t)before <= first;
         *found = (region){.start = (void *)(first - (uintptr_t)before), .offset = before};
-    } else if ((found->offset & (size - 1)) != 0) {
+    } else if ((found->offset & (alignment - 1)) != 0) {
         return fail(AXF_ERROR_ARGUMENT, "%s data at byte_offset %" PRId64 " is not aligned to its size",
                     axf_dtype_name(dtype), found->offset);
     } else if (!fits_a_handle) {

@@ -79,7 +79,9 @@ bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype,
     if (!method_check_parameter(self, method_of(reduction), parameter) ||
         !call_check(self, options_read(&self->options, &given,
                                        (row->described.options & TAKEN_AT_START) | TAKES_REVERSE)) ||
-        !call_check(self, dtype_check(dtype)) || !call_check(self, list_check("shape", shape)) ||
+        !call_check(self, dtype_check(dtype)) ||
+        (dtype_is_complex(dtype) && !call_meet_complex(self, dtype)) ||
+        !call_check(self, list_check("shape", shape)) ||
         !call_check(self, axes_resolve(given.axes, shape, &group)))
         return false;
     if (group == 0)

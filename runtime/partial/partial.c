@@ -80,7 +80,7 @@ static axf_partial *new_partial(const char *name, axf_device *device, axf_reduct
                                 const axf_options *options) {
     call self;
     axf_partial contents = {0};
-    call_begin(&self, name, options, ~(option_set)TAKES_OUT);
+    call_begin(&self, name, options, ~(TAKES_OUT | TAKES_COMPLEX));
     call_device(&self, device);
     form_begin(&self, &contents.form, reduction, dtype, shape, inputs);
     return partial_end_new(&self, &contents);

@@ -1,5 +1,5 @@
 /* A job is one kernel's work, stated on whole tensors. Running it plans the small valid task that a plugin sees.
- * Whoever builds a job has checked its shapes, dtypes and devices. */
+ * Whoever builds a job has checked its shapes, dtypes and devices. Only the jobs of pairs.h may have complex ones. */
 #ifndef AXFOLD_PLAN_JOB_H
 #define AXFOLD_PLAN_JOB_H
 
@@ -17,7 +17,10 @@ typedef struct source {
     int32_t kind;   /* AXF_OPERAND_... */
     axf_dtype type; /* of an immediate's value */
     /* The job's axes that a tensor's own axes line up with, from the last; or that a position counts along. */
-    axis_set along;
+    union {
+        axis_set along;
+        double imaginary; /* of a complex immediate, whose `value` is the float64 real part */
+    };
     const axf_tensor *tensor;
     axf_value value;
 } source;

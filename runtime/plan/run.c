@@ -1,7 +1,8 @@
-/* Runs a job: what a task cannot have, empty groups and overlap, is settled here. */
+/* Runs a job: what a task cannot have, empty groups, overlap and complex numbers, is settled here. */
 #include "backend/memory.h"
 #include "core/error.h"
 #include "plan/overlap.h"
+#include "plan/pairs.h"
 #include "plan/task.h"
 
 /* Every element of `out` gets the fold of nothing, as a group of one identity, or of its bias. */
@@ -24,15 +25,17 @@ OUT_OF_LINE static axf_status run_empty_groups(const job *work) {
     return task_run(&single);
 }
 
+static axf_status run_valid(const job *work) {
+    if (job_has_pairs(work))
+        return pairs_run(work);
+    return shape_size(work->shape) == 0 && !work->once_per_group ? run_empty_groups(work) : task_run(work);
+}
+
 static axf_status copy_tensor(axf_device *device, const axf_tensor *to, const axf_tensor *from) {
     job copy;
     job_begin(&copy, device, to->shape, axf_working_type(to->dtype), from_tensor(from, ALL_AXES));
     copy.out = from_tensor(to, ALL_AXES);
-    return task_run(&copy);
-}
-
-static axf_status run_valid(const job *work) {
-    return shape_size(work->shape) == 0 && !work->once_per_group ? run_empty_groups(work) : task_run(work);
+    return run_valid(&copy);
 }
 
 OUT_OF_LINE static axf_status run_beside_out(const job *work) {

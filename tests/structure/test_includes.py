@@ -11,17 +11,18 @@ ROOT = Path(__file__).parents[2]
 SUFFIXES = {".c", ".h", ".inc", ".cpp", ".hpp", ".cu", ".cuh"}
 ON_THE_API = ["cli", "conformance", "examples", "formats", "mpi", "python", "support"]
 
-# Each layer may include itself and those before it. The tape's narrow header is a layer of its own.
+# Each layer may include itself and those before it. The two narrow headers are layers of their own.
 LAYERS = [
     "api/",
     "runtime/core/",
     "runtime/backend/",
     "runtime/plan/",
     "runtime/autodiff/record.h",
+    "runtime/complex/lowered.h",
     "runtime/ops/",
 ]
 # These may include every layer, but not each other.
-ON_THE_OPERATIONS = ["runtime/autodiff/", "runtime/interop/", "runtime/partial/"]
+ON_THE_OPERATIONS = ["runtime/autodiff/", "runtime/complex/", "runtime/interop/", "runtime/partial/"]
 
 
 def part_of(path):
