@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core, _dlpack, _indexing, _order
+from . import _convert, _core, _dlpack, _indexing, _namespace, _order
 from ._operations import OPERATIONS
 
 _Options = ParamSpec("_Options")
@@ -37,14 +37,22 @@ def _spread(function: Callable[..., Any]) -> Callable[..., Tensor]:
 
 
 def _is_operand(value: Any) -> bool:
-    kinds = (Tensor, int, float, list, tuple)
+    kinds = (Tensor, int, float, complex, list, tuple)
     return isinstance(value, kinds) or hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+
+
+def beside(x: Tensor, operand: Any) -> Any:
+    """`operand` for a call with x. Beside floats, the Array API takes a Python integer of any size."""
+    if type(operand) is int and not -(2**63) <= operand < 2**64:
+        return operand if "int" in x._dtype_name or x._dtype_name == "bool" else float(operand)
+    return operand
 
 
 def _operator(function: Callable[[Any, Any], Any], swap: bool = False) -> Callable[[Tensor, Any], Tensor]:
     def method(self: Tensor, other: Any) -> Any:
         if not _is_operand(other):
             return NotImplemented
+        other = beside(self, other)
         return function(other, self) if swap else function(self, other)
 
     return method
@@ -103,6 +111,12 @@ class Tensor(_core.Handle):
     def to(self, device: str) -> Tensor:
         """This tensor on another device. Between host devices it shares its memory."""
         return _core._to_device(self, device)
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Tensor:
+        """The Array API's name for `to`."""
+        if stream is not None:
+            raise ValueError(f"a device has one queue, so stream must be None, not {stream!r}")
+        return self.to(device)
 
     def reshape(self, shape: _core.Shape, *more: int, copy: bool | None = None) -> Tensor:
         """`axfold.reshape`; the lengths may also be given one by one."""
@@ -177,6 +191,9 @@ class Tensor(_core.Handle):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
         if self.shape or "int" not in self._dtype_name:
             raise TypeError(f"a {self._dtype_name} tensor of shape {self.shape} is not an integer")
@@ -225,6 +242,7 @@ class Tensor(_core.Handle):
         """Keeps the values, the device and whether a gradient is wanted, but no history."""
         return _restore, (self._readable(), self.device, self.requires_grad, self._dtype_name)
 
+    __array_namespace__ = _namespace.HiddenFromXarray()
     top_k = _order.top_k
 
     __add__ = _operator(_core.add)
@@ -239,6 +257,12 @@ class Tensor(_core.Handle):
     __truediv__ = _operator(_core.divide)
     __rtruediv__ = _operator(_core.divide, swap=True)
     __itruediv__ = _in_place(_core.divide)
+    __floordiv__ = _operator(_core.floor_divide)
+    __rfloordiv__ = _operator(_core.floor_divide, swap=True)
+    __ifloordiv__ = _in_place(_core.floor_divide)
+    __mod__ = _operator(_core.remainder)
+    __rmod__ = _operator(_core.remainder, swap=True)
+    __imod__ = _in_place(_core.remainder)
     __pow__ = _operator(_core.pow)
     __rpow__ = _operator(_core.pow, swap=True)
     __ipow__ = _in_place(_core.pow)
