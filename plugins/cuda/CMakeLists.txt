@@ -36,9 +36,15 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
-# Machine code for sm_80 also runs on sm_86 and sm_89. Later GPUs compile the PTX when they first load it.
+# Machine code also runs on later GPUs of its major version, as sm_80's does on sm_89. Others compile sm_90's PTX when
+# they first load it. nvcc knows Blackwell from 12.8.
 if(NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to build for")
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  set(architectures 75-real 80-real 90)
+  if(known MATCHES sm_120)
+    list(APPEND architectures 100-real 120-real)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to build for")
 endif()
 enable_language(CUDA)
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
@@ -54,3 +60,8 @@ target_include_directories(cuda PRIVATE . toolkit)
 target_link_libraries(cuda PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(cuda PRIVATE -Xcompiler=-Wall,-Wextra,-fno-strict-aliasing,-fno-exceptions
                                     $<$<BOOL:${AXFOLD_WERROR}>:-Werror=all-warnings>)
+if(AXFOLD_TESTS)
+  target_compile_options(cuda PRIVATE -Xptxas=-v)
+  set_property(TARGET cuda PROPERTY CUDA_COMPILER_LAUNCHER
+               ${CMAKE_CURRENT_SOURCE_DIR}/keep-ptxas-report ${CMAKE_CUDA_COMPILER_LAUNCHER})
+endif()

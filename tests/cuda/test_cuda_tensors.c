@@ -191,6 +191,37 @@ static void cublas_takes_only_any_order_and_may_be_missing(void **state) {
     assert_int_equal(emulator_count().cublas_calls, before + 1);
 }
 
+/* Three tiles for two blocks, and six pieces of the depth for the levels that a thread's stack does not hold. */
+static axf_tensor *deep_product_on(axf_device *device, axf_order order, int64_t depth) {
+    axf_tensor *a = axf_normal(cpu, AXF_FLOAT64, AXF_SHAPE(8, depth), 1);
+    axf_tensor *b = axf_normal(cpu, AXF_FLOAT64, AXF_SHAPE(depth, 129), 2);
+    return axf_matmul(axf_to_device(a, device), axf_to_device(b, device), AXF_WITH(.order = order));
+}
+
+static void products_deeper_than_a_threads_stack_keep_their_bits(void **state) {
+    (void)state;
+    assert_same_bits(deep_product_on(gpu, AXF_ORDER_TREE, 5200), deep_product_on(cpu, AXF_ORDER_TREE, 5200));
+    assert_same_bits(deep_product_on(gpu, AXF_ORDER_FUSED, 8400),
+                     deep_product_on(cpu, AXF_ORDER_FUSED, 8400));
+}
+
+/* Seven values wait at once, and later ones take the places of the first. */
+static axf_tensor *many_forks_on(axf_device *device) {
+    axf_step steps[AXF_MAX_MAP_STEPS];
+    for (int32_t at = 0; at < 7; at++)
+        steps[at] = (axf_step){.op = AXF_ADD, .a = axf_scalar(at + 1)};
+    static const int32_t named[5][2] = {{1, 7}, {6, 2}, {3, 5}, {8, 4}, {9, 10}};
+    for (int32_t at = 0; at < 5; at++)
+        steps[7 + at] =
+            (axf_step){.op = AXF_FMA, .a_from = AXF_AFTER(named[at][0]), .b_from = AXF_AFTER(named[at][1])};
+    return axf_apply(noise(device, AXF_SHAPE(50)), (axf_map){steps, AXF_MAX_MAP_STEPS, sizeof *steps}, NULL);
+}
+
+static void every_fork_keeps_its_own_value(void **state) {
+    (void)state;
+    assert_same_bits(many_forks_on(gpu), many_forks_on(cpu));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(the_worked_cases_of_the_contract),
@@ -203,6 +234,8 @@ int main(void) {
         DEVICE_TEST(a_thread_that_chose_no_device_still_has_the_first),
         DEVICE_TEST(foreign_memory_and_streams_work_in_order),
         DEVICE_TEST(cublas_takes_only_any_order_and_may_be_missing),
+        DEVICE_TEST(products_deeper_than_a_threads_stack_keep_their_bits),
+        DEVICE_TEST(every_fork_keeps_its_own_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,10 @@
 """What can be checked of nvcc's build with no GPU."""
 
-import json
 import re
-import shlex
 import shutil
 
 import numpy as np
-from programs import BUILD, run
+from programs import BUILD, PLUGIN_SOURCES, run
 
 PLUGIN = BUILD / "lib/axfold-1/cuda.so"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -34,16 +32,17 @@ def test_it_needs_no_library_of_cudas_and_exports_one_symbol():
     ]
 
 
-def test_the_plain_float32_sums_spill_on_no_architecture(tmp_path):
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    (entry,) = (entry for entry in entries if "cuda.dir/kernels/nodes.cu" in entry["command"])
-    command = shlex.split(entry["command"])
-    command[command.index("-o") + 1] = tmp_path / "nodes.o"
-    report = run(shutil.which("env"), "-C", entry["directory"], *command, "-Xptxas=-v").stderr
-    # In the mangled names, SumIf is Sum<float>.
-    kernels = re.findall(r"properties for (\w*\dfold_\w*SumIf\w*)\n\s*(.*)", report)
-    architectures = set(re.findall(r"for '(sm_\w+)'", report))
-    assert architectures
-    assert len(kernels) == 3 * len(architectures)
-    for name, properties in kernels:
-        assert properties == "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads", name
+def test_no_kernel_spills_or_needs_more_stack_than_the_driver_gives():
+    """Beyond 1 KiB, the driver takes that stack for every thread that the GPU can hold, and keeps it."""
+    reports = list((BUILD / "plugins/cuda/CMakeFiles/cuda.dir").rglob("*.ptxas"))
+    assert len(reports) >= len(list(PLUGIN_SOURCES.glob("kernels/*.cu")))
+    kernels, faults = 0, []
+    for report in reports:
+        for part in report.read_text().split("Compiling entry function ")[1:]:
+            frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", part)
+            assert frames, part
+            kernels += 1
+            if any(int(stack) > 1024 or int(spilled) for stack, spilled in frames):
+                faults.append(f"{part.splitlines()[0]}: stack and spills {frames}")
+    assert kernels > 80
+    assert not faults, "\n".join(faults)

@@ -52,7 +52,7 @@ struct Divider {
 };
 
 struct Operand {
-    uint64_t origin;                   // the address or position at index 0, or the step that a fork names
+    uint64_t origin;                   // the address or position at index 0, or the slot that a fork reads
     axf_value value;                   // an immediate, or a seed
     int64_t first_stride, last_stride; // as in the frame's table; a tensor's are in bytes
     int16_t kind;                      // 0 where there is no operand
@@ -65,6 +65,7 @@ struct Step {
     int16_t op;
     int8_t operand_count;
     int8_t first_operand;
+    int16_t slot; // where its value is kept for a fork; negative if none names it
 };
 
 struct Frame {
@@ -72,6 +73,8 @@ struct Frame {
     static constexpr int MOST_STEPS = AXF_MAX_TASK_STEPS + 2;
     static constexpr int MOST_STEP_OPERANDS = 2 * AXF_MAX_TASK_STEPS + 2;
     static_assert(MOST_STEP_OPERANDS < 128, "Step::first_operand would wrap");
+    // The values that forks hold at once. Each took a step to make, and a later step reads two at most.
+    static constexpr int MOST_SLOTS = 2 * AXF_MAX_TASK_STEPS / 3;
     static constexpr int NEAR_WORDS = 64;
     static constexpr int DIVIDER_WORDS = sizeof(Divider) / sizeof(int64_t);
 
@@ -79,7 +82,6 @@ struct Frame {
     int32_t rank;
     int32_t step_count;
     int32_t nan_test_step; // negative without skip_nan
-    uint32_t forks;        // a bit for each step whose value a later one names
     int64_t outer_count;
     int64_t first; // the elements first .. first+count-1 of each group take part
     int64_t count;

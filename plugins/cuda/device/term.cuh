@@ -51,7 +51,7 @@ template <class T> struct Terms {
 template <class T> GPU_INLINE Terms<T> evaluate(const Frame &frame, const Run &run) {
     axf_dtype type = working_type<T>(frame);
     Pack<T> v{};
-    Pack<T> after[Frame::MOST_STEPS]; // in local memory, which only a term that forks touches
+    Pack<T> kept[Frame::MOST_SLOTS]; // in local memory, which only a term that forks touches
     unsigned skipped = 0;
     GPU_NO_UNROLL
     for (int number = 0; number < frame.step_count; number++) {
@@ -61,14 +61,14 @@ template <class T> GPU_INLINE Terms<T> evaluate(const Frame &frame, const Run &r
         for (int operand = step.operand_count - 1; operand >= 0; operand--) {
             b = a;
             const Operand &from = frame.operands[step.first_operand + operand];
-            a = from.kind == AXF_OPERAND_STEP ? after[from.origin] : load_run<T>(frame, from, run);
+            a = from.kind == AXF_OPERAND_STEP ? kept[from.origin] : load_run<T>(frame, from, run);
         }
 #define GPU_STEP(X, constant, number, name, operands, traits, ...)                                           \
     case constant: v = apply_to_run<constant, (traits)>(type, v, a, b); break;
         switch (step.op) { AXF_STEP_TABLE(GPU_STEP, ) }
 #undef GPU_STEP
-        if (frame.forks >> number & 1U)
-            after[number] = v;
+        if (step.slot >= 0)
+            kept[step.slot] = v;
         if (number == frame.nan_test_step)
             skipped = bits_where([&](int at) { return axf_is_nan(type, to_value(v[at])); });
     }

@@ -62,9 +62,10 @@ GPU_INLINE typename Fold::Node join_warp(const Fold &fold, const Pack<typename F
 }
 
 // The tree of fewer than 2^LEVELS nodes that come one by one: a whole subtree for each set bit of their count.
-template <class Fold, int LEVELS> struct Counter {
+// With no LEVELS, its owner points it at room for them.
+template <class Fold, int LEVELS = 0> struct Counter {
     using Node = typename Fold::Node;
-    Node levels[LEVELS];
+    std::conditional_t<LEVELS == 0, Node *, Pack<Node, LEVELS + (LEVELS == 0)>> levels;
 
     // `count` nodes came before. Returns the subtree that this one completes.
     GPU_INLINE Node push(const Fold &fold, uint64_t count, Node node) {

@@ -78,7 +78,7 @@ class FrameBuilder {
     }
 
     void add_step(Frame &frame, axf_op op, const axf_operand *a, const axf_operand *b) {
-        Step &step = frame.steps[frame.step_count++] = {int16_t(op), 0, int8_t(step_operands_)};
+        Step &step = frame.steps[frame.step_count++] = {int16_t(op), 0, int8_t(step_operands_), -1};
         for (const axf_operand *operand : {a, b})
             if (operand) {
                 frame.operands[step_operands_++] = add_operand(operand);
@@ -110,6 +110,28 @@ class FrameBuilder {
     int step_operands_ = 0;
     int64_t table_[MOST_WORDS];
 };
+
+// Gives each value that a fork names a slot, which is free again after its last use. A slot for every step would take
+// more stack than the driver gives a thread by default.
+void assign_slots(Frame &frame) {
+    int last_use[Frame::MOST_STEPS] = {}, busy_until[Frame::MOST_SLOTS] = {};
+    auto each_fork = [&](auto visit) {
+        for (int number = 0; number < frame.step_count; number++) {
+            const Step &step = frame.steps[number];
+            for (int at = step.first_operand; at < step.first_operand + step.operand_count; at++)
+                if (frame.operands[at].kind == AXF_OPERAND_STEP)
+                    visit(number, frame.operands[at]);
+        }
+    };
+    each_fork([&](int number, const Operand &fork) { last_use[fork.origin] = number; });
+    for (int number = 0; number < frame.step_count; number++)
+        if (last_use[number] > 0) {
+            int *slot = std::min_element(busy_until, busy_until + Frame::MOST_SLOTS);
+            *slot = last_use[number];
+            frame.steps[number].slot = int16_t(slot - busy_until);
+        }
+    each_fork([&](int /*number*/, Operand &fork) { fork.origin = uint64_t(frame.steps[fork.origin].slot); });
+}
 
 } // namespace
 
@@ -156,7 +178,6 @@ Frame make_frame(Queue &queue, const Layout &layout) {
     frame.outer_rank = layout.outer_rank;
     frame.rank = layout.rank;
     frame.nan_test_step = task.flags & AXF_TASK_SKIP_NAN ? task.nan_test_step : -1;
-    frame.forks = axf_task_forks(&task);
     frame.outer_count = layout.count(0, layout.outer_rank);
     frame.first = task.first;
     frame.count = has_range ? task.count : layout.count(layout.outer_rank, layout.rank);
@@ -176,6 +197,7 @@ Frame make_frame(Queue &queue, const Layout &layout) {
     }
     if (task.kernel == AXF_KERNEL_ACCUMULATE)
         builder.add_step(frame, task.op == AXF_SUB ? AXF_RSUB : task.op, task.out, nullptr);
+    assign_slots(frame);
     builder.place_table(queue, frame);
     return frame;
 }

@@ -53,7 +53,8 @@ GPU_INLINE void add_terms(const Frame &frame, int64_t outer, int64_t first_run, 
     GPU_NO_UNROLL
     for (int64_t at = first_run * RUN; at < frame.count; at += run_step * RUN) {
         Run run = run_at(frame, outer, frame.first + at, run_length(frame.count - at));
-        Pack<T> terms = leaves_of<T>(frame, fold, run);
+        // Called, the interpreter shares its stack with the merge's, and the two of float64 would pass 1 KiB.
+        Pack<T> terms = leaves_of<T, Sum<T>, sizeof(T) == sizeof(float)>(frame, fold, run);
         GPU_UNROLL
         for (T term : terms.items) {
             auto rest = double(term);
@@ -72,6 +73,12 @@ GPU_INLINE void add_terms(const Frame &frame, int64_t outer, int64_t first_run, 
 template <class T> GPU_OUTLINED void merge(Wide<T> &wide, const Wide<T> &other) {
     wide.seen |= other.seen;
     axf_words_merge(wide.words, other.words, WORDS<T>);
+}
+
+// The whole warp calls this.
+template <class T> GPU_OUTLINED void merge_lanes(Wide<T> &wide, int team) {
+    for (int distance = 1; distance < team; distance *= 2)
+        merge<T>(wide, from_neighbour(wide, distance));
 }
 
 template <class T> GPU_OUTLINED void finish_exact(const Frame &frame, int64_t outer, const Wide<T> &wide) {
@@ -98,8 +105,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) sum_exactly(GPU_AR
             merge<T>(wide, pass.parts_in
                                ? pass.parts_in[job.outer * pass.length + at]
                                : *frame.address<Wide<T>>(frame.operands[0], job.outer, frame.first + at));
-    for (int distance = 1; distance < team; distance *= 2)
-        merge<T>(wide, from_neighbour(wide, distance));
+    merge_lanes<T>(wide, team);
     if (!job.exists || lane != 0)
         return;
     if (pass.parts_out)

@@ -52,7 +52,7 @@ GPU_INLINE typename Fold::Node fold_piece(const Fused &fused, int64_t piece, int
     }
 }
 
-template <class T> __global__ void __launch_bounds__(TILE_THREADS) chain_tiles(GPU_ARGUMENT(Fused) fused) {
+template <class T> __global__ void __launch_bounds__(TILE_THREADS, 2) chain_tiles(GPU_ARGUMENT(Fused) fused) {
     Job job = fused.jobs.at(blockIdx.x);
     Tile<T> tile(fused.tiling, job.outer);
     auto chain = [&](int64_t first, int64_t end) {
@@ -68,11 +68,11 @@ template <class T> __global__ void __launch_bounds__(TILE_THREADS) chain_tiles(G
         }
         return sums;
     };
-    tile.each_output(fold_piece<Sums<T>, LOG_MOST_CHAINS>(fused, job.piece, AXF_CHAIN_LENGTH, chain),
+    tile.each_output(fold_piece<Sums<T>, STACKED_LEVELS<T>>(fused, job.piece, AXF_CHAIN_LENGTH, chain),
                      [&](int64_t outer, T sum) { deliver_sum(fused, outer, job.piece, sum); });
 }
 
-template <class T> __global__ void __launch_bounds__(THREADS) chain_outputs(GPU_ARGUMENT(Fused) fused) {
+template <class T> __global__ void __launch_bounds__(THREADS, 2) chain_outputs(GPU_ARGUMENT(Fused) fused) {
     const Frame &frame = fused.tiling.frame;
     Job job = fused.jobs.at(thread_in_grid<THREADS>());
     if (!job.exists)
@@ -94,7 +94,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) chain_outputs(GPU_
                 fold_piece<Sums<T, 1>, LOG_MOST_CHAINS>(fused, job.piece, AXF_CHAIN_LENGTH, chain)[0]);
 }
 
-template <class T> __global__ void __launch_bounds__(THREADS) join_pieces(GPU_ARGUMENT(Fused) fused) {
+template <class T> __global__ void __launch_bounds__(THREADS, 4) join_pieces(GPU_ARGUMENT(Fused) fused) {
     Job job = fused.jobs.at(thread_in_grid<THREADS>());
     if (!job.exists)
         return;
@@ -126,7 +126,8 @@ template <class T> void run_passes(Queue &queue, const axf_task &task) {
             threads = is_thin ? outputs : layout.tiles() * TILE_THREADS;
     int64_t chains =
         divide_up(divide_up(task.count, AXF_CHAIN_LENGTH), divide_up(queue.busy_threads(), threads));
-    int64_t length = int64_t(AXF_CHAIN_LENGTH) << lesser(log2_up(chains), LOG_MOST_CHAINS);
+    int64_t length = int64_t(AXF_CHAIN_LENGTH)
+                     << lesser(log2_up(chains), is_thin ? LOG_MOST_CHAINS : STACKED_LEVELS<T>);
     plan_pass<T>(queue, fused, is_thin ? outputs : layout.tiles(), length,
                  !is_thin || layout.is_closer_across());
     if (is_thin)

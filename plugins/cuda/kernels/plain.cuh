@@ -27,12 +27,39 @@ template <class ElementFold, class T, axf_dtype DTYPE> struct ElementLeaves {
     }
 };
 
+// The elements of one load. Narrow ones stay packed in words until they are used: with a register each, those of a
+// thread's loads would spill.
+template <class Element, int WIDTH> struct Loaded {
+    static constexpr int PER_WORD = sizeof(Element) < 4 ? 4 / sizeof(Element) : 1;
+    using Word = std::conditional_t<PER_WORD == 1, Element, uint32_t>;
+    Pack<Word, WIDTH / PER_WORD> words;
+
+    template <class Make> static GPU_INLINE Loaded from_each(Make make) {
+        return {make_pack<Word, WIDTH / PER_WORD>([&](int at) {
+            Word word = make(at * PER_WORD);
+            if constexpr (PER_WORD > 1) {
+                GPU_UNROLL
+                for (int part = 1; part < PER_WORD; part++)
+                    word |= Word(make(at * PER_WORD + part)) << part * 32 / PER_WORD;
+            }
+            return word;
+        })};
+    }
+
+    GPU_INLINE Element operator[](int at) const {
+        if constexpr (PER_WORD > 1)
+            return Element(words[at / PER_WORD] >> at % PER_WORD * 32 / PER_WORD);
+        else
+            return words[at];
+    }
+};
+
 // `count` elements exist at `from`, perhaps none or more than WIDTH. The others come back as zeros.
-template <int WIDTH, class Element>
-GPU_INLINE Pack<Element, WIDTH> load_some(const Element *from, int count) {
-    if (count >= WIDTH && is_aligned_for<Pack<Element, WIDTH>>(uint64_t(from)))
-        return load_aligned<Pack<Element, WIDTH>, true>(from);
-    return make_pack<Element, WIDTH>([&](int at) { return at < count ? Element(from[at]) : Element{}; });
+template <int WIDTH, class Element> GPU_INLINE auto load_some(const Element *from, int count) {
+    using Load = Loaded<Element, WIDTH>;
+    if (count >= WIDTH && is_aligned_for<Load>(uint64_t(from)))
+        return load_aligned<Load, true>(from);
+    return Load::from_each([&](int at) { return at < count ? Element(from[at]) : Element{}; });
 }
 
 // ---- Long rows: a warp folds a tile with 8 wide loads from each lane, and up to 8 warps share a segment ------
@@ -47,11 +74,11 @@ GPU_INLINE auto fold_tile(const Frame &frame, const typename Leaves::Fold &fold,
                           const typename Leaves::Element *row, int64_t first, int count) {
     using Node = typename Leaves::Fold::Node;
     constexpr int WIDTH = ROW_WIDTH<typename Leaves::Element>;
-    using Loaded = Pack<typename Leaves::Element, WIDTH>;
+    using Load = Loaded<typename Leaves::Element, WIDTH>;
     auto start_of = [](int load) { return (load * WARP + int(threadIdx.x) % WARP) * WIDTH; };
-    auto loads = make_pack<Loaded, ROW_LOADS>([&](int load) {
+    auto loads = make_pack<Load, ROW_LOADS>([&](int load) {
         const auto *from = row + first + start_of(load);
-        return IS_WHOLE ? load_aligned<Loaded, true>(from) : load_some<WIDTH>(from, count - start_of(load));
+        return IS_WHOLE ? load_aligned<Load, true>(from) : load_some<WIDTH>(from, count - start_of(load));
     });
     return make_pack<Node, ROW_LOADS>([&](int load) {
         return tree<WIDTH>(fold, [&](int at) {
@@ -228,8 +255,10 @@ template <class Leaves> struct PlainColumns {
     using Node = typename Fold::Node;
     using Element = typename Leaves::Element;
     static constexpr int COLUMNS = int(lesser(16 / sizeof(Element), 32 / sizeof(Node)));
+    // The most that leave a thread enough registers.
+    static constexpr int RESIDENT_BLOCKS = COLUMNS * sizeof(Node) > 16 ? 2 : 3;
 
-    using Loaded = Pack<Element, COLUMNS>;
+    using Load = Loaded<Element, COLUMNS>;
 
     static GPU_INLINE Pack<Node, COLUMNS> fold_rows(const Pass &pass, const Fold &fold, int64_t outer,
                                                     int64_t row, int rows, int64_t column) {
@@ -242,13 +271,12 @@ template <class Leaves> struct PlainColumns {
         // Past the last row that one is read again, so that no load waits on a test.
         auto row_at = [&](int at) { return from + lesser(at, rows - 1) * box.length_stride; };
         bool is_whole =
-            columns == COLUMNS && box.length_stride % COLUMNS == 0 && is_aligned_for<Loaded>(uint64_t(from));
-        auto load_whole = [&](int at) { return load_aligned<Loaded, true>(row_at(at)); };
+            columns == COLUMNS && box.length_stride % COLUMNS == 0 && is_aligned_for<Load>(uint64_t(from));
+        auto load_whole = [&](int at) { return load_aligned<Load, true>(row_at(at)); };
         auto load_singly = [&](int at) {
-            return make_pack<Element, COLUMNS>(
-                [&](int lane) { return row_at(at)[lesser(lane, columns - 1)]; });
+            return Load::from_each([&](int lane) { return row_at(at)[lesser(lane, columns - 1)]; });
         };
-        Pack<Loaded> loads = is_whole ? make_pack<Loaded>(load_whole) : make_pack<Loaded>(load_singly);
+        Pack<Load> loads = is_whole ? make_pack<Load>(load_whole) : make_pack<Load>(load_singly);
         return make_pack<Node, COLUMNS>([&](int lane) {
             return tree<RUN>(fold, [&](int at) {
                 return at < rows ? Leaves::leaf(pass.frame, fold, loads[at][lane], row + at)
@@ -259,7 +287,8 @@ template <class Leaves> struct PlainColumns {
 };
 
 template <class Leaves>
-__global__ void __launch_bounds__(COLUMN_THREADS, 3) fold_wide_columns(GPU_ARGUMENT(Pass) pass) {
+__global__ void __launch_bounds__(COLUMN_THREADS, PlainColumns<Leaves>::RESIDENT_BLOCKS)
+    fold_wide_columns(GPU_ARGUMENT(Pass) pass) {
     using Source = PlainColumns<Leaves>;
     fold_columns<Source>(pass, block_shared<ColumnSlots<sizeof(typename Source::Node) * Source::COLUMNS>>());
 }

@@ -70,7 +70,7 @@ GPU_INLINE void store_prefixes(const Frame &frame, const Fold &fold, int64_t out
 }
 
 template <class T, class Fold>
-__global__ void __launch_bounds__(THREADS) scan_segments(GPU_ARGUMENT(Scan) scan) {
+__global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) scan) {
     using Node = typename Fold::Node;
     const Frame &frame = scan.frame;
     if ((thread_in_grid<THREADS>() & -WARP) >> scan.log_team >= scan.jobs.count)

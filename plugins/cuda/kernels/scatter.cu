@@ -122,7 +122,9 @@ template <class T, class Fold> GPU_INLINE void fold_root(const Scatter &scatter,
 }
 
 // One kernel for all four, as ptxas compiles the interpreter anew for each kernel that calls it.
-template <class T> __global__ void __launch_bounds__(THREADS) fold_sources(GPU_ARGUMENT(Scatter) scatter) {
+template <class T>
+__global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 3 : 4)
+    fold_sources(GPU_ARGUMENT(Scatter) scatter) {
     using Bound = Extreme<Bits<sizeof(T)>>;
     int64_t job = thread_in_grid<THREADS>();
     if (job >= scatter.job_count)

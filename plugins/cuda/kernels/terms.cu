@@ -62,17 +62,17 @@ template <class T, bool IS_SUM, class Call> GPU_INLINE void with_source(const Pa
     }
 }
 
-template <class T, bool IS_SUM>
-[[maybe_unused]] constexpr int RESIDENT_THREADS = IS_SUM && sizeof(T) == sizeof(float) ? 768 : 512;
+// More would leave the interpreter too few registers.
+[[maybe_unused]] constexpr int RESIDENT_THREADS = 512;
 
 template <class T, bool IS_SUM>
-__global__ void __launch_bounds__(THREADS, RESIDENT_THREADS<T, IS_SUM> / THREADS)
+__global__ void __launch_bounds__(THREADS, RESIDENT_THREADS / THREADS)
     fold_term_rows(GPU_ARGUMENT(Pass) pass) {
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_rows<decltype(source)>(pass); });
 }
 
 template <class T, bool IS_SUM>
-__global__ void __launch_bounds__(COLUMN_THREADS, RESIDENT_THREADS<T, IS_SUM> / COLUMN_THREADS)
+__global__ void __launch_bounds__(COLUMN_THREADS, RESIDENT_THREADS / COLUMN_THREADS)
     fold_term_columns(GPU_ARGUMENT(Pass) pass) {
     auto &slots = block_shared<ColumnSlots<IS_SUM ? sizeof(T) : sizeof(axf_pair)>>();
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_columns<decltype(source)>(pass, slots); });

@@ -59,6 +59,12 @@ template <class T, int COUNT = THREAD_SIDE *THREAD_SIDE> struct Sums {
     }
 };
 
+// How many levels of a tile's sums a thread keeps on its stack, which must stay within the driver's usual 1 KiB.
+template <class T> constexpr int STACKED_LEVELS = 768 / sizeof(typename Sums<T>::Node);
+
+// Blocks on a multiprocessor: the most whose sums stay in registers.
+template <class T> [[maybe_unused]] constexpr int RESIDENT_TILES = sizeof(T) == sizeof(float) ? 2 : 1;
+
 // One thread's view of its block's tile.
 template <class T> class Tile {
   public:

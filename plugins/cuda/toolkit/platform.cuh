@@ -50,13 +50,21 @@ template <class Pack, bool IS_CONSTANT = false> GPU_INLINE Pack load_aligned(con
     return pack;
 }
 
+// The same, to global memory. It is PTX because nvcc splits some wide stores of floats that are written in C++.
 template <class Pack> GPU_INLINE void store_aligned(void *to, const Pack &pack) {
-    using Word = std::conditional_t<sizeof(Pack) >= 16, uint4, uint2>;
-    Word words[sizeof(Pack) / sizeof(Word)];
+    unsigned words[sizeof(Pack) / sizeof(unsigned)];
     memcpy(words, &pack, sizeof pack);
-    GPU_UNROLL
-    for (unsigned at = 0; at < sizeof(Pack) / sizeof(Word); at++)
-        static_cast<Word *>(to)[at] = words[at];
+    size_t address = __cvta_generic_to_global(to);
+    if constexpr (sizeof(Pack) == 8) {
+        asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(address), "r"(words[0]), "r"(words[1])
+                     : "memory");
+    } else {
+        GPU_UNROLL
+        for (unsigned at = 0; at < sizeof(Pack) / sizeof(unsigned); at += 4)
+            asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address + at * sizeof(unsigned)),
+                         "r"(words[at]), "r"(words[at + 1]), "r"(words[at + 2]), "r"(words[at + 3])
+                         : "memory");
+    }
 }
 
 // Of global memory. Knowing that spares each access the test for the other kinds.
