@@ -103,6 +103,12 @@ AXF_API axf_status axf_device_wait_for_stream(axf_device *device, void *stream);
  * that work is done. */
 AXF_API axf_status axf_device_signal_stream(axf_device *device, void *stream);
 
+/* After an import or axf_wrap, where the memory's owner reaches it only through `stream`, or with AXF_EVERY_STREAM
+ * through any stream of the device. When the last tensor on it is freed, the host would wait for the device. After this
+ * call, later work in that stream waits instead, and the deleter is called at once. A named stream must live until
+ * then. It changes nothing for axfold's own memory, or where the device cannot do this. */
+AXF_API axf_status axf_return_to_stream(const axf_tensor *x, void *stream);
+
 AXF_PIN(axf_dl_tensor, shape, 24);
 AXF_PIN(axf_dl_tensor, byte_offset, 40);
 AXF_PIN(axf_dl_managed, tensor, 32);

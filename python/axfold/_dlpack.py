@@ -1,6 +1,7 @@
 """The Array API's protocol around DLPack capsules: versions, devices, streams and copies."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from . import _core
@@ -18,6 +19,12 @@ _DO_NOT_WAIT = -1
 
 def is_on_host(tensor: Any) -> bool:
     return _core.is_host(tensor.device)
+
+
+@cache
+def gpu_at(number: int) -> str:
+    """Finding a device asks every plugin, which takes far longer than a kernel's launch."""
+    return _core.device_at(CUDA, number)
 
 
 class HostCapsule(NamedTuple):
@@ -58,7 +65,7 @@ def _exported(value: Any, may_move: bool = False, may_copy: bool = True) -> tupl
         return value.capsule, "cpu"
     kind, number = value.__dlpack_device__()
     try:
-        device = _core.device_at(kind, number or 0)
+        device = gpu_at(number or 0) if kind == CUDA else _core.device_at(kind, number or 0)
     except RuntimeError as error:
         if not may_copy:
             raise BufferError(f"{error} with no copy") from None

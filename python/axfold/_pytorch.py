@@ -59,12 +59,13 @@ def read(value: Any, writing: bool) -> Reading:
     introduce()
     alias = _alias(value)
     if not writing:
-        return _taken(_resolved(alias), _dlpack.take), partial(_result, value)
+        return _for_one_call(_taken(_resolved(alias), _dlpack.take), alias), partial(_result, value)
     if _is_lazy(alias):
         raise ValueError(
             "out is lazily negated, conjugated or zero, so its memory is not its values: clone() it"
         )
     tensor, write_back = _taken(alias, _dlpack.take_for_writing)
+    _for_one_call(tensor, alias)
 
     def finish(written: Any) -> None:
         if write_back:
@@ -87,14 +88,24 @@ def share_unchecked(value: Any) -> Any:
     """For a kernel below PyTorch's dispatcher, whose tensors mean only their memory."""
     _check_storage(value)
     alias = value.as_strided(value.shape, value.stride())
-    # Letting go of the memory waits for the device, but a kernel may call PyTorch while it still holds it.
+    # Letting go of the memory orders the streams, but a kernel may call PyTorch while it still holds it.
     on_write = partial(_signal_pytorch, alias.device) if alias.is_cuda else None
-    return _taken(alias, partial(_dlpack.take, on_write=on_write))
+    return _for_one_call(_taken(alias, partial(_dlpack.take, on_write=on_write)), alias)
+
+
+def _for_one_call(tensor: Any, alias: Any) -> Any:
+    """Our work then counts as a kernel in PyTorch's current stream, and its other streams need not wait."""
+    if alias.is_cuda:
+        stream = sys.modules["torch"].cuda.current_stream(alias.device)
+        # An ExternalStream, whose id is its handle, may be destroyed while the tape holds the tensor.
+        if not stream.cuda_stream or getattr(stream, "stream_id", 0) != stream.cuda_stream:
+            _core.return_to_stream(tensor, stream.cuda_stream)
+    return tensor
 
 
 def _signal_pytorch(device: Any) -> None:
     stream = sys.modules["torch"].cuda.current_stream(device).cuda_stream
-    _core.signal_stream(_core.device_at(_dlpack.CUDA, device.index), stream)
+    _core.signal_stream(_dlpack.gpu_at(device.index), stream)
 
 
 def _note_write(alias: Any) -> None:

@@ -105,6 +105,8 @@ static PyObject *borrow(PyObject *capsule, contents source, const axf_dl_tensor 
         free(made);
         return handle_new(tensor);
     }
+    if (!is_host(device))
+        axf_return_to_stream(tensor, AXF_EVERY_STREAM);
     PyCapsule_SetName(capsule, source.versioned ? "used_dltensor_versioned" : "used_dltensor");
     if (on_write != Py_None && !(made->watching = watch_begin(tensor, on_write))) {
         axf_free(tensor);
@@ -180,6 +182,14 @@ static PyObject *signal_stream(PyObject *Py_UNUSED(module), PyObject *arguments)
     return PyErr_Occurred() ? NULL : none_or_raise(axf_device_signal_stream(device, stream));
 }
 
+static PyObject *return_to_stream(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *object = NULL;
+    PyObject *number = NULL;
+    axf_tensor *x = PyArg_ParseTuple(arguments, "OO", &object, &number) ? tensor_argument(object) : NULL;
+    void *stream = x ? PyLong_AsVoidPtr(number) : NULL;
+    return PyErr_Occurred() ? NULL : none_or_raise(axf_return_to_stream(x, stream));
+}
+
 bool capsules_init(PyObject *module) {
     static PyMethodDef functions[] = {{"to_capsule", to_capsule, METH_VARARGS, NULL},
                                       {"from_capsule", from_capsule, METH_VARARGS, NULL},
@@ -187,6 +197,7 @@ bool capsules_init(PyObject *module) {
                                       {"misaligned_dtype", misaligned_dtype, METH_O, NULL},
                                       {"place_of", place_of, METH_O, NULL},
                                       {"signal_stream", signal_stream, METH_VARARGS, NULL},
+                                      {"return_to_stream", return_to_stream, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -42,9 +42,17 @@ PyObject *owner_new(axf_tensor *tensor) {
                    tensor);
 }
 
+/* Letting go of a device's memory may wait for the device. */
+static void free_tensor(axf_tensor *tensor) {
+    PyThreadState *thread = !tensor || is_host(axf_device_of(tensor)) ? NULL : PyEval_SaveThread();
+    axf_free(tensor);
+    if (thread)
+        PyEval_RestoreThread(thread);
+}
+
 static void deallocate(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
-    axf_free(tensor_of(self));
+    free_tensor(tensor_of(self));
     if (type == handle_type && !spare_owner)
         spare_owner = self;
     else if (PyType_IS_GC(type))

@@ -100,6 +100,7 @@ static axf_status find_device(loaded_plugin *plugin, int32_t index, axf_device *
     device->context.owner = device_pool(device);
     device->own_pool.context = &device->context;
     device->own_pool.device_name = device->name;
+    device->own_pool.memory_bytes = device->traits.memory_bytes;
     device->next = plugin->devices;
     *found = plugin->devices = device;
     return AXF_OK;

@@ -54,11 +54,21 @@ static void destroy_unpooled(storage *ended) {
     free_storage(ended);
 }
 
+/* Whether the owner's later work now follows the queue's. */
+static bool hand_back(const storage *ended) {
+    const axf_context *context = &ended->owner->context;
+    if (!ended->has_owners_stream || !context->plugin->return_import)
+        return false;
+    axf_status status = context->plugin->return_import(context, ended->memory, ended->owners_stream);
+    host_forget_reason();
+    return status == AXF_OK;
+}
+
 static void destroy_imported(storage *ended) {
     versions_forget(ended);
     if (ended->owner && ended->memory) {
         const axf_context *context = &ended->owner->context;
-        if (context->plugin->synchronize)
+        if (!hand_back(ended) && context->plugin->synchronize)
             context->plugin->synchronize(context);
         if (context->plugin->forget_import)
             context->plugin->forget_import(context, ended->memory);
@@ -129,6 +139,15 @@ axf_status memory_import(axf_device *device, void *start, uint64_t bytes, storag
     atomic_init(&fresh->marks, STORAGE_EXPOSED);
     *imported = fresh;
     return AXF_OK;
+}
+
+void memory_return_to_stream(storage *shared, void *stream) {
+    pool_lock(); /* against the same call on a view */
+    if (shared->destroy == destroy_imported) {
+        shared->owners_stream = stream;
+        shared->has_owners_stream = true;
+    }
+    pool_unlock();
 }
 
 /* The wait is queued now, not at reuse, so that it also comes before writes in place. It is the plugin's to make,

@@ -11,6 +11,9 @@ axf_tensor *memory_new_tensor(axf_device *device, axf_dtype dtype, axf_ints shap
 /* Storage, with one reference, on `bytes` of the caller's memory. Set its `release` once nothing can fail. */
 axf_status memory_import(axf_device *device, void *start, uint64_t bytes, storage **imported);
 
+/* As axf_return_to_stream. */
+void memory_return_to_stream(storage *shared, void *stream);
+
 /* Releases the reference of another library, whose own queue may still hold work on the memory. */
 void memory_end_loan(storage *lent);
 

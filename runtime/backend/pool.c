@@ -13,6 +13,12 @@
 
 enum { LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20, POISON_BYTE = 0xa5 };
 
+/* From 2^30 bytes a block is rounded up by under 1%, as a quarter more could be memory that the device lacks. */
+enum { LOG_FINE_BYTES = 30, FINE_BITS = 5 };
+
+/* The part of a device's memory that cached blocks leave to other libraries and processes. */
+enum { RESERVED_PART = 8 };
+
 typedef struct cached_block {
     LIST_ENTRY(cached_block) in_bin;
     TAILQ_ENTRY(cached_block) in_age;
@@ -30,16 +36,25 @@ void pool_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* The sanitizer sees an overrun or a late use only in a block of its own, of the exact size. */
-static bool is_cached(const pool *cache, uint64_t bytes) {
-    return bytes <= settings_get()->pool_limit && (cache->context || !WITH_ADDRESS_SANITIZER);
+/* A device that cannot tell how much of it is free keeps half for others. */
+static uint64_t limit_of(const pool *cache) {
+    const settings *given = settings_get();
+    if (!cache->memory_bytes || given->sets_pool_limit)
+        return given->pool_limit;
+    return cache->context->plugin->count_free_bytes ? cache->memory_bytes : cache->memory_bytes / 2;
 }
 
-/* Rounds up to one of four sizes in each doubling, and gives that size's bin. */
+/* The sanitizer sees an overrun or a late use only in a block of its own, of the exact size. */
+static bool is_cached(const pool *cache, uint64_t bytes) {
+    return bytes <= limit_of(cache) && (cache->context || !WITH_ADDRESS_SANITIZER);
+}
+
+/* Rounds up to one of four sizes in each doubling, and gives that size's bin. The largest bins hold several. */
 static int round_to_bin(uint64_t *bytes) {
     uint64_t last = (*bytes < LINE_BYTES ? LINE_BYTES : *bytes) - 1;
     int shift = 61 - __builtin_clzll(last);
-    *bytes = ((last >> shift) + 1) << shift;
+    int unit = last >> LOG_FINE_BYTES ? shift - FINE_BITS : shift;
+    *bytes = ((last >> unit) + 1) << unit;
     return 4 * shift + (int)(last >> shift & 3);
 }
 
@@ -103,7 +118,24 @@ COLD static void poison(const pool *cache, void *memory, uint64_t bytes) {
                                         bytes - at < sizeof pattern ? bytes - at : sizeof pattern);
 }
 
+/* Others cannot ask the pool to give way, so it does before it grows into the reserve. */
+static void leave_reserve(pool *cache, uint64_t bytes) {
+    const axf_context *context = cache->context;
+    uint64_t unused = 0;
+    if (!cache->memory_bytes || !context->plugin->count_free_bytes ||
+        context->plugin->count_free_bytes(context, &unused) != AXF_OK)
+        return;
+    uint64_t wanted = bytes + cache->memory_bytes / RESERVED_PART;
+    if (wanted <= unused)
+        return;
+    pool_lock();
+    uint64_t cached = cache->cached_bytes;
+    pool_unlock();
+    shrink_to(cache, cached > wanted - unused ? cached - (wanted - unused) : 0);
+}
+
 OUT_OF_LINE static axf_status allocate_fresh(pool *cache, uint64_t bytes, void **memory) {
+    leave_reserve(cache, bytes);
     axf_status status = system_allocate(cache, bytes, memory);
     if (status == AXF_ERROR_MEMORY) {
         pool_trim(cache);
@@ -124,8 +156,11 @@ FLATTENED axf_status pool_acquire(pool *cache, uint64_t bytes, void **memory) {
     if (is_cached(cache, block_bytes)) {
         int bin = round_to_bin(&block_bytes);
         pool_lock();
-        if (!LIST_EMPTY(&cache->bins[bin]))
-            *memory = unlist(cache, LIST_FIRST(&cache->bins[bin]));
+        cached_block *block = LIST_FIRST(&cache->bins[bin]);
+        while (block && block->bytes != block_bytes)
+            block = LIST_NEXT(block, in_bin);
+        if (block)
+            *memory = unlist(cache, block);
         pool_unlock();
     }
     axf_status status = *memory ? AXF_OK : allocate_fresh(cache, block_bytes, memory);
@@ -143,7 +178,7 @@ FLATTENED void pool_release(pool *cache, void *memory, uint64_t bytes) {
     int bin = round_to_bin(&bytes);
     block->memory = memory;
     block->bytes = bytes;
-    uint64_t limit = settings_get()->pool_limit;
+    uint64_t limit = limit_of(cache);
     pool_lock();
     if (cache->cached_bytes == 0)
         TAILQ_INIT(&cache->by_age);

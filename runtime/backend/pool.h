@@ -15,6 +15,7 @@ struct cached_block;
 typedef struct pool {
     const axf_context *context; /* of a device with its own memory */
     const char *device_name;
+    uint64_t memory_bytes; /* of that device, or 0 */
     uint64_t cached_bytes;
     LIST_HEAD(, cached_block) bins[POOL_BINS];
     TAILQ_HEAD(, cached_block) by_age;

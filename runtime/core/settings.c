@@ -29,7 +29,9 @@ static void read_settings(void) {
     current.strict = read_number("AXFOLD_STRICT", 0, 1);
     current.log = read_number("AXFOLD_LOG", 0, 1);
     current.poison = read_number("AXFOLD_POISON", 0, 1);
-    current.pool_limit = read_number("AXFOLD_POOL_MIB", DEFAULT_POOL_MIB, LARGEST_POOL_MIB) << 20;
+    uint64_t pool_mib = read_number("AXFOLD_POOL_MIB", UINT64_MAX, LARGEST_POOL_MIB);
+    current.sets_pool_limit = pool_mib != UINT64_MAX;
+    current.pool_limit = (current.sets_pool_limit ? pool_mib : DEFAULT_POOL_MIB) << 20;
 }
 
 COLD static void read_once(void) {

@@ -31,6 +31,16 @@ typedef struct storage {
     void (*destroy)(struct storage *);
     void (*release)(void *context); /* of wrapped memory */
     void *context;
+    union {
+        struct { /* of wrapped memory: see axf_return_to_stream */
+            void *owners_stream;
+            bool has_owners_stream;
+        };
+        struct { /* of other memory: see backend/bounds.h */
+            uint64_t bound;
+            unsigned long bound_version;
+        };
+    };
     atomic_int marks;
     atomic_uint traced_writes; /* how many traced results were written in place, and where */
     byte_span traced_span;

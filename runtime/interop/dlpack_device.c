@@ -1,6 +1,8 @@
 #include "interop/dlpack_device.h"
 
 #include "backend/host.h"
+#include "backend/memory.h"
+#include "ops/call.h"
 
 static bool is_host_memory(axf_dl_device place) {
     return place.type == AXF_DL_CPU || place.type == AXF_DL_CUDA_HOST;
@@ -113,4 +115,12 @@ axf_status axf_device_signal_stream(axf_device *device, void *stream) {
     return fail_in(__func__, context->plugin->signal_stream
                                  ? host_check(device->name, context->plugin->signal_stream(context, stream))
                                  : device_synchronize(device));
+}
+
+axf_status axf_return_to_stream(const axf_tensor *x, void *stream) {
+    call self;
+    call_begin(&self, __func__, NULL, TAKES_COMPLEX);
+    if (call_tensor(&self, x))
+        memory_return_to_stream(x->storage, stream);
+    return call_end_status(&self);
 }

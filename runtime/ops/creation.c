@@ -1,4 +1,5 @@
 /* New tensors. */
+#include "backend/bounds.h"
 #include "backend/memory.h"
 #include "ops/deliver.h"
 
@@ -26,6 +27,8 @@ axf_tensor *axf_from_data(axf_device *device, axf_dtype dtype, axf_ints shape, c
     if (call_ok(&self))
         call_check(&self, memory_write(self.device, self.result->storage->memory, 0, data,
                                        shape_size(shape) * dtype_bytes(dtype)));
+    if (call_ok(&self))
+        bound_note_upload(self.result, data);
     return call_end(&self);
 }
 
@@ -98,7 +101,12 @@ axf_tensor *axf_arange(axf_device *device, axf_dtype dtype, double start, double
               from_position(ALL_AXES));
     job_step1(&work, AXF_MUL, on_floats ? from_number(step) : wrapped(step));
     job_step1(&work, AXF_ADD, on_floats ? from_number(start) : wrapped(start));
-    return deliver(&self, &work, dtype, NULL);
+    double last = start + (count - 1) * step;
+    bool are_indices = fmin(start, last) >= 0 && fmax(start, last) < 0x1p52;
+    uint64_t bound = are_indices ? (uint64_t)fmax(start, last) + 1 : 0;
+    axf_tensor *range = deliver(&self, &work, dtype, NULL);
+    bound_note_fresh(range, bound);
+    return range;
 }
 
 static axf_tensor *random_values(const char *name, axf_device *device, axf_dtype dtype, axf_ints shape,

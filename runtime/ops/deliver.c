@@ -1,5 +1,7 @@
 #include "ops/deliver.h"
 
+#include "backend/bounds.h"
+
 /* A plugin divides an exact sum only by a whole number. So one that is over a weight is first rounded to float64. */
 OUT_OF_LINE static void run_exact_over_weight(call *self, const job *work) {
     job part;
@@ -113,6 +115,19 @@ OUT_OF_LINE static void deliver_traced(call *self, const job *work, record made)
     assign(self, self->result, work->work_type, from_tensor(alone.out.tensor, ALL_AXES));
 }
 
+/* Results that are often used as indices. With a mask or skip_nan, an argmax may be -1. */
+OUT_OF_LINE static void note_bound(const job *work) {
+    bool is_whole = !work->mask.kind && !(work->flags & AXF_TASK_SKIP_NAN);
+    bool moves = work->kernel == AXF_KERNEL_GATHER || work->kernel == AXF_KERNEL_SORT ||
+                 (work->kernel == AXF_KERNEL_BROADCAST && work->step_count == 0);
+    if (work->kernel == AXF_KERNEL_SORT && work->flags & AXF_TASK_GIVES_INDEX)
+        bound_note_fresh(work->out.tensor, (uint64_t)work->extent);
+    else if (work->kernel == AXF_KERNEL_REDUCE && axf_fold_finds_index(work->fold) && is_whole)
+        bound_note_fresh(work->out.tensor, (uint64_t)shape_size_along(work->shape, work->group));
+    else if (moves && work->x.tensor && !axf_is_float(work->work_type))
+        bound_note_fresh(work->out.tensor, bound_of(work->x.tensor));
+}
+
 FLATTENED axf_tensor *deliver(call *self, job *work, axf_dtype dtype, const record *made) {
     if (!call_device(self, NULL))
         return call_end(self);
@@ -124,5 +139,7 @@ FLATTENED axf_tensor *deliver(call *self, job *work, axf_dtype dtype, const reco
         deliver_traced(self, work, *made);
     else
         run_weighted(self, work, made);
+    if (!self->options.out && call_ok(self) && self->result->storage->owner)
+        note_bound(work);
     return call_end(self);
 }

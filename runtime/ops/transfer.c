@@ -1,4 +1,5 @@
 /* Elements on their way to the host, or to another device. */
+#include "backend/bounds.h"
 #include "backend/memory.h"
 #include "ops/call.h"
 
@@ -94,6 +95,8 @@ static void copy_across(call *self, const axf_tensor *to, const axf_tensor *x) {
         const axf_tensor *from = packed(self, x, x->dtype);
         if (call_ok(self))
             call_check(self, memory_write(to->device, to->storage->memory, 0, axf_data_of(from), bytes));
+        if (call_ok(self))
+            bound_note_upload(to, axf_data_of(from));
     } else {
         void *between = NULL;
         if (!call_check(self, pool_acquire(device_pool(NULL), (uint64_t)bytes, &between)))

@@ -169,6 +169,51 @@ static void an_import_that_was_lent_on_goes_back_only_once_it_is_read(void **sta
     cudaFree(memory);
 }
 
+static void overwrite(void *writer) {
+    static const int32_t zeros[4];
+    void **stream_and_memory = writer;
+    cudaMemcpyAsync(stream_and_memory[1], zeros, sizeof zeros, cudaMemcpyHostToDevice, stream_and_memory[0]);
+}
+
+/* The owner reuses its memory in `stream` as soon as it has it back, as a caching allocator does. Returns how often the
+ * host waited to give it back. */
+static int64_t sum_and_return(axf_device *gpu, cudaStream_t stream, void *named) {
+    void *writer[] = {stream, NULL};
+    assert_int_equal(cudaMalloc(&writer[1], sizeof values), cudaSuccess);
+    cudaMemcpyAsync(writer[1], values, sizeof values, cudaMemcpyHostToDevice, stream);
+    axf_tensor *x = axf_wrap(
+        gpu, AXF_INT32, AXF_SHAPE(4), writer[1],
+        &(axf_wrapping){.size = sizeof(axf_wrapping), .release = overwrite, .context = (void *)writer});
+    assert_int_equal(axf_device_wait_for_stream(gpu, stream), AXF_OK);
+    assert_int_equal(axf_return_to_stream(x, named), AXF_OK);
+    int64_t before = emulator_count().waits;
+    axf_tensor *sum = axf_sum(x, NULL);
+    axf_free(x);
+    int64_t waits = emulator_count().waits - before;
+    assert_int_equal(cudaStreamSynchronize(stream), cudaSuccess);
+    double total = 0;
+    assert_int_equal(axf_item(sum, &total), AXF_OK);
+    assert_int_equal((int)total, 15);
+    axf_free(sum);
+    cudaFree(writer[1]);
+    return waits;
+}
+
+static void an_import_goes_back_to_a_stream_with_no_wait(void **state) {
+    cudaStream_t stream = new_stream();
+    assert_int_equal(sum_and_return(*state, stream, stream), 0);
+    assert_int_equal(sum_and_return(*state, NULL, NULL), 0);
+    assert_int_equal(sum_and_return(*state, stream, AXF_EVERY_STREAM), 0);
+    axf_device_close(*state);
+    emulator_set_context_events(0);
+    *state = axf_device_open("cuda_emu:0");
+    emulator_set_context_events(1);
+    assert_int_equal(sum_and_return(*state, stream, stream), 0);
+    assert_int_equal(sum_and_return(*state, stream, AXF_EVERY_STREAM), 1);
+    assert_int_equal(axf_return_to_stream(NULL, stream), AXF_ERROR_ARGUMENT);
+    cudaStreamDestroy(stream);
+}
+
 /* Each test gets a device that has lent nothing yet. */
 static int open_gpu(void **state) {
     *state = axf_device_open("cuda_emu:0");
@@ -191,6 +236,7 @@ int main(void) {
         ON_GPU(with_an_older_driver_the_host_waits),
         ON_GPU(a_write_in_place_waits_too),
         ON_GPU(an_import_that_was_lent_on_goes_back_only_once_it_is_read),
+        ON_GPU(an_import_goes_back_to_a_stream_with_no_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

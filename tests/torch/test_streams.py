@@ -40,4 +40,15 @@ def test_each_side_waits_for_the_others_stream(monkeypatch):
     assert waits == [("axfold waits, in", _core.stream_of(DEVICE))]
     _core.add(lent, 1, out=lent)
     assert waits[1:] == [("PyTorch waits for", DEVICE, "in", theirs)]
+    assert af.sum(lent).item() == 10
+
+    # Letting go orders PyTorch's current stream alone, so it needs no wait with any driver.
+    returns = []
+    monkeypatch.setattr(_core, "return_to_stream", lambda _, stream: returns.append(stream))
+    x = torch.zeros(4).as_subclass(OnGpu)
+    _pytorch.share_unchecked(x), _pytorch.read(x, writing=False), _pytorch.read(x, writing=True)
+    assert returns == [theirs] * 3
+    streams[OnGpu.device].stream_id = theirs  # as an ExternalStream has, which may not live long enough
+    _pytorch.share_unchecked(x), _pytorch.share(x, may_copy=False, may_move=False)
+    assert len(returns) == 3
     assert memory.tolist() == [1, 2, 3, 4]

@@ -27,7 +27,7 @@ AXF_API uint64_t emulator_set_capacity(uint64_t bytes);
 /* Whether cuBLAS is found by a device that has not yet looked for it. */
 AXF_API void emulator_set_cublas(int installed);
 
-/* Whether a device that is opened from now on finds cuCtxRecordEvent, which older drivers lack. */
+/* Whether a device that is opened from now on finds cuCtxRecordEvent and cuCtxWaitEvent, which older drivers lack. */
 AXF_API void emulator_set_context_events(int present);
 
 typedef struct emulator_counts {

@@ -7,6 +7,8 @@
 /* The symbols have names of their own, so that a real CUDA runtime can live in the same process. */
 #define EMULATED(name) __asm__("emulated_" #name) AXF_API
 
+#define CUDART_VERSION 13000
+
 AXF_BEGIN_C
 
 /* X(constant, number, message) */
@@ -57,6 +59,7 @@ cudaError_t cudaDeviceSynchronize(void) EMULATED(device_synchronize);
 
 cudaError_t cudaMalloc(void **memory, size_t bytes) EMULATED(malloc);
 cudaError_t cudaFree(void *memory) EMULATED(free);
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) EMULATED(mem_get_info);
 cudaError_t cudaMallocHost(void **memory, size_t bytes) EMULATED(malloc_host);
 cudaError_t cudaFreeHost(void *memory) EMULATED(free_host);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer)

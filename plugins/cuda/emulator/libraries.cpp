@@ -26,11 +26,11 @@ int set_current_context(void *context) {
     return SUCCESS;
 }
 
-int record_context(void *context, cudaEvent_t event) {
+template <void (*ACT)(cudaEvent_t, int)> int in_context(void *context, cudaEvent_t event) {
     return locked([&] {
         if (!context || context != current_context)
             return cudaErrorInvalidResourceHandle;
-        record_all_streams(event, current_device());
+        ACT(event, current_device());
         return cudaSuccess;
     });
 }
@@ -90,7 +90,8 @@ void *find_symbol(const char *name) {
     } symbols[] = {
         {"cuCtxGetCurrent", reinterpret_cast<void *>(get_current_context)},
         {"cuCtxSetCurrent", reinterpret_cast<void *>(set_current_context)},
-        {"cuCtxRecordEvent", reinterpret_cast<void *>(record_context)},
+        {"cuCtxRecordEvent", reinterpret_cast<void *>(in_context<record_all_streams>)},
+        {"cuCtxWaitEvent", reinterpret_cast<void *>(in_context<hold_all_streams>)},
         {"cublasCreate_v2", reinterpret_cast<void *>(create)},
         {"cublasDestroy_v2", reinterpret_cast<void *>(destroy)},
         {"cublasSetStream_v2", reinterpret_cast<void *>(set_stream)},
@@ -100,7 +101,7 @@ void *find_symbol(const char *name) {
     Lock lock(machine_lock);
     if (!cublas_is_installed && std::strncmp(name, "cublas", 6) == 0)
         return nullptr;
-    if (!has_context_events && std::strcmp(name, "cuCtxRecordEvent") == 0)
+    if (!has_context_events && std::strstr(name, "Event"))
         return nullptr;
     for (const auto &symbol : symbols)
         if (std::strcmp(symbol.name, name) == 0)

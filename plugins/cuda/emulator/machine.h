@@ -39,6 +39,7 @@ void close_memory();
 cudaError_t enqueue(cudaStream_t handle, std::function<cudaError_t()> work);
 void finish_all_streams(int device);
 void record_all_streams(cudaEvent_t event, int device);
+void hold_all_streams(cudaEvent_t event, int device);
 
 // blocks.cpp
 void run_grid(Trampoline trampoline, Kernel kernel, const void *argument, unsigned blocks, unsigned threads);

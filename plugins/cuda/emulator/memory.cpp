@@ -144,6 +144,14 @@ cudaError_t cudaFree(void *memory) {
     return locked([&] { return deallocate(memory); });
 }
 
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
+    return locked([&] {
+        *total = capacity;
+        *unused = capacity - std::min(capacity, used_bytes[current_device()]);
+        return cudaSuccess;
+    });
+}
+
 cudaError_t cudaMallocHost(void **memory, size_t bytes) {
     *memory = std::malloc(bytes);
     return *memory ? cudaSuccess : cudaErrorMemoryAllocation;

@@ -84,6 +84,20 @@ void push(emulated_stream &stream, std::function<cudaError_t()> work) {
     stream.queued++;
 }
 
+void wait_for(emulated_stream &stream, const emulated_event &event) {
+    for (const auto &mark : event.marks)
+        push(stream, [mark] {
+            run_until(*mark.stream, mark.queued);
+            return cudaSuccess;
+        });
+}
+
+// What a stream that is made later still waits for.
+emulated_event &last_hold(int device) {
+    static auto *holds = new emulated_event[MAX_DEVICES];
+    return holds[device];
+}
+
 } // namespace
 
 cudaError_t enqueue(cudaStream_t handle, std::function<cudaError_t()> work) {
@@ -107,6 +121,13 @@ void record_all_streams(cudaEvent_t event, int device) {
     for (const auto &stream : streams())
         if (stream->device == device)
             event->marks.push_back({stream, stream->queued});
+}
+
+void hold_all_streams(cudaEvent_t event, int device) {
+    last_hold(device) = *event;
+    for (const auto &stream : streams())
+        if (stream->device == device)
+            wait_for(*stream, *event);
 }
 
 cudaError_t launch(Trampoline trampoline, Kernel kernel, unsigned blocks, unsigned threads,
@@ -140,6 +161,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned /*flags*/) 
     return locked([&] {
         *stream = streams().emplace_back(std::make_shared<emulated_stream>()).get();
         (*stream)->device = current_device();
+        wait_for(**stream, last_hold(current_device()));
         counts.live_streams++;
         return cudaSuccess;
     });
@@ -176,11 +198,7 @@ cudaError_t cudaDeviceSynchronize(void) {
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
     return with_stream(stream, [&](emulated_stream &found) {
-        for (const auto &mark : event->marks)
-            push(found, [mark] {
-                run_until(*mark.stream, mark.queued);
-                return cudaSuccess;
-            });
+        wait_for(found, *event);
         return cudaSuccess;
     });
 }

@@ -12,7 +12,8 @@ namespace gpu {
 namespace {
 
 constexpr int32_t DLPACK_CUDA = 2;
-constexpr uintptr_t LEGACY_STREAM = 1; // cudaStreamLegacy, which null means too
+constexpr uintptr_t LEGACY_STREAM = 1;     // cudaStreamLegacy, which null means too
+constexpr uintptr_t PER_THREAD_STREAM = 2; // cudaStreamPerThread
 constexpr uint64_t STAGING_BYTES = 4 << 20;
 
 template <void (*RUN_TASK)(Queue &, const axf_task &)>
@@ -32,9 +33,13 @@ axf_status count_devices(const axf_context *context, int32_t *count) {
     *count = error == cudaSuccess ? found : 0;
     if (*count > 0)
         return AXF_OK;
-    const char *reason = error == cudaErrorInsufficientDriver
-                             ? "the NVIDIA driver is missing, or older than this plugin's CUDA runtime"
-                             : cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error);
+    if (error == cudaErrorInsufficientDriver)
+        return context->host->fail(
+            AXF_ERROR_DEVICE,
+            "the NVIDIA driver is missing, or too old for CUDA %d, which needs version %d "
+            "or later (CUDA error %d)",
+            CUDART_VERSION / 1000, CUDART_VERSION < 13000 ? 525 : 580, int(error));
+    const char *reason = cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error);
     return context->host->fail(AXF_ERROR_DEVICE, "%s (CUDA error %d)", reason, int(error));
 }
 
@@ -51,6 +56,8 @@ axf_status describe(const axf_context *context, axf_device_traits *traits) {
     if (read_properties(context, properties) != AXF_OK)
         return AXF_ERROR_DEVICE;
     traits->dlpack_type = DLPACK_CUDA;
+    if (traits->size > offsetof(axf_device_traits, memory_bytes))
+        traits->memory_bytes = properties.totalGlobalMem;
     (void)std::snprintf(traits->description, sizeof traits->description, "%.64s, sm_%d%d, %d GiB",
                         properties.name, properties.major, properties.minor,
                         int((properties.totalGlobalMem + (size_t(1) << 29)) >> 30));
@@ -65,8 +72,8 @@ axf_status open_device(const axf_context *context, void **state) {
     if (!device)
         return context->host->fail(AXF_ERROR_MEMORY, "out of host memory");
     device->multiprocessors = properties.multiProcessorCount;
-    device->record_context =
-        reinterpret_cast<decltype(device->record_context)>(find_driver_symbol("cuCtxRecordEvent"));
+    device->record_context = reinterpret_cast<Device::ContextCall>(find_driver_symbol("cuCtxRecordEvent"));
+    device->hold_context = reinterpret_cast<Device::ContextCall>(find_driver_symbol("cuCtxWaitEvent"));
     Queue queue(context);
     queue.attempt("get pinned memory", [&] { return cudaMallocHost(&device->staging, STAGING_BYTES); });
     queue.attempt("create a stream",
@@ -99,6 +106,14 @@ axf_status allocate(const axf_context *context, uint64_t bytes, void **memory) {
 void deallocate(const axf_context *context, void *memory) {
     Queue queue(context);
     (void)cudaFree(memory);
+}
+
+axf_status count_free_bytes(const axf_context *context, uint64_t *bytes) {
+    size_t unused = 0, total = 0;
+    axf_status status =
+        Queue(context).attempt("ask about memory", [&] { return cudaMemGetInfo(&unused, &total); });
+    *bytes = unused;
+    return status;
 }
 
 axf_status wait_for(Queue &queue) {
@@ -201,6 +216,17 @@ axf_status wait_for_consumers(const axf_context *context) {
     return device.lent_to_default_stream ? Queue(context).follow(nullptr) : AXF_OK;
 }
 
+// The host can reach managed memory with no stream, so that is left to a wait.
+axf_status return_import(const axf_context *context, void *memory, void *stream) {
+    Queue queue(context);
+    cudaPointerAttributes found{};
+    queue.attempt("ask about a pointer", [&] { return cudaPointerGetAttributes(&found, memory); });
+    if (found.type != cudaMemoryTypeDevice)
+        return AXF_UNSUPPORTED;
+    bool names_one = stream != AXF_EVERY_STREAM && reinterpret_cast<uintptr_t>(stream) != PER_THREAD_STREAM;
+    return names_one ? queue.precede(static_cast<cudaStream_t>(stream)) : queue.precede_all_streams();
+}
+
 axf_plugin make_table() {
     axf_plugin table{};
     table.size = sizeof table;
@@ -231,6 +257,8 @@ axf_plugin make_table() {
     table.wait_for_stream = wait_for_stream;
     table.signal_stream = signal_stream;
     table.wait_for_consumers = wait_for_consumers;
+    table.count_free_bytes = count_free_bytes;
+    table.return_import = return_import;
     return table;
 }
 

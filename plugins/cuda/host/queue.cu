@@ -18,6 +18,14 @@ void set_context(void *context) {
         (void)set(context);
 }
 
+auto recording_in(cudaStream_t stream) {
+    return [stream](cudaEvent_t event) { return cudaEventRecord(event, stream); };
+}
+
+auto waiting_in(cudaStream_t stream) {
+    return [stream](cudaEvent_t event) { return cudaStreamWaitEvent(stream, event, 0); };
+}
+
 } // namespace
 
 Queue::Queue(const axf_context *context) : context_(context) {
@@ -39,23 +47,23 @@ void Queue::note(const char *action, cudaError_t error) {
             "could not %s: %s (CUDA error %d)", action, cudaGetErrorString(error), int(error));
 }
 
-template <class Record> axf_status Queue::order(Record record, cudaStream_t later) {
+template <class Record, class Wait> axf_status Queue::order(Record record, Wait wait) {
     cudaEvent_t event = nullptr;
     if (attempt("create an event",
                 [&] { return cudaEventCreateWithFlags(&event, cudaEventDisableTiming); }) != AXF_OK)
         return status_;
     attempt("mark a stream", [&] { return record(event); });
-    attempt("make a stream wait", [&] { return cudaStreamWaitEvent(later, event, 0); });
+    attempt("make a stream wait", [&] { return wait(event); });
     (void)cudaEventDestroy(event);
     return status_;
 }
 
 axf_status Queue::follow(cudaStream_t earlier) {
-    return order([&](cudaEvent_t event) { return cudaEventRecord(event, earlier); }, device().stream);
+    return order(recording_in(earlier), waiting_in(device().stream));
 }
 
 axf_status Queue::precede(cudaStream_t later) {
-    return order([&](cudaEvent_t event) { return cudaEventRecord(event, device().stream); }, later);
+    return order(recording_in(device().stream), waiting_in(later));
 }
 
 // The driver's errors have the runtime's numbers. With a driver that lacks this event, the host has to wait.
@@ -64,7 +72,15 @@ axf_status Queue::follow_all_streams() {
     if (!device().record_context || !get_context(&own))
         return attempt("finish the work of every stream", [] { return cudaDeviceSynchronize(); });
     return order([&](cudaEvent_t event) { return cudaError_t(device().record_context(own, event)); },
-                 device().stream);
+                 waiting_in(device().stream));
+}
+
+axf_status Queue::precede_all_streams() {
+    void *own = nullptr;
+    if (!device().hold_context || !get_context(&own))
+        return AXF_UNSUPPORTED;
+    return order(recording_in(device().stream),
+                 [&](cudaEvent_t event) { return cudaError_t(device().hold_context(own, event)); });
 }
 
 bool Queue::admit(Strategy strategy, int64_t blocks) {

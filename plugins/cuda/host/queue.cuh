@@ -12,8 +12,9 @@ namespace gpu {
 struct Device {
     cudaStream_t stream = nullptr;
     int multiprocessors = 0;
-    int (*record_context)(void *context,
-                          cudaEvent_t event) = nullptr; // cuCtxRecordEvent, if the driver has it
+    // cuCtxRecordEvent and cuCtxWaitEvent, if the driver has them.
+    using ContextCall = int (*)(void *context, cudaEvent_t event);
+    ContextCall record_context = nullptr, hold_context = nullptr;
 
     // Which streams of other libraries were given to signal_stream.
     std::atomic<bool> lent_to_default_stream = false;
@@ -72,6 +73,9 @@ class Queue {
     // Later work waits for what every stream of the device holds now, those that were destroyed too.
     axf_status follow_all_streams();
 
+    // The reverse. AXF_UNSUPPORTED where the driver cannot do that.
+    axf_status precede_all_streams();
+
     // Pooled device memory, until the queue ends. Null after a failure.
     template <class T> T *scratch(int64_t rows, int64_t columns = 1) {
         return static_cast<T *>(take_scratch(uint64_t(rows), uint64_t(columns), sizeof(T)));
@@ -90,7 +94,7 @@ class Queue {
   private:
     static constexpr int MOST_SCRATCH_BLOCKS = 64;
 
-    template <class Record> axf_status order(Record record, cudaStream_t later);
+    template <class Record, class Wait> axf_status order(Record record, Wait wait);
     void note(const char *action, cudaError_t error);
     void *take_scratch(uint64_t rows, uint64_t columns, uint64_t element_bytes);
 

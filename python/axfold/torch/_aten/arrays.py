@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ... import _core, _pytorch
+from ... import _core, _dlpack, _pytorch
 from . import casting
 from .table import Unsupported
 
@@ -67,8 +67,12 @@ def _realign(tensor: Any) -> bool:
 
 
 def empty(shape: Sequence[int], like: Any, dtype: Any = None) -> Any:
-    """Row-major, on the device of `like`, and by default in its dtype."""
-    return torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
+    """Row-major, on the device of `like`, and by default in its dtype. Our pool gives way to it."""
+    try:
+        return torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
+    except torch.cuda.OutOfMemoryError:
+        _core._trim(_dlpack.gpu_at(like.device.index))
+        return torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
 
 
 def dense(x: Any) -> Any:
