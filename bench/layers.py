@@ -8,44 +8,22 @@ status 1 if a case misses its bar.
 
 # ruff: noqa: E402 (the process is set up before the libraries load)
 
-from race import THREADS, Method, Run, keep_freed_memory, race
+from race import THREADS, Method, Run, keep_freed_memory, race, verdict
 
 keep_freed_memory()
 
 import argparse
-import importlib
 import math
-import pkgutil
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import axfold as af
-import layer_cases
 import numpy as np
 import torch
-from layer_cases import Case
+from layer_cases import Case, all_cases, function, make_inputs
 
 METHOD = Method(rounds=5, finalists=1, pause=0.03, rounding=math.ceil, long_call=0.01)
 BARS = {"forward": 0.8, "gradient": 0.7}
-
-
-def make_inputs(text: str) -> tuple[Any, ...]:
-    """NumPy arrays."""
-    rng = np.random.default_rng(0)
-    makers: dict[str, Any] = {
-        "f4": lambda *shape: rng.standard_normal(shape, np.float32),
-        "f8": lambda *shape: rng.standard_normal(shape),
-        "positive": lambda *shape: rng.random(shape, np.float32) + 0.5,
-        "ids": lambda limit, *shape: rng.integers(0, limit, shape),
-        "np": np,
-    }
-    return eval(f"({text},)", makers)
-
-
-def function(text: str, count: int) -> Callable[..., Any]:
-    names = {"af": af, "torch": torch, "F": torch.nn.functional}
-    return eval(f"lambda {', '.join('xyzw'[:count])}: {text}", names)
 
 
 def forward(case: Case, arrays: tuple[Any, ...]) -> tuple[Run, Run]:
@@ -88,17 +66,14 @@ def main() -> int:
     words = parser.parse_args().words
     chosen = [
         (case, kind)
-        for module in pkgutil.iter_modules(layer_cases.__path__, "layer_cases.")
-        for case in importlib.import_module(module.name).CASES
+        for case in all_cases()
         for kind in list(BARS)[: 1 + case.has_gradient]
         if all(word in f"{kind} {case.name}" for word in words)
     ]
     if not chosen:
         parser.error(f"no case has all of the words {words}")
     torch.set_num_threads(THREADS)
-    missed = sum(not meets_the_bar(case, kind) for case, kind in chosen)
-    print(f"{missed} of {len(chosen)} miss their bar: {BARS}")
-    return 1 if missed else 0
+    return verdict([meets_the_bar(case, kind) for case, kind in chosen], BARS)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import axfold.torch
 import torch
 import transformers
-from race import THREADS, Method, Run, race
+from race import THREADS, Method, Run, race, verdict
 from torch import nn
 
 METHOD = Method(rounds=5, finalists=1, pause=0.15, rounding=math.ceil, long_call=0)
@@ -138,9 +138,7 @@ def main() -> int:
     torch.set_num_threads(THREADS)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    missed = sum(not meets_the_bar(case) for case in chosen)
-    print(f"{missed} of {len(chosen)} miss their bar: {BARS}")
-    return 1 if missed else 0
+    return verdict([meets_the_bar(case) for case in chosen], BARS)
 
 
 if __name__ == "__main__":

@@ -62,3 +62,9 @@ def race(mine: Run, rivals: dict[str, Run], method: Method) -> Outcome:
         times += [own for _, own in turns]
     peer = min(ratios, key=lambda name: ratios[name])
     return Outcome(peer, ratios[peer], times)
+
+
+def verdict(are_met: list[bool], bars: dict[str, float]) -> int:
+    """Prints how many cases miss their bar, and gives the exit status."""
+    print(f"{are_met.count(False)} of {len(are_met)} miss their bar: {bars}")
+    return 0 if all(are_met) else 1

@@ -1,6 +1,6 @@
 """Trains two small models inside axfold.torch.reproducible(), on the CPU and on a GPU, and compares the bits.
 
-No one has yet run this on a GPU.
+It then times a larger one there beside plain PyTorch. No one has yet run this on a GPU.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from collections.abc import Callable
 import torch
 from axfold.torch import reproducible
 from torch import Tensor, nn
+from turns import Turns, add_options
 
 Case = Callable[[str], tuple[nn.Module, Tensor]]
 
@@ -53,20 +54,52 @@ def digests(case: Case, device: str) -> dict[str, str]:
     }
 
 
+def time_a_transformer(turns: Turns, layers: int, width: int, tokens: int) -> None:
+    with torch.device(turns.torch_device):
+        block = nn.TransformerEncoderLayer(width, width // 64, 4 * width, activation="gelu", batch_first=True)
+        model = nn.Sequential(
+            nn.Embedding(1000, width),
+            nn.TransformerEncoder(block, layers, enable_nested_tensor=False),
+            nn.Linear(width, 1000),
+        )
+        ids = torch.randint(1000, (8, tokens))
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-4)
+
+    @torch.no_grad()
+    def infer() -> None:
+        model.eval()(ids)
+
+    def train() -> None:
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model.train()(ids).flatten(0, 1), ids.flatten()).backward()
+        optimizer.step()
+
+    turns.print_heading()
+    for run in (infer, train):
+        name = f"{run.__name__}: {layers} layers of width {width}, on 8 x {tokens} tokens"
+        turns.compare(name, reproducible()(run), run)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda:0")
-    device = parser.parse_args().device
-    failed = False
+    parser.add_argument(
+        "--size", nargs=3, type=int, default=[6, 768, 256], metavar=("LAYERS", "WIDTH", "TOKENS")
+    )
+    add_options(parser)
+    parser.set_defaults(calls=3)
+    options = parser.parse_args()
+    turns, failed = Turns(options), False
+    # A stream of PyTorch's own does not wait for others, so it shows a missing order.
+    streams = {"default": None} | ({"side": torch.cuda.Stream(turns.device)} if turns.on_gpu else {})
     for case in (transformer, convnet):
         expected = digests(case, "cpu")
-        # A stream of PyTorch's own does not wait for others, so it shows a missing order.
-        for name, stream in (("default", None), ("side", torch.cuda.Stream(device))):
+        for name, stream in streams.items():
             with torch.cuda.stream(stream):
-                found = digests(case, device)
+                found = digests(case, turns.torch_device)
             different = [part for part in expected if found[part] != expected[part]]
             print(f"{case.__name__}, {name} stream:", f"DIFFERS in {different}" if different else "same")
             failed |= bool(different)
+    time_a_transformer(turns, *options.size)
     sys.exit(failed)
 
 

@@ -2,20 +2,15 @@
 
 import argparse
 import ast
-import statistics
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import axfold as af
 import torch
+from turns import Run, Turns, add_options
 
 SEGMENTS = 10_000
-CALLS_PER_WAIT = 20
-
-Run = Callable[[], Any]
 
 
 def after(words: list[str], prefix: str) -> Any:
@@ -24,7 +19,7 @@ def after(words: list[str], prefix: str) -> Any:
 
 
 def contenders(case: str, device: str) -> tuple[Run, Run]:
-    """axfold's call and PyTorch's."""
+    """axfold's call and PyTorch's. Ours pays for taking PyTorch's tensors and giving one back, each time."""
     operation, *words = case.split()
     dtype = getattr(torch, words[0], torch.float32)
     shape = next(ast.literal_eval(word) for word in words if word.startswith("("))
@@ -36,68 +31,67 @@ def contenders(case: str, device: str) -> tuple[Run, Run]:
         b = torch.randint(SEGMENTS, shape[:1], device=device)
         b = b.sort().values if "sorted" in words else b
 
-    # Shared once and not in each call, since letting go of another library's memory waits for the device.
-    our_x, our_b = af.tensor(x, requires_grad=operation == "amin_grad"), af.tensor(b)
-
     def our_gradient() -> Any:
-        our_x.grad = None
-        af.sum(af.min(our_x, axis=axis)).backward()
-        return our_x.grad
+        leaf = af.tensor(x, requires_grad=True)
+        af.sum(af.min(leaf, axis=axis)).backward()
+        return leaf.grad
 
     def their_gradient() -> Any:
         leaf = x.detach().requires_grad_()
         return torch.autograd.grad(leaf.amin(axis).sum(), leaf)[0]
 
     calls: dict[str, tuple[Run, Run]] = {
-        "sum": (lambda: af.sum(our_x, axis=axis), lambda: x.sum(axis)),
-        "nansum": (lambda: af.sum(our_x, skip_nan=True), x.nansum),
-        "mean": (lambda: af.mean(our_x, axis=axis), lambda: x.mean(axis, dtype=torch.float64)),
-        "max": (lambda: af.max(our_x, axis=axis), lambda: x.amax(() if axis is None else axis)),
-        "argmax": (lambda: af.argmax(our_x, axis=axis), lambda: x.argmax(axis)),
-        "var": (lambda: af.var(our_x, axis=axis), lambda: x.var(axis, correction=0)),
-        "norm": (lambda: af.vector_norm(our_x, axis=axis), lambda: torch.linalg.vector_norm(x, dim=axis)),
-        "logsumexp": (lambda: af.logsumexp(our_x, axis=axis), lambda: x.logsumexp(axis)),
-        "softmax": (lambda: af.softmax(our_x, axis=axis), lambda: x.softmax(axis)),
-        "cumsum": (lambda: af.cumsum(our_x, axis=axis), lambda: x.cumsum(axis)),
-        "broadcast": (lambda: af.accumulate(our_x, our_b, op="copy"), lambda: x.copy_(b)),
-        "accumulate": (lambda: af.accumulate(our_x, our_b, op="add"), lambda: x.add_(b)),
+        "sum": (lambda: af.sum(x, axis=axis), lambda: x.sum(axis)),
+        "nansum": (lambda: af.sum(x, skip_nan=True), x.nansum),
+        "mean": (lambda: af.mean(x, axis=axis), lambda: x.mean(axis, dtype=torch.float64)),
+        "max": (lambda: af.max(x, axis=axis), lambda: x.amax(() if axis is None else axis)),
+        "argmax": (lambda: af.argmax(x, axis=axis), lambda: x.argmax(axis)),
+        "var": (lambda: af.var(x, axis=axis), lambda: x.var(axis, correction=0)),
+        "norm": (lambda: af.vector_norm(x, axis=axis), lambda: torch.linalg.vector_norm(x, dim=axis)),
+        "logsumexp": (lambda: af.logsumexp(x, axis=axis), lambda: x.logsumexp(axis)),
+        "softmax": (lambda: af.softmax(x, axis=axis), lambda: x.softmax(axis)),
+        "cumsum": (lambda: af.cumsum(x, axis=axis), lambda: x.cumsum(axis)),
+        "broadcast": (lambda: af.accumulate(x, b, op="copy"), lambda: x.copy_(b)),
+        "accumulate": (lambda: af.accumulate(x, b, op="add"), lambda: x.add_(b)),
         "amin_grad": (our_gradient, their_gradient),
         "segment_sum": (
-            lambda: af.segment_sum(our_x, our_b, SEGMENTS),
+            lambda: af.segment_sum(x, b, SEGMENTS),
             lambda: x.new_zeros(SEGMENTS, x.shape[1]).index_add_(0, b, x),
         ),
     }
     return calls[operation]
 
 
-def seconds_of(run: Run, device: str) -> float:
-    """Of one call among several queued back to back. PyTorch's wait covers every stream of the device."""
-    wait = torch.cuda.synchronize if device != "cpu" else torch.cpu.synchronize
-    wait(device)
-    start = time.perf_counter()
-    for _ in range(CALLS_PER_WAIT):
-        run()
-    wait(device)
-    return (time.perf_counter() - start) / CALLS_PER_WAIT
+def keeps_order(turns: Turns, is_shared_for_good: bool) -> bool:
+    """PyTorch overwrites an operand, in a stream of its own, while axfold's work on it is still queued."""
+    size = 1 << (28 if turns.on_gpu else 8)
+    stream = torch.cuda.Stream(turns.device) if turns.on_gpu else None
+    x, busy = torch.ones(size, device=turns.torch_device), af.ones(size, device=turns.device)
+    turns.wait()
+    for _ in range(turns.calls):
+        af.exp(busy)
+    with torch.cuda.stream(stream):
+        operand = af.from_dlpack(x) if is_shared_for_good else x
+        total = af.sum(operand, weights=busy if turns.on_gpu else af.ones(size))
+        del operand
+        x.zero_()
+    turns.wait()
+    return bool(total.item() == size)
 
 
 def main() -> None:
     standard = (Path(__file__).parents[1] / "cases.txt").read_text().splitlines()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=standard, help="written as for axfold-bench")
-    parser.add_argument("--device", default="cuda:0", help="as PyTorch names it")
-    parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
-    if arguments.device != "cpu" and not torch.cuda.is_available():
-        sys.exit("compare_torch.py: PyTorch finds no GPU")
-    print(f"{arguments.device:42} {'us':>9} {'PyTorch':>9} {'speedup':>8}")
-    for case in arguments.cases:
-        pair = contenders(case, arguments.device)
-        # The first round warms both up.
-        _, *times = ([seconds_of(run, arguments.device) for run in pair] for _ in range(arguments.rounds + 1))
-        ours, theirs = (statistics.median(column) * 1e6 for column in zip(*times, strict=True))
-        speedup = statistics.median(rival / own for own, rival in times)
-        print(f"{case:42} {ours:9.1f} {theirs:9.1f} {speedup:8.2f}", flush=True)
+    add_options(parser)
+    options = parser.parse_args()
+    turns = Turns(options)
+    for is_shared_for_good, streams in enumerate(("its current stream", "every stream")):
+        if not keeps_order(turns, bool(is_shared_for_good)):
+            sys.exit(f"PyTorch wrote to an operand before axfold had read it: {streams} did not wait")
+    turns.print_heading()
+    for case in options.cases:
+        turns.compare(case, *contenders(case, turns.torch_device))
 
 
 if __name__ == "__main__":

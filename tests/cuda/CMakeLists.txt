@@ -14,6 +14,10 @@ endforeach()
 axfold_add_pytest(cuda_emu_digits test_digits.py)
 axfold_add_pytest(cuda_emu_oracle ../oracle/test_bits.py LOADS_LIBRARY
                   ENVIRONMENT AXFOLD_STRICT=1 AXFOLD_DEVICE=cuda_emu)
+# bench/ needs OpenMP, as cpu_omp does. Under a sanitizer this would only repeat other tests, slowly.
+if(TARGET axfold_python AND TARGET cpu_omp AND NOT AXFOLD_SANITIZE)
+  axfold_add_pytest(cuda_emu_check test_check.py)
+endif()
 
 add_test(NAME cuda_emu_conformance_full COMMAND axfold-conformance cuda_emu)
 set_tests_properties(cuda_emu_conformance_full PROPERTIES LABELS large TIMEOUT 3600
@@ -24,7 +28,7 @@ if(TARGET axfold_cmocka)
   axfold_add_c_test(test_emulator test_emulator.cpp)
   target_link_libraries(test_emulator PRIVATE axfold_cuda_emulator)
   target_compile_features(test_emulator PRIVATE cxx_std_17)
-  foreach(name test_cuda_failures test_cuda_tensors)
+  foreach(name test_cuda_failures test_cuda_pool test_cuda_tensors)
     axfold_add_c_test(${name} ${name}.c devices.c)
     target_link_libraries(${name} PRIVATE axfold axfold_cuda_emulator)
     add_dependencies(${name} cpu_ref cuda_emu)
