@@ -1,4 +1,4 @@
-"""Doxygen's input filter. The headers have plain comments, and this prints one with comments of Doxygen's kind."""
+"""Doxygen's input filter. It prints a header with its plain comments turned into Doxygen's."""
 
 import re
 import sys

@@ -1,12 +1,11 @@
-"""Sphinx's settings. `./dev docs` makes the site from the README, these pages, the headers and the Python package."""
+"""Sphinx's settings. `./dev docs` makes the site from the manual, the headers and the Python package."""
 
 import re
 import sys
 from pathlib import Path
 
-from sphinx.application import Sphinx
-
 import axfold
+from sphinx.application import Sphinx
 
 ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT / "docs/site"))
