@@ -31,6 +31,11 @@ for _name in ("Sparse", "SparseCsr", "NestedTensor", "MkldnnCPU", "Quantized"):
 _NEGATED = DispatchKeySet(DispatchKey.Negative).raw_repr()
 
 
+def _wants_gradient(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    is_backward = torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
+    return bool(is_backward or forward_ad._current_level >= 0)
+
+
 def _kernel(op: Any, decomposition: Kernel, is_computed: bool) -> Kernel:
     redispatch = op._handle.redispatch_boxed
     writes = op._schema.is_mutable
@@ -43,8 +48,7 @@ def _kernel(op: Any, decomposition: Kernel, is_computed: bool) -> Kernel:
             # PyTorch applies a lazy sign further down, and a decomposition may read the memory itself.
             args, kwargs = tree_map_only(torch.Tensor, torch.resolve_neg, (args, kwargs))
             return op(*args, **kwargs)
-        wants_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
-        if is_computed and not wants_gradient and forward_ad._current_level < 0:
+        if is_computed and not _wants_gradient(args, kwargs):
             if writes:
                 increment_version(kwargs["out"])  # as the keys that are skipped would
             return redispatch(keys & _BELOW_AUTOGRAD, *args, **kwargs)

@@ -11,16 +11,14 @@ from __future__ import annotations
 import inspect
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ... import _core
 from ..._steps import After
-from .arrays import ONLY_DENSE, WORKING, broadcast_layout, is_ready, lend
+from .arrays import WORKING, is_ready, lend
+from .promotion import Plan, floating_dtype, is_inexact, is_integral, new_plan, plans, promoted
 from .table import EXACT, Unsupported
 
 _STEPS = {name: number for number, (name, _, _) in enumerate(_core._steps, 1)}
@@ -33,8 +31,6 @@ _MIRRORED |= {
 _MOST_STEPS = 12
 _NO_PLACE = 127
 _run_formula, _signature = _core.run_formula, _core.signature_of_operands
-# A third of the time of torch.empty_strided.
-_allocate_on_host = torch._C._dynamo.guards._empty_strided_cpu
 
 
 def _operator(step: str) -> Callable[..., Value]:
@@ -124,23 +120,23 @@ class Formula:
 
     def run(self, dtype: Any, *arguments: Any, out: Any = None) -> Any:
         """The result in the float `dtype`, with PyTorch's strides: in `out`, if that is ready for it."""
-        return self._run(_plans.get(_signature(arguments)) or _new_plan(arguments), dtype, arguments, out)
+        return self._run(plans.get(_signature(arguments)) or new_plan(arguments), dtype, arguments, out)
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         """In the dtype that the arguments promote to. Where that is no float, PyTorch's kernel is exact."""
-        plan = _plans.get(_signature(arguments)) or _new_plan(arguments)
-        dtype = plan.dtype or _promoted(arguments)
+        plan = plans.get(_signature(arguments)) or new_plan(arguments)
+        dtype = plan.dtype or promoted(*arguments)
         if dtype not in WORKING and not is_inexact(dtype):
             return EXACT
         return self._run(plan, dtype, _cast(arguments, dtype) if plan.casts_integers else arguments, out)
 
     def floating(self, *arguments: Any, out: Any = None) -> Any:
         """For a function that takes integers to the default float."""
-        plan = _plans.get(_signature(arguments)) or _new_plan(arguments)
+        plan = plans.get(_signature(arguments)) or new_plan(arguments)
         dtype = plan.dtype or floating_dtype(*arguments)
         return self._run(plan, dtype, _cast(arguments, dtype) if plan.casts_integers else arguments, out)
 
-    def _run(self, plan: _Plan, dtype: Any, arguments: tuple[Any, ...], out: Any) -> Any:
+    def _run(self, plan: Plan, dtype: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         if dtype not in WORKING:
             raise Unsupported(f"it does not take {dtype}. Use a real float of 16 bits or more")
         is_in_place = out is arguments[0] and plan.fits_first is dtype
@@ -154,98 +150,10 @@ class Formula:
 
 
 def _cast(arguments: tuple[Any, ...], dtype: Any) -> tuple[Any, ...]:
-    return tuple(each.to(dtype) if _is_integral(each) else each for each in arguments)
-
-
-def _is_integral(argument: Any) -> bool:
-    """One of rank 0 counts as a number."""
-    return bool(getattr(argument, "ndim", 0)) and not is_inexact(argument.dtype)
+    return tuple(each.to(dtype) if is_integral(each) else each for each in arguments)
 
 
 def _lend_beside(out: Any, argument: Any) -> Any:
     """Beside a GPU's tensors, one of rank 0 on the host is a number."""
     is_number = isinstance(argument, Tensor) and argument.is_cpu and not argument.ndim and not out.is_cpu
     return argument.item() if is_number else lend(argument)
-
-
-@dataclass(slots=True)
-class _Plan:
-    """The result that some arguments give."""
-
-    dtype: Any  # None unless a float tensor settles it, whatever the default dtype is
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    device: Any
-    allocate: Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
-    fits_first: Any  # the first argument's dtype, if it could hold the result
-    casts_integers: bool  # PyTorch first rounds them to a dtype of 16 bits
-
-
-_MOST_PLANS = 4096
-_plans: dict[bytes | None, _Plan] = {}
-
-
-def _allocate_on(device: Any, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
-    return torch.empty_strided(shape, strides, dtype=dtype, device=device)
-
-
-def _new_plan(arguments: tuple[Any, ...]) -> _Plan:
-    tensors = [each for each in arguments if isinstance(each, Tensor)]
-    if any(each.layout is not torch.strided or each.is_nested for each in tensors):
-        raise Unsupported(ONLY_DENSE)
-    dtype = _promoted(arguments) if any(each.dtype in WORKING for each in tensors) else None
-    shape, strides = (
-        broadcast_layout(*[(each.shape, each.stride()) for each in tensors]) if tensors else ((), ())
-    )
-    device = next((each.device for each in tensors if not each.is_cpu), torch.device("cpu"))
-    signature, first = _signature(arguments), arguments[0]
-    plan = _Plan(
-        dtype,
-        shape,
-        strides,
-        device,
-        _allocate_on_host if signature else partial(_allocate_on, device),
-        first.dtype if signature and isinstance(first, Tensor) and first.shape == shape else None,
-        dtype in (torch.float16, torch.bfloat16) and any(map(_is_integral, tensors)),
-    )
-    if signature:
-        if len(_plans) >= _MOST_PLANS:
-            _plans.clear()
-        _plans[signature] = plan
-    return plan
-
-
-def is_inexact(dtype: Any) -> bool:
-    return dtype in WORKING or dtype.is_floating_point or dtype.is_complex
-
-
-def promoted(*arguments: Any) -> Any:
-    """PyTorch's result_type of any number of tensors and numbers."""
-    plan = _plans.get(_signature(arguments))
-    return (plan and plan.dtype) or _promoted(arguments)
-
-
-def floating_dtype(*arguments: Any) -> Any:
-    """That of a function that takes integers to the default float."""
-    dtype = promoted(*arguments)
-    return dtype if is_inexact(dtype) else torch.get_default_dtype()
-
-
-def _promoted(arguments: tuple[Any, ...]) -> Any:
-    # A later class counts only where it is of a higher kind: bool, integer, float, complex.
-    classes: list[list[Any]] = [[], [], []]
-    for each in arguments:
-        if isinstance(each, Tensor):
-            classes[0 if each.ndim else 1].append(each.dtype)
-        else:
-            classes[2].append(torch.result_type(each, each))
-    found = None
-    for dtypes in filter(None, classes):
-        common = dtypes[0]
-        for each in dtypes[1:]:
-            common = torch.promote_types(common, each)
-        if found is None:
-            found = common
-        elif not torch.can_cast(common, found):
-            found = found.to_complex() if found.is_floating_point else torch.promote_types(found, common)
-    return found

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 
 from ..arrays import empty
-from ..formula import Formula, Value, is_inexact, promoted
+from ..formula import Formula, Value
+from ..promotion import is_inexact, promoted
 from ..table import EXACT, Unsupported, computed, decomposed
 
 

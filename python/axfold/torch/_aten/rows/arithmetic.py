@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ..arrays import empty
-from ..formula import Formula, is_inexact, promoted
+from ..formula import Formula
+from ..promotion import is_inexact, promoted
 from ..table import EXACT, Unsupported, computed
 from . import complex_numbers
 from .complex_numbers import or_complex

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 
 from .... import _core
-from ..formula import is_inexact
 from ..kernels import volumes
 from ..kernels.gradients import gradients
 from ..kernels.images import Layer, in_steps, on_volume
 from ..kernels.windows import Window, batched, format_in, in_both_ranks, place, run
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported
 
 

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from ..arrays import WORKING, broadcast_layout, empty
 from ..casting import cast
-from ..formula import Formula, promoted
+from ..formula import Formula
+from ..promotion import promoted
 from ..table import EXACT, Kernel, Unsupported, computed
 
 INFINITY = float("inf")

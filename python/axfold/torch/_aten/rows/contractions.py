@@ -10,7 +10,7 @@ import torch
 
 from ..arrays import WORKING
 from ..composing import pytorch_own
-from ..formula import is_inexact
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, composite, decomposed
 
 # Whichever products it picks have the same bits. Where no gradient is wanted, its own row saves the copies.

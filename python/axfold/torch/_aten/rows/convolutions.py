@@ -8,10 +8,10 @@ import torch
 
 from .... import _core
 from ..arrays import lend
-from ..formula import is_inexact
 from ..kernels import volumes
 from ..kernels.gradients import gradients, outline
 from ..kernels.images import Layer, each_axis, format_of, in_format, new_image
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed, refused
 
 

@@ -4,7 +4,8 @@ from math import inf, nan, pi
 from operator import methodcaller
 from typing import Any
 
-from ..formula import Formula, Value, promoted
+from ..formula import Formula, Value
+from ..promotion import promoted
 from ..table import computed
 from . import complex_numbers
 from .complex_numbers import or_complex

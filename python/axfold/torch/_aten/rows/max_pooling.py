@@ -9,10 +9,11 @@ import torch
 from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
-from ..formula import Formula, is_inexact
+from ..formula import Formula
 from ..kernels.images import in_format, new_image, on_volume
 from ..kernels.sending import gathered
 from ..kernels.windows import Window, format_in, in_both_ranks, place, run
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, composite
 
 aten = torch.ops.aten

@@ -8,9 +8,9 @@ import torch
 from .... import _core
 from ..arrays import WORKING, empty, lend
 from ..casting import cast
-from ..formula import is_inexact
 from ..kernels.images import format_of, in_format, new_image
 from ..kernels.normalizing import Passes, dtype_of_parameters, lend_as, of_parameters, statistics, widened
+from ..promotion import is_inexact
 from ..table import Unsupported, composite, computed, decomposed
 
 

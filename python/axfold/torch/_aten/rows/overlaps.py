@@ -7,7 +7,7 @@ import torch
 from .... import _core
 from ..arrays import WORKING, dense, empty, lend
 from ..casting import cast
-from ..formula import is_inexact
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed
 from .reductions import parts
 

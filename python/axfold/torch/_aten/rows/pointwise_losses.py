@@ -7,7 +7,8 @@ import torch
 
 from .... import _core
 from ..arrays import WORKING, empty, lend
-from ..formula import Formula, promoted
+from ..formula import Formula
+from ..promotion import promoted
 from ..table import Unsupported, computed
 
 NONE, MEAN, SUM = range(3)

@@ -10,7 +10,8 @@ from numpy import broadcast_shapes
 from .... import _core
 from ..arrays import WORKING, empty, lend, result, write
 from ..casting import cast
-from ..formula import Formula, is_inexact, promoted
+from ..formula import Formula
+from ..promotion import is_inexact, promoted
 from ..table import EXACT, Kernel, Unsupported, composite, computed, decomposed, exact, refused
 
 _SCALED = Formula(lambda product, alpha: product * alpha)

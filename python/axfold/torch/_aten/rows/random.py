@@ -8,8 +8,9 @@ import torch
 
 from .... import _core
 from ..arrays import NAMES, WORKING, is_ready, lend
-from ..formula import Formula, is_inexact
+from ..formula import Formula
 from ..kernels.seeds import draw, host_generator
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed, decomposed_by_pytorch
 
 # Each makes a tensor, and calls one of the in-place forms below.

@@ -8,8 +8,9 @@ import torch
 from .... import _core
 from ..arrays import NAMES, WORKING, lend
 from ..casting import cast_into
-from ..formula import Formula, is_inexact
+from ..formula import Formula
 from ..kernels.fourier import cos_and_sin
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed, decomposed_by_pytorch
 
 decomposed_by_pytorch("fft_fftfreq fft_rfftfreq")

@@ -9,8 +9,8 @@ import torch
 from .... import _core
 from ..arrays import WORKING, lend, result
 from ..casting import cast
-from ..formula import is_inexact
 from ..kernels.sending import gathered
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, exact
 from .complex_numbers import magnitude, mul
 

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..arrays import WORKING
 from ..casting import cast
-from ..formula import Formula, Value, floating_dtype, is_inexact, promoted
+from ..formula import Formula, Value
+from ..promotion import floating_dtype, is_inexact, promoted
 from ..table import EXACT, Unsupported, computed
 from .arithmetic import div
 

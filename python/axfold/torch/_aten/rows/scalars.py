@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, float16
 
 from ..casting import cast, cast_into, is_exact_cast
-from ..formula import promoted
+from ..promotion import promoted
 from ..table import EXACT, computed
 
 _OVERFLOWS_FLOAT16 = 65520

@@ -7,7 +7,7 @@ import torch
 
 from .... import _core
 from ..arrays import WORKING, lend, result
-from ..formula import is_inexact
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed, exact
 from .complex_numbers import mul
 from .reductions import axes_of, parts, terms

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 
 from ..arrays import WORKING
-from ..formula import Formula, is_inexact
+from ..formula import Formula
 from ..kernels.sending import bits, gathered, meetings, send, send_along, within
+from ..promotion import is_inexact
 from ..table import EXACT, Unsupported, computed, decomposed_by_pytorch
 from .reductions import parts
 

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, where
 
 from ..arrays import WORKING, write
-from ..formula import Formula, Value, floating_dtype
+from ..formula import Formula, Value
+from ..promotion import floating_dtype
 from ..table import Kernel, Unsupported, computed, decomposed, refused
 
 LOG_PI = 1.1447298858494002

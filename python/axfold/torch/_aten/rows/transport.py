@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from ..formula import is_inexact
+from ..promotion import is_inexact
 from ..table import EXACT, decomposed, exact
 
 exact(
