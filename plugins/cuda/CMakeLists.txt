@@ -7,8 +7,15 @@ option(AXFOLD_CUDA_EMULATOR "Build the CUDA plugin's sources for the host too, f
 set(sources
   kernels/terms.cu kernels/elements.cu kernels/nodes.cu kernels/scatter.cu kernels/scan.cu kernels/exact.cu
   kernels/elementwise.cu kernels/matmul.cu kernels/fused.cu kernels/reduce.cu kernels/sort.cu kernels/order.cu
+  compiled/disk_cache.cu compiled/kernel.cu compiled/nvrtc.cu compiled/plan.cu
   host/cublas.cu host/layout.cu host/plugin.cu host/queue.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
+# What NVRTC reads beside the kit.
+set(embedded
+  compiled/device/access.cuh compiled/device/inputs.cuh compiled/device/map.cuh compiled/device/reduce.cuh
+  device/columns.cuh device/folds.cuh device/frame.cuh device/pack.cuh device/pass.cuh device/rows.cuh device/sweep.cuh
+  device/trees.cuh toolkit/platform.cuh toolkit/type_traits.cuh)
 
 include(CheckLanguage)
 if(AXFOLD_CUDA OR AXFOLD_CUDA_EMULATOR)
@@ -54,6 +61,7 @@ endif()
 
 axfold_add_plugin(cuda NO_TEST ${sources})
 axfold_bundle_plugin(cuda)
+axfold_embed_sources(cuda device_sources FILES ${embedded})
 # With the runtime linked statically and no libcuda, the plugin loads on a machine with no driver.
 set_target_properties(cuda PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_RUNTIME_LIBRARY Static)
 target_include_directories(cuda PRIVATE . toolkit)

@@ -19,7 +19,7 @@ int close_devices(void **state) {
     axf_device_close(gpu);
     axf_device_close(other_gpu);
     emulator_counts left = emulator_count();
-    return left.live_allocations != 0 || left.live_streams != 0;
+    return left.live_allocations != 0 || left.live_streams != 0 || left.live_modules != 0;
 }
 
 void assert_ok(const axf_tensor *tensor) {

@@ -16,7 +16,7 @@
 extern axf_device *cpu, *gpu, *other_gpu;
 
 int open_devices(void **state);
-/* Fails if any device memory or stream is left. */
+/* Fails if any device memory, stream or compiled kernel is left. */
 int close_devices(void **state);
 
 #define DEVICE_TEST(name) cmocka_unit_test_setup_teardown(name, open_devices, close_devices)

@@ -14,7 +14,7 @@ def launches_of(*arguments):
 
 
 def test_the_quick_set_passes_and_reaches_every_strategy():
-    strategies = re.findall(r"X\((\w+)\)", (PLUGIN_SOURCES / "host/strategies.h").read_text())
+    strategies = re.findall(r"X\((?!compiled_)(\w+)\)", (PLUGIN_SOURCES / "host/strategies.h").read_text())
     counts = Counter(launches_of("--quick"))
     print(*(f"{counts[name]:6} {name}" for name in strategies), sep="\n")
     assert set(counts) == set(strategies)

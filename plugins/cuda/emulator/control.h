@@ -11,6 +11,7 @@ typedef enum {
     EMULATOR_FAIL_ALLOCATION, /* cudaMalloc finds no memory */
     EMULATOR_FAIL_LAUNCH,     /* a launch is refused at once */
     EMULATOR_FAIL_KERNEL,     /* a launch is accepted, and its stream fails for good when it gets there */
+    EMULATOR_FAIL_MODULE,     /* there is no room to load a compiled kernel */
     EMULATOR_FAULT_COUNT
 } emulator_fault;
 AXF_API void emulator_arm(emulator_fault fault, int64_t call);
@@ -36,6 +37,7 @@ typedef struct emulator_counts {
     int64_t allocations;
     int64_t live_allocations;
     int64_t live_streams;
+    int64_t live_modules;
     int64_t cublas_calls;
     int64_t dead_streams_used; /* which CUDA leaves undefined */
 } emulator_counts;

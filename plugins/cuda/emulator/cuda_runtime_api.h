@@ -20,6 +20,7 @@ AXF_BEGIN_C
     X(cudaErrorInsufficientDriver, 35, "CUDA driver version is insufficient for CUDA runtime version")       \
     X(cudaErrorNoDevice, 100, "no CUDA-capable device is detected")                                          \
     X(cudaErrorInvalidDevice, 101, "invalid device ordinal")                                                 \
+    X(cudaErrorInvalidKernelImage, 200, "device kernel image is invalid")                                    \
     X(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                                        \
     X(cudaErrorIllegalAddress, 700, "an illegal memory access was encountered")                              \
     X(cudaErrorLaunchOutOfResources, 701, "too many resources requested for launch")

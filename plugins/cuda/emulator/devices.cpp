@@ -16,7 +16,7 @@ namespace {
 
 int primary_contexts[MAX_DEVICES]; // only their addresses matter
 int device_count = 2;
-int64_t calls_until[EMULATOR_FAULT_COUNT] = {-1, -1, -1};
+int64_t calls_until[EMULATOR_FAULT_COUNT] = {-1, -1, -1, -1};
 
 } // namespace
 

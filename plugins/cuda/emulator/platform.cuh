@@ -131,6 +131,10 @@ inline float float_from_half(uint16_t bits) {
     return axf_f32_from_f16(bits);
 }
 
+inline uint16_t half_from_float(float value) {
+    return axf_f16_from_f32(value);
+}
+
 inline void start_copy_to_shared(void *to, const void *from) {
     emulator::start_copy(to, from);
 }

@@ -1,4 +1,5 @@
 // The plugin's table: devices, memory and the stream. A memory handle is the device pointer itself.
+#include "compiled/kernel.cuh"
 #include "host/cublas.cuh"
 #include "kernels/kernels.cuh"
 
@@ -71,7 +72,12 @@ axf_status open_device(const axf_context *context, void **state) {
     auto *device = new (std::nothrow) Device;
     if (!device)
         return context->host->fail(AXF_ERROR_MEMORY, "out of host memory");
+    if (axf_status status = open_kernel_cache(context, *device); status != AXF_OK) {
+        delete device;
+        return status;
+    }
     device->multiprocessors = properties.multiProcessorCount;
+    device->architecture = 10 * properties.major + properties.minor;
     device->record_context = reinterpret_cast<Device::ContextCall>(find_driver_symbol("cuCtxRecordEvent"));
     device->hold_context = reinterpret_cast<Device::ContextCall>(find_driver_symbol("cuCtxWaitEvent"));
     Queue queue(context);
@@ -84,6 +90,7 @@ axf_status open_device(const axf_context *context, void **state) {
     }
     if (device->staging)
         (void)cudaFreeHost(device->staging);
+    close_kernel_cache(*device);
     delete device;
     return queue.status();
 }
@@ -92,6 +99,7 @@ void close_device(const axf_context *context) {
     Queue queue(context);
     (void)cudaStreamSynchronize(queue.device().stream);
     close_cublas(queue.device());
+    close_kernel_cache(queue.device());
     (void)cudaStreamDestroy(queue.device().stream);
     (void)cudaFreeHost(queue.device().staging);
     delete &queue.device();

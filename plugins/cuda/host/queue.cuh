@@ -9,9 +9,13 @@
 
 namespace gpu {
 
+struct KernelCache;
+
 struct Device {
     cudaStream_t stream = nullptr;
     int multiprocessors = 0;
+    int architecture = 0; // such as 90, for sm_90
+    KernelCache *kernels = nullptr;
     // cuCtxRecordEvent and cuCtxWaitEvent, if the driver has them.
     using ContextCall = int (*)(void *context, cudaEvent_t event);
     ContextCall record_context = nullptr, hold_context = nullptr;

@@ -9,6 +9,11 @@
     X(mapped_long_rows)                                                                                      \
     X(mapped_short_rows)                                                                                     \
     X(mapped_columns)                                                                                        \
+    X(compiled_long_rows)                                                                                    \
+    X(compiled_short_rows)                                                                                   \
+    X(compiled_columns)                                                                                      \
+    X(compiled_elementwise)                                                                                  \
+    X(compiled_transposing)                                                                                  \
     X(exact_rows)                                                                                            \
     X(exact_columns)                                                                                         \
     X(exact_merge)                                                                                           \

@@ -1,4 +1,6 @@
-// broadcast, accumulate and gather: a thread for each run.
+// broadcast, accumulate and gather. The interpreter has a thread for each run.
+#include "compiled/plan.cuh"
+#include "device/sweep.cuh"
 #include "device/term.cuh"
 #include "kernels/kernels.cuh"
 
@@ -7,16 +9,9 @@
 namespace gpu {
 namespace {
 
-constexpr int THREADS = 128;
-
-struct Sweep {
-    Frame frame;
-    Jobs jobs;
-};
-
 // False where this thread has none.
 GPU_INLINE bool take_run(const Sweep &sweep, Run &run) {
-    Job job = sweep.jobs.at(thread_in_grid<THREADS>());
+    Job job = sweep.jobs.at(thread_in_grid<SWEEP_THREADS>());
     if (job.exists)
         run =
             run_at(sweep.frame, job.outer, job.piece * RUN, run_length(sweep.frame.count - job.piece * RUN));
@@ -24,20 +19,20 @@ GPU_INLINE bool take_run(const Sweep &sweep, Run &run) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 4 : 6) map_runs(GPU_ARGUMENT(Sweep) sweep) {
+__global__ void __launch_bounds__(SWEEP_THREADS, sizeof(T) > 4 ? 4 : 6) map_runs(GPU_ARGUMENT(Sweep) sweep) {
     Run run;
     if (take_run(sweep, run))
         store_run(sweep.frame, run, evaluate<T>(sweep.frame, run).values);
 }
 
-__global__ void __launch_bounds__(THREADS) copy_runs(GPU_ARGUMENT(Sweep) sweep) {
+__global__ void __launch_bounds__(SWEEP_THREADS) copy_runs(GPU_ARGUMENT(Sweep) sweep) {
     const Frame &frame = sweep.frame;
     Run run;
     if (take_run(sweep, run))
         store_any(frame, run, load_any<uint64_t>(frame, frame.operands[0], run, AXF_UINT64));
 }
 
-__global__ void __launch_bounds__(THREADS) gather_runs(GPU_ARGUMENT(Sweep) sweep) {
+__global__ void __launch_bounds__(SWEEP_THREADS) gather_runs(GPU_ARGUMENT(Sweep) sweep) {
     const Frame &frame = sweep.frame;
     Run run;
     if (!take_run(sweep, run))
@@ -68,15 +63,38 @@ bool arrange_as_transpose(Layout &layout) {
     return false;
 }
 
-// Each line becomes a group, which spares every operand a division; unless lines are so short that their last
-// runs would be mostly empty.
-void start_runs_at_lines(Layout &layout, bool is_transpose) {
-    int64_t line = layout.length(layout.rank - 1);
-    if (layout.rank == 2 || (!is_transpose && line % RUN != 0 && line < 4 * RUN))
+// Each line becomes a group, which spares every operand a division.
+void make_lines_groups(Layout &layout) {
+    if (layout.rank == 2)
         return;
     std::copy(layout.axes + 1, layout.axes + layout.rank, layout.axes);
     layout.rank--;
     layout.outer_rank = layout.rank - 1;
+}
+
+bool is_plain_copy(const Frame &frame) {
+    return frame.step_count == 1 && frame.operands[0].dtype == frame.out.dtype;
+}
+
+// A warp takes a tile of a group, or in a transpose a thread does. Lines that end with a whole pack are left as one
+// group, so no tile is partly empty; and so are short lines. False where there is no kernel.
+bool map_compiled(Queue &queue, Layout layout, bool is_transpose) {
+    int64_t line = layout.length(layout.rank - 1);
+    if (is_transpose || (line % natural_width(layout, layout.rank - 1) != 0 && line >= 4 * WARP))
+        make_lines_groups(layout);
+    Sweep sweep = {make_frame(queue, layout), {}};
+    if (is_plain_copy(sweep.frame))
+        keep_bits(sweep.frame);
+    KernelPlan plan = plan_kernel(is_transpose ? Walk::map_across : Walk::map_lines, layout, sweep.frame);
+    CompiledKernel kernel(queue, plan, print_kernel);
+    if (!kernel)
+        return false;
+    int team = is_transpose ? 1 : WARP;
+    int64_t tiles = divide_up(sweep.frame.count, team * plan.loads * plan.width);
+    sweep.jobs = Jobs::of(sweep.frame.outer_count, tiles, is_transpose);
+    queue.launch(is_transpose ? Strategy::compiled_transposing : Strategy::compiled_elementwise,
+                 kernel.function(), divide_up(sweep.jobs.count, SWEEP_THREADS / team), SWEEP_THREADS, sweep);
+    return true;
 }
 
 } // namespace
@@ -85,16 +103,21 @@ void run_elementwise(Queue &queue, const axf_task &task) {
     Layout layout(task, 0);
     layout.sort(1, layout.rank, [&](int dimension) { return std::abs(layout.stride(task.out, dimension)); });
     bool is_transpose = arrange_as_transpose(layout);
-    start_runs_at_lines(layout, is_transpose);
+    if (may_compile(queue, task, layout.count(0, layout.rank)) && map_compiled(queue, layout, is_transpose))
+        return;
+    // The last runs of short lines would be mostly empty.
+    int64_t line = layout.length(layout.rank - 1);
+    if (is_transpose || line % RUN == 0 || line >= 4 * RUN)
+        make_lines_groups(layout);
     Strategy strategy = is_transpose ? Strategy::transposing : Strategy::elementwise;
     Sweep sweep = make_sweep(queue, layout, is_transpose);
-    int64_t blocks = divide_up(sweep.jobs.count, THREADS);
-    if (sweep.frame.step_count == 1 && sweep.frame.operands[0].dtype == task.out->dtype) {
+    int64_t blocks = divide_up(sweep.jobs.count, SWEEP_THREADS);
+    if (is_plain_copy(sweep.frame)) {
         keep_bits(sweep.frame);
-        return queue.launch(strategy, copy_runs, blocks, THREADS, sweep);
+        return queue.launch(strategy, copy_runs, blocks, SWEEP_THREADS, sweep);
     }
     with_working_type(task.work_type, [&](auto type) {
-        queue.launch(strategy, map_runs<decltype(type)>, blocks, THREADS, sweep);
+        queue.launch(strategy, map_runs<decltype(type)>, blocks, SWEEP_THREADS, sweep);
     });
 }
 
@@ -102,7 +125,8 @@ void run_gather(Queue &queue, const axf_task &task) {
     Layout layout = layout_by_memory(task);
     Sweep sweep = make_sweep(queue, layout, layout.is_closer_across());
     keep_bits(sweep.frame);
-    queue.launch(Strategy::gather, gather_runs, divide_up(sweep.jobs.count, THREADS), THREADS, sweep);
+    queue.launch(Strategy::gather, gather_runs, divide_up(sweep.jobs.count, SWEEP_THREADS), SWEEP_THREADS,
+                 sweep);
 }
 
 } // namespace gpu

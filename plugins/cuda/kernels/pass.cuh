@@ -40,6 +40,6 @@ struct Reduction {
 // length 0, with nothing queued, where they have no kernel for these strides or this dtype.
 Box fold_nodes(Reduction &reduction);
 Box fold_elements(Reduction &reduction, axf_dtype dtype);
-Box fold_terms(Reduction &reduction, bool across);
+Box fold_terms(Reduction &reduction, const Layout &layout);
 
 } // namespace gpu

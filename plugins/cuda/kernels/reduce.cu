@@ -47,7 +47,7 @@ void fold_groups(Reduction &reduction, const Layout &layout) {
     bool across = layout.is_closer_across();
     reduction.pass.box = box_of(layout, reduction.pass.frame, across);
     Box nodes = reduction.pass.box.length ? fold_elements(reduction, layout.task->x->dtype) : Box{};
-    merge_nodes(reduction, nodes.length ? nodes : fold_terms(reduction, across));
+    merge_nodes(reduction, nodes.length ? nodes : fold_terms(reduction, layout));
 }
 
 // In a transposed group, neighbours in the tree lie far apart. But where its last length is a power of two, each

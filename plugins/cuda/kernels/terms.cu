@@ -1,19 +1,25 @@
 // The first pass of any reduction: any steps, dtypes, masks and strides.
+#include "compiled/plan.cuh"
+#include "device/rows.cuh"
 #include "kernels/columns.cuh"
 
 namespace gpu {
 namespace {
 
-constexpr int THREADS = 128;
-
 template <class T, class TermFold> struct TermSource {
     using Fold = TermFold;
     using Node = typename Fold::Node;
-    static constexpr int COLUMNS = 1;
+    static constexpr int LANE_ELEMENTS = RUN, COLUMNS = 1;
 
     static GPU_INLINE Node fold_run(const Frame &frame, const Fold &fold, int64_t outer, int64_t at,
                                     int count) {
         return tree_of(fold, leaves_of<T>(frame, fold, run_at(frame, outer, frame.first + at, count)));
+    }
+
+    static GPU_INLINE Node fold_tile(const Frame &frame, const Fold &fold, int64_t outer, int64_t first,
+                                     int count, int lane, int team) {
+        Node node = fold_run(frame, fold, outer, first + lane * RUN, run_length(count - lane * RUN));
+        return join_lanes(fold, node, 1, team);
     }
 
     // Each group is one column.
@@ -22,30 +28,6 @@ template <class T, class TermFold> struct TermSource {
         return {{fold_run(pass.frame, fold, column, row, rows)}};
     }
 };
-
-// A team of 1 to 32 lanes folds a tile, a run each. A whole warp goes on for up to 32 tiles, and each lane keeps
-// the node of one.
-template <class Source> GPU_INLINE void fold_rows(const Pass &pass) {
-    typename Source::Fold fold(pass.frame);
-    int team = 1 << pass.log_team, lane = int(threadIdx.x) & (team - 1);
-    int64_t job = thread_in_grid<THREADS>() >> pass.log_team;
-    if ((thread_in_grid<THREADS>() & -WARP) >> pass.log_team >= pass.job_count)
-        return;
-    Quotient segment = pass.segments.divide(job);
-    int64_t first = segment.rest * pass.repeats * team * RUN;
-    auto kept = fold.identity();
-    GPU_NO_UNROLL
-    for (int tile = 0; tile < pass.repeats && first < pass.box.length; tile++, first += team * RUN) {
-        int64_t at = first + lane * RUN;
-        int count = job < pass.job_count ? run_length(pass.box.length - at) : 0;
-        auto node = join_lanes(fold, Source::fold_run(pass.frame, fold, segment.whole, at, count), 1, team);
-        if (lane == tile)
-            kept = node;
-    }
-    kept = join_lanes(fold, kept, 1, pass.repeats);
-    if (lane == 0 && job < pass.job_count)
-        deliver(pass.frame, fold, pass.nodes, job, kept);
-}
 
 // ptxas compiles the interpreter anew for each kernel that calls it, so all folds but the sum share a kernel.
 template <class T, bool IS_SUM, class Call> GPU_INLINE void with_source(const Pass &pass, Call call) {
@@ -66,7 +48,7 @@ template <class T, bool IS_SUM, class Call> GPU_INLINE void with_source(const Pa
 [[maybe_unused]] constexpr int RESIDENT_THREADS = 512;
 
 template <class T, bool IS_SUM>
-__global__ void __launch_bounds__(THREADS, RESIDENT_THREADS / THREADS)
+__global__ void __launch_bounds__(TEAM_THREADS, RESIDENT_THREADS / TEAM_THREADS)
     fold_term_rows(GPU_ARGUMENT(Pass) pass) {
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_rows<decltype(source)>(pass); });
 }
@@ -78,9 +60,12 @@ __global__ void __launch_bounds__(COLUMN_THREADS, RESIDENT_THREADS / COLUMN_THRE
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_columns<decltype(source)>(pass, slots); });
 }
 
-template <class Kernel> Box launch_rows(Reduction &reduction, Kernel kernel) {
+template <class Kernel>
+Box launch_rows(Reduction &reduction, Strategy long_rows, Strategy short_rows, Kernel kernel,
+                int lane_elements) {
     Pass &pass = reduction.pass;
-    int64_t runs = divide_up(pass.box.length, RUN), tiles = divide_up(runs, WARP);
+    pass.box = Box::dense(nullptr, pass.frame.outer_count, pass.frame.count, 1);
+    int64_t runs = divide_up(pass.box.length, lane_elements), tiles = divide_up(runs, WARP);
     pass.log_team = log2_up(lesser<int64_t>(runs, WARP));
     // Fewer tiles for each warp make more warps, but a few are cheaper than another pass.
     pass.repeats = 1 << log2_up(lesser<int64_t>(tiles, WARP));
@@ -89,8 +74,8 @@ template <class Kernel> Box launch_rows(Reduction &reduction, Kernel kernel) {
         pass.repeats /= 2;
     Box nodes = reduction.cut_into(divide_up(tiles, pass.repeats));
     pass.job_count = pass.box.outer * nodes.length;
-    reduction.queue.launch(tiles > 1 ? Strategy::mapped_long_rows : Strategy::mapped_short_rows, kernel,
-                           divide_up(pass.job_count, THREADS >> pass.log_team), THREADS, pass);
+    reduction.queue.launch(tiles > 1 ? long_rows : short_rows, kernel,
+                           divide_up(pass.job_count, TEAM_THREADS >> pass.log_team), TEAM_THREADS, pass);
     return nodes;
 }
 
@@ -100,15 +85,36 @@ template <class T, bool IS_SUM> Box fold_in(Reduction &reduction, bool across) {
         reduction.pass.box = Box::dense(nullptr, 1, frame.count, frame.outer_count);
         return launch_columns(reduction, Strategy::mapped_columns, fold_term_columns<T, IS_SUM>, 1);
     }
-    reduction.pass.box = Box::dense(nullptr, frame.outer_count, frame.count, 1);
-    return launch_rows(reduction, fold_term_rows<T, IS_SUM>);
+    return launch_rows(reduction, Strategy::mapped_long_rows, Strategy::mapped_short_rows,
+                       fold_term_rows<T, IS_SUM>, RUN);
+}
+
+// The box has length 0 where there is no kernel.
+Box fold_compiled(Reduction &reduction, const Layout &layout, bool across) {
+    const Frame &frame = reduction.pass.frame;
+    KernelPlan plan = plan_kernel(across ? Walk::reduce_columns : Walk::reduce_rows, layout, frame);
+    CompiledKernel kernel(reduction.queue, plan, print_kernel);
+    if (!kernel)
+        return {};
+    if (!across)
+        return launch_rows(reduction, Strategy::compiled_long_rows, Strategy::compiled_short_rows,
+                           kernel.function(), plan.loads * plan.width);
+    int64_t columns = layout.length(plan.along);
+    reduction.pass.box = Box::dense(nullptr, frame.outer_count / columns, frame.count, columns);
+    return launch_columns(reduction, Strategy::compiled_columns, kernel.function(), plan.width);
 }
 
 } // namespace
 
-Box fold_terms(Reduction &reduction, bool across) {
-    const axf_folding &folding = reduction.pass.frame.folding;
-    Box nodes{};
+Box fold_terms(Reduction &reduction, const Layout &layout) {
+    const Frame &frame = reduction.pass.frame;
+    const axf_folding &folding = frame.folding;
+    bool across = layout.is_closer_across();
+    Box nodes = may_compile(reduction.queue, *layout.task, frame.outer_count * frame.count)
+                    ? fold_compiled(reduction, layout, across)
+                    : Box{};
+    if (nodes.length)
+        return nodes;
     with_working_type(folding.work_type, [&](auto type) {
         using T = decltype(type);
         nodes = folding.fold == AXF_FOLD_SUM ? fold_in<T, true>(reduction, across)

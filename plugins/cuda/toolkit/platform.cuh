@@ -79,6 +79,13 @@ GPU_INLINE float float_from_half(uint16_t bits) {
     return value;
 }
 
+// As axf_f16_from_f32.
+GPU_INLINE uint16_t half_from_float(float value) {
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return value == value ? bits : uint16_t(0x7e00);
+}
+
 #ifndef __CUDACC_RTC__
 
 // Moves 16 aligned bytes past the registers. They have landed after finish_copies_to_shared.
