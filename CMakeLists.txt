@@ -8,6 +8,7 @@ project(axfold VERSION ${version} LANGUAGES C
 
 option(AXFOLD_WERROR "Treat warnings as errors" OFF)
 option(AXFOLD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(AXFOLD_DEMO "Optimise only the widest kernels of this CPU: quick to build, and slow on short rows" OFF)
 set(AXFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)
@@ -27,5 +28,8 @@ foreach(part IN LISTS parts)
     add_subdirectory(${part})
   endif()
 endforeach()
+if(AXFOLD_DEMO)
+  include(cmake/Demo.cmake)
+endif()
 
 include(cmake/Install.cmake)
