@@ -1,4 +1,5 @@
 /* The cases of the public API. An operation's row says which inputs and options to draw. */
+#include "cases/arrays.h"
 #include "cases/draft.h"
 #include "cases/layers.h"
 #include "cases/operations.h"
@@ -219,7 +220,7 @@ static void draw_options(draft *self) {
     dice *random = &self->random;
     const axf_operation *row = operation_of(test);
     operand_spec *x = &test->operands[OPERAND_X];
-    if (row->options & AXF_OPTION_AXES && !is_layer_call(test))
+    if (row->options & AXF_OPTION_AXES && !is_layer_call(test) && !is_array_call(test))
         draw_axes_option(self);
     if (row->result != AXF_RESULT_INTEGER && takes(self, AXF_OPTION_DTYPE, 6))
         test->dtype = draw_float(self);
@@ -261,7 +262,7 @@ static int64_t dtype_for(draft *self, int64_t wanted) {
     bool takes_bools = moves || row->result == AXF_RESULT_BOOL || row->family == AXF_FAMILY_REDUCTION ||
                        row->family == AXF_FAMILY_NORMALIZATION || row->family == AXF_FAMILY_INDEXING ||
                        row->family == AXF_FAMILY_ORDER || row->family == AXF_FAMILY_WINDOW ||
-                       has_input(row, AXF_INPUT_CONDITION);
+                       row->family == AXF_FAMILY_ARRAY || has_input(row, AXF_INPUT_CONDITION);
     if ((has_input(row, AXF_INPUT_SEED) || row->family == AXF_FAMILY_LAYER) && !is_float(wanted))
         return draw_float(self);
     if (row->result == AXF_RESULT_INTEGER && is_float(wanted))
@@ -292,7 +293,7 @@ static void draw_operation(draft *self, int64_t dtype, bool has_edges) {
         self->fills = self->plain = true;
         self->budget /= 4;
     }
-    if (!is_layer_call(test))
+    if (!is_layer_call(test) && !is_array_call(test))
         draw_call_shape(self, has_edges);
     dtype = dtype_for(self, dtype);
     int64_t data = ONE_OF(random, DATA_MIXED, DATA_MIXED, DATA_MIXED, DATA_UNIT, DATA_POSITIVE, DATA_TIES,
@@ -300,6 +301,8 @@ static void draw_operation(draft *self, int64_t dtype, bool has_edges) {
     data = has_edges ? DATA_EDGES : data;
     if (is_layer_call(test)) {
         draw_layer(self, dtype, data);
+    } else if (is_array_call(test)) {
+        draw_array_call(self, dtype, data);
     } else {
         draw_operand(self, OPERAND_X, dtype, data);
         if (reduces_segments(operation_of(test)))

@@ -1,5 +1,6 @@
 #include "cases/layers.h"
 
+#include "cases/arrays.h"
 #include "cases/operations.h"
 
 #include <axfold/layers.h>
@@ -54,7 +55,7 @@ bool is_layer_call(const test_case *test) {
 }
 
 bool has_parameters(const test_case *test) {
-    return is_layer_call(test) ||
+    return is_layer_call(test) || is_array_call(test) ||
            ((test->kind == KIND_CALL || test->kind == KIND_GRADIENT) && test->name &&
             (reduces_segments(operation_of(test)) || operation_of(test)->family == AXF_FAMILY_ORDER ||
              operation_of(test)->family == AXF_FAMILY_WINDOW));
@@ -62,7 +63,8 @@ bool has_parameters(const test_case *test) {
 
 bool is_parameter(const axf_input *input) {
     return input->kind != AXF_INPUT_TENSOR && input->kind != AXF_INPUT_OPERAND &&
-           input->kind != AXF_INPUT_INDICES && strcmp(input->name, "num_segments") != 0;
+           input->kind != AXF_INPUT_INDICES && input->kind != AXF_INPUT_TARGET &&
+           strcmp(input->name, "num_segments") != 0;
 }
 
 static form form_of(const test_case *test) {

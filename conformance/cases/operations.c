@@ -41,12 +41,12 @@ static const char *why_untested(const axf_operation *row) {
     if (row->family == AXF_FAMILY_VIEW || !strcmp(row->name, "empty"))
         return "it runs no kernel";
     if (is_known_layer(row) || reduces_segments(row) || row->family == AXF_FAMILY_ORDER ||
-        row->family == AXF_FAMILY_WINDOW)
+        row->family == AXF_FAMILY_WINDOW || row->family == AXF_FAMILY_ARRAY)
         return NULL;
     bool is_known = row->family <= AXF_FAMILY_CREATION && row->input_count <= MOST_INPUTS &&
                     values_before(row, row->input_count) <= VALUE_OPERANDS && !has_input(row, AXF_INPUT_AXES);
     for (int32_t input = 0; input < row->input_count; input++)
-        is_known &= row->inputs[input].kind <= AXF_INPUT_CONTEXT;
+        is_known &= row->inputs[input].kind <= AXF_INPUT_FLAG;
     return is_known ? NULL : "this program does not know its family or inputs";
 }
 

@@ -1,5 +1,6 @@
 #include "checks/arguments.h"
 
+#include "cases/arrays.h"
 #include "cases/layers.h"
 #include "cases/operations.h"
 #include "cases/random.h"
@@ -76,6 +77,8 @@ static bool repeats_x(const axf_operation *row) {
 static list operand_shape(const test_case *test, int64_t operand) {
     if (is_layer_call(test))
         return layer_operand_shape(test, operand);
+    if (is_array_call(test))
+        return array_operand_shape(test, operand);
     const axf_operation *row = operation_of(test);
     bool picks = has_input(row, AXF_INPUT_INDICES) && !has_input(row, AXF_INPUT_INTEGER);
     bool is_ragged = has_input(row, AXF_INPUT_TENSORS) && test->extent;
@@ -118,20 +121,22 @@ static void make_operand(arguments *self, int64_t operand, operand_spec spec, li
         return;
     }
     /* An index that repeats along any other axis is given as a plain list. */
-    if (operand == OPERAND_INDEX && (spec.zero || reduces_segments(row))) {
+    if (operand == OPERAND_INDEX && !is_array_call(test) && (spec.zero || reduces_segments(row))) {
         shape = (list){1, {shape.items[axis_of(test, 0)]}};
         spec.zero = spec.order.count = 0;
     }
     recipe what = {spec.source, spec.data, seed, .extent = operand == OPERAND_INDEX ? test->extent : 0};
     if (is_layer_call(test))
         what.extent = layer_class_count(test, operand);
+    if (is_array_call(test))
+        what.extent = array_value_bound(test, operand);
     /* A quantile's q must lie from 0 to 1. */
     axf_tensor *tensor =
         row->family == AXF_FAMILY_ORDER && operand == OPERAND_Y
             ? axf_uniform(self->device, (axf_dtype)spec.source, ints_of(&test->lengths), seed)
             : make_view(self, &spec, &shape, what, &self->wholes[operand]);
     if (operand == OPERAND_X || row->family == AXF_FAMILY_PRODUCT || is_layer_call(test) ||
-        has_input(row, AXF_INPUT_TENSORS))
+        is_array_call(test) || has_input(row, AXF_INPUT_TENSORS))
         tensor = spec.zero ? axf_broadcast_to(tensor, ints_of(&shape)) : tensor;
     if (test->kind == KIND_GRADIENT && is_float(spec.source))
         tensor = axf_trace(tensor);
@@ -267,6 +272,7 @@ static axf_argument take_argument(const arguments *self, int32_t input, call *ma
     case AXF_INPUT_INTEGER: return (axf_argument){.integer = (int64_t)number_of(test, input)};
     case AXF_INPUT_NUMBER: return (axf_argument){.number = number_of(test, input)};
     case AXF_INPUT_SEED: return (axf_argument){.seed = (uint64_t)test->seed};
+    case AXF_INPUT_FLAG: return (axf_argument){.choice = (int32_t)(test->seed & 1)};
     case AXF_INPUT_STEP: return (axf_argument){.choice = (axf_op)test->op};
     case AXF_INPUT_DEVICE: return (axf_argument){.device = self->device};
     case AXF_INPUT_FUNCTION: return (axf_argument){.function = mix_bits};

@@ -4,8 +4,8 @@ if(NOT OpenMP_C_FOUND)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c elementwise/*.c matmul/*.c reduce/*.c reduce/nodes/*.c scan/*.c scatter/*.c
-     sort/*.c system/*.c term/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c elementwise/*.c indexing/*.c matmul/*.c reduce/*.c reduce/nodes/*.c scan/*.c
+     scatter/*.c sort/*.c system/*.c term/*.c)
 axfold_add_plugin(cpu_omp NO_TEST ${sources})
 target_include_directories(cpu_omp PRIVATE .)
 axfold_bundle_plugin(cpu_omp)

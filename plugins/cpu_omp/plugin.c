@@ -1,4 +1,5 @@
 /* cpu_omp: the host's CPUs, with OpenMP and vector instructions. docs/cpu.md says how it works. */
+#include "indexing/indexing.h"
 #include "paths.h"
 #include "scan/squares.h"
 #include "system/cpu.h"
@@ -40,6 +41,8 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
         .share = share_slabs,
         .count_threads = count_threads,
         .sliding_squares = slide_squares,
+        .nonzero = list_nonzero,
+        .put = put_at_indices,
     };
     if (examine_cpu(host) != AXF_OK || read_path_variable(host) != AXF_OK ||
         read_thread_variables(host) != AXF_OK)

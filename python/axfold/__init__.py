@@ -34,6 +34,20 @@ import typing as _typing
 import numpy as _np
 
 from . import _core, _errors
+from ._arrays import eye as eye
+from ._arrays import linspace as linspace
+from ._arrays import nonzero as nonzero
+from ._arrays import tensordot as tensordot
+from ._arrays import unique_all as unique_all
+from ._arrays import unique_counts as unique_counts
+from ._arrays import unique_inverse as unique_inverse
+from ._axes import broadcast_arrays as broadcast_arrays
+from ._axes import broadcast_shapes as broadcast_shapes
+from ._axes import expand_dims as expand_dims
+from ._axes import meshgrid as meshgrid
+from ._axes import moveaxis as moveaxis
+from ._axes import squeeze as squeeze
+from ._axes import unstack as unstack
 from ._core import *  # noqa: F403 - a function for each row of the library's table
 from ._creation import arange as arange
 from ._creation import from_dlpack as from_dlpack

@@ -9,6 +9,7 @@ from types import FrameType
 from . import _core
 
 _NAMES = {
+    "assign": "x[key] = value",
     "backward": "backward()",
     "backward_from": "backward()",
     "cast": "axfold.astype",
@@ -16,6 +17,7 @@ _NAMES = {
     "detach": "detach()",
     "div": "axfold.divide",
     "grad": "grad",
+    "index": "x[key]",
     "load_npy": "axfold.load",
     "map_npy": "axfold.load",
     "mul": "axfold.multiply",
@@ -44,6 +46,7 @@ _NAMES = {
     "sub": "axfold.subtract",
     "trace": "tensor(requires_grad=True)",
     "transpose": "axfold.matrix_transpose",
+    **{name: f"axfold.{name}" for name in ("eye", "linspace", "nonzero", "tensordot", "unique_all")},
 }
 
 # PyTorch's names for what has another here.

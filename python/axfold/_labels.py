@@ -10,6 +10,13 @@ from . import _core
 from ._gate import Call, loaded
 
 _LAYERS = {name for name, family, *_ in _core._operations if family == "layer"}
+# Their operands pick from each other, or have lengths of their own.
+_UNPAIRED = {
+    "_index",
+    "_assign",
+    "_tensordot",
+    *(name for name, family, *_ in _core._operations if family == "array"),
+} - {"vecdot"}
 
 
 class Axis(NamedTuple):
@@ -71,6 +78,8 @@ def _places(call: Call, role: str, own_rank: int, rank: int) -> Sequence[Hashabl
     trailing = range(-own_rank, 0)
     if call.function in _LAYERS:
         return _places_in_layer(call, role, own_rank, rank)
+    if call.function in _UNPAIRED:
+        return [None] * own_rank
     if call.function == "matmul" and role != "out":
         own = [None, "inner"] if role == "x1" else ["inner", None]
         return [*trailing[:-2], *own] if own_rank > 1 else ["inner"]

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _convert, _core, _dlpack, _indexing, _namespace, _order
+from . import _convert, _core, _dlpack, _namespace, _order
 from ._operations import OPERATIONS
 
 _Options = ParamSpec("_Options")
@@ -158,13 +158,11 @@ class Tensor(_core.Handle):
             self._clear_gradient()
 
     def __getitem__(self, key: Any) -> Tensor:
-        part: Tensor = _indexing.view(self, key)
+        part: Tensor = _core._index(self, key if isinstance(key, tuple) else (key,))
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if self.requires_grad or (isinstance(value, Tensor) and value.requires_grad):
-            raise RuntimeError("assigning to a part is not recorded: use axfold.where, or detach() first")
-        _core.accumulate(self[key], value, "copy")
+        _core._assign(self, key if isinstance(key, tuple) else (key,), value)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -299,6 +297,10 @@ class Tensor(_core.Handle):
 
 def _add_methods() -> None:
     for name, operation in OPERATIONS.items():
+        if (
+            operation.family == "array"
+        ):  # numpy.take and its like would call a method in place of their own work
+            continue
         if next(iter(operation.inputs)) in ("x", "x1") and name not in vars(Tensor):
             takes_ddof = "correction" in getattr(operation.function, "__text_signature__", "")
             setattr(Tensor, name, (_spread if takes_ddof else _method)(operation.function))

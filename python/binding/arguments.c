@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static bool read_tensor(call *made, const char *name, PyObject *value, void *field) {
+bool read_tensor(call *made, const char *name, PyObject *value, void *field) {
     made->operands[made->operand_count++] =
         (operand){.object = Py_NewRef(value), .role = name, .slot = field};
     return true;
@@ -445,6 +445,8 @@ static const parameter parameters[] = {
     {"before", read_tensor, FIELD(inputs[2])},
     {"offset", read_integer, FIELD(offset)},
     {"start", read_start, FIELD(inputs[1])},
+    {"keys", read_keys, FIELD(keys)},
+    {"value", read_operand, FIELD(inputs)},
 };
 
 static parameter parameter_for(const axf_operation *row, int32_t number) {

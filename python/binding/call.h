@@ -4,10 +4,14 @@
 
 #include "binding.h"
 
+#include <axfold/indexing.h>
 #include <axfold/operations.h>
 #include <axfold/segments.h>
 
 enum { MAX_INPUTS = 8, USUAL_OPERANDS = MAX_INPUTS + 3 + 2 * AXF_MAX_MAP_STEPS, MAX_PARAMETERS = 20 };
+
+/* An integer for each axis, as many new axes, and an ellipsis. */
+enum { MAX_KEYS = 2 * AXF_MAX_RANK + 1 };
 
 typedef struct call call;
 
@@ -69,6 +73,7 @@ struct call {
     PyObject *instead; /* owned, or NULL: the function to which the gate has handed the whole call */
     axf_device *device;
     axf_ints shape;
+    axf_keys keys;
     double length; /* of what an integer or a border adds to the result */
     int32_t copy;  /* 1: always, -1: never, 0: where a view cannot do */
     const char *path;
@@ -95,6 +100,7 @@ struct call {
     int64_t shape_items[AXF_MAX_RANK];
     int64_t width_items[2 * AXF_MAX_RANK];
     int64_t size_items[MAX_INPUTS][AXF_MAX_RANK];
+    axf_key key_items[MAX_KEYS];
 };
 
 /* functions.c: the object that stands for axf_no_result. */
@@ -108,6 +114,7 @@ bool has_first_axis(const axf_operation *row);
 
 /* arguments.c */
 bool parse_signature(function *parsed);
+bool read_tensor(call *made, const char *name, PyObject *value, void *field);
 
 /* Fills in `made`, whose operands need releasing even if this fails. */
 bool read_arguments(call *made, const function *expected, PyObject *const *arguments, Py_ssize_t count,
@@ -146,6 +153,12 @@ PyObject *finish_operand(const call *made, const operand *argument, PyObject *te
 
 /* Once the slots are filled: warns, as NumPy does, if a number is too large for the dtype that it takes. */
 bool check_numbers_fit(const call *made);
+
+/* indexing.c */
+bool indexing_init(PyObject *module);
+bool read_keys(call *made, const char *name, PyObject *value, void *field);
+axf_tensor *run_index(call *made);
+axf_tensor *run_assign(call *made);
 
 /* fold.c */
 axf_tensor *run_fold(call *made);

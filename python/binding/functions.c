@@ -91,12 +91,19 @@ static const struct {
     {"top_k_indices", {.signature = PICKING}},
     {"quantile", {.signature = "x, q, axis=None, *, method='linear', " RANKING}},
     {"median", {.signature = "x, axis=None, *, " RANKING}},
+    {"take_along_axis", {.signature = "x, indices, axis=-1, *, device=None"}},
+    {"diff", {.signature = "x, n=1, axis=-1, *, prepend=None, append=None, device=None"}},
+    {"vecdot", {.signature = "x1, x2, axis=-1, *, dtype=None, device=None, order='tree'"}},
     /* The package has the standard's functions of these names, or indexing. */
     {"cumsum", {.name = "cumsum"}},
     {"cumprod", {.name = "cumprod"}},
     {"slice", {.name = "_slice"}},
     {"full", {.name = "_full"}},
     {"arange", {.name = "_arange"}},
+    {"eye", {.name = "_eye"}},
+    {"linspace", {.name = "_linspace"}},
+    {"nonzero", {.name = "_nonzero"}},
+    {"tensordot", {.name = "_tensordot"}},
 };
 
 /* The package wraps these. */
@@ -104,6 +111,8 @@ static const definition own[] = {
     {"_load", "path, device=None", run_load},
     {"_map", "path, device=None", run_map},
     {"_to_device", "x, device=None", run_to_device},
+    {"_index", "x, keys", run_index},
+    {"_assign", "out, keys, value", run_assign},
     {"_partial_new",
      "box, reduction, shape, input_dtype, axis=None, keepdims=False, dtype=None, order='tree', "
      "skip_nan=False, correction=0, last_index=False, ord=None, reverse=False, device=None",
@@ -260,7 +269,7 @@ bool functions_init(PyObject *module) {
     PyObject *steps = names ? add_list(module, "_steps") : NULL;
     no_result = steps ? PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type) : NULL;
     bool added = no_result && PyModule_AddObjectRef(module, "_no_result", no_result) == 0 &&
-                 add_operations(module, operations, names) && list_steps(steps);
+                 add_operations(module, operations, names) && list_steps(steps) && indexing_init(module);
     for (size_t i = 0; added && i < COUNT_OF(own); i++)
         added = add_function(module, own[i], NULL);
     return added;

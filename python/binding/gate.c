@@ -189,7 +189,9 @@ bool check_numbers_fit(const call *made) {
     for (Py_ssize_t i = 0; i < made->operand_count; i++) {
         double magnitude =
             is_number(made->operands[i].object) ? fabs(PyFloat_AsDouble(made->operands[i].object)) : 0;
-        largest = magnitude > largest && isfinite(magnitude) ? magnitude : largest;
+        if (magnitude > largest && isfinite(magnitude) &&
+            (magnitude < half_limit || strcmp(made->operands[i].role, "repeats") != 0))
+            largest = magnitude;
     }
     for (Py_ssize_t i = 0; largest >= half_limit && i < made->operand_count; i++) {
         axf_dtype dtype = dtype_brought(made, &made->operands[i]);

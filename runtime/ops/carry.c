@@ -18,10 +18,6 @@ static axf_op joining_op(const job *work) {
     return work->fold == AXF_FOLD_PROD ? AXF_MUL : AXF_ADD;
 }
 
-static source from_integer(int64_t number) {
-    return from_value(AXF_INT64, axf_value_i64(number));
-}
-
 /* The bytes at `offset` in each element of a tensor, as a dtype that is no wider. */
 static axf_tensor *field_of(call *self, const axf_tensor *whole, size_t offset, axf_dtype dtype) {
     if (!call_ok(self))

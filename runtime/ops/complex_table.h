@@ -29,6 +29,12 @@
     X(row, sum) X(row, mean) X(row, prod) X(row, all) X(row, any) X(row, count_nonzero) X(row, var) X(row, std) \
     X(row, vector_norm) X(row, cumsum) X(row, cumprod) X(row, matmul) X(row, broadcast) X(row, accumulate)
 
+/* Those that arrays/ makes of other operations. */
+#define COMPLEX_ARRAY_ROWS(X, row) \
+    X(row, take) X(row, take_along_axis) X(row, put) X(row, nonzero) X(row, tril) X(row, triu) X(row, repeat) \
+    X(row, tile) X(row, roll) X(row, diff) X(row, tensordot) X(row, vecdot) X(row, isin) X(row, unique_values) \
+    X(row, eye) X(row, linspace)
+
 /* Those that make or view elements, or only move them by jobs that plan/pairs.h lowers. */
 #define COMPLEX_MOVING_ROWS(X, row) \
     X(row, copy) X(row, cast) X(row, gather) X(row, concat) X(row, stack) X(row, pad) \
@@ -37,7 +43,8 @@
 
 #define IS_THE_ROW(row, name) || (row) == OPERATION_##name
 #define ROW_TAKES_COMPLEX(row) \
-    (0 COMPLEX_FORMULA_ROWS(IS_THE_ROW, row) COMPLEX_LOWERED_ROWS(IS_THE_ROW, row) COMPLEX_MOVING_ROWS(IS_THE_ROW, row))
+    (0 COMPLEX_FORMULA_ROWS(IS_THE_ROW, row) COMPLEX_LOWERED_ROWS(IS_THE_ROW, row) COMPLEX_MOVING_ROWS(IS_THE_ROW, row) \
+     COMPLEX_ARRAY_ROWS(IS_THE_ROW, row))
 
 /* clang-format on */
 

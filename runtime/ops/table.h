@@ -4,6 +4,7 @@
 #define AXFOLD_OPS_TABLE_H
 
 #include "autodiff/record.h"
+#include "ops/array_table.h"
 #include "ops/complex_table.h"
 #include "ops/layer_table.h"
 #include "ops/options.h"
@@ -84,6 +85,7 @@
          "The matrix product, with batches that broadcast. In any order it uses BLAS.", \
          (TENSOR, x1), (TENSOR, x2)) \
     ORDER_TABLE(CALL) \
+    ARRAY_TABLE(CALL, PLAIN)\
     LAYER_TABLE(CALL) \
     BINARY(add, "add", AXF_ADD, TAKES_RESULT, PROMOTED, "x1 + x2") \
     BINARY(sub, "subtract", AXF_SUB, TAKES_RESULT, PROMOTED, "x1 - x2") \
@@ -226,7 +228,8 @@
     PLAIN(uniform, "uniform", IS(CREATION), GIVEN, NO_RULE, "Values in [0, 1), the same on every device.", \
           (DEVICE, device, "none"), (DTYPE, dtype, "float64"), (SHAPE, shape), (SEED, seed)) \
     PLAIN(normal, "normal", IS(CREATION), GIVEN, NO_RULE, "Standard normal values, the same on every device.", \
-          (DEVICE, device, "none"), (DTYPE, dtype, "float64"), (SHAPE, shape), (SEED, seed))
+          (DEVICE, device, "none"), (DTYPE, dtype, "float64"), (SHAPE, shape), (SEED, seed)) \
+    ARRAY_CREATION_TABLE(PLAIN)
 /* clang-format on */
 
 typedef struct operation {

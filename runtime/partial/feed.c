@@ -71,10 +71,6 @@ bool partial_settle(call *self, const axf_partial *partial, const axf_tensor *pi
     return form_check_same(self, &partial->form, own);
 }
 
-static source from_integer(int64_t number) {
-    return from_value(AXF_INT64, axf_value_i64(number));
-}
-
 /* The number in its group of each element of a box. */
 static source list_numbers(call *self, const form *own, const range *box) {
     source numbers = from_integer(box_number(own, box, 0));

@@ -48,6 +48,10 @@ static inline source from_number(double number) {
     return from_value(AXF_FLOAT64, (axf_value){.f64 = number});
 }
 
+static inline source from_integer(int64_t number) {
+    return from_value(AXF_INT64, (axf_value){.i64 = number});
+}
+
 static inline source from_position(axis_set along) {
     return (source){.kind = AXF_OPERAND_POSITION, .along = along};
 }

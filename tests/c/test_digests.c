@@ -3,6 +3,7 @@
 #include "support/operations.h"
 #include "support/rows.h"
 
+#include <axfold/arrays.h>
 #include <axfold/layers.h>
 
 #include <inttypes.h>
@@ -255,14 +256,17 @@ TEST(made_values) {
     uint64_t of_uniform = EMPTY_DIGEST;
     uint64_t of_normal = EMPTY_DIGEST;
     uint64_t of_arange = EMPTY_DIGEST;
+    uint64_t of_linspace = EMPTY_DIGEST;
     for (axf_dtype dtype = AXF_FLOAT16; dtype <= AXF_FLOAT64; dtype++) {
         digest(&of_uniform, axf_uniform(device, dtype, AXF_SHAPE(5000), 42));
         digest(&of_normal, axf_normal(device, dtype, AXF_SHAPE(5000), 42));
         digest(&of_arange, axf_arange(device, dtype, -3.3, 100, 0.1));
+        digest(&of_linspace, axf_linspace(device, dtype, -3.3, 100, 1000, dtype % 2));
     }
     check_line("uniform", of_uniform, 0);
     check_line("normal", of_normal, 0);
     check_line("arange", of_arange, 0);
+    check_line("linspace", of_linspace, 0);
 }
 
 static bool is_recorded(const char *name) {
@@ -273,7 +277,7 @@ static bool is_recorded(const char *name) {
 }
 
 TEST_ONCE(every_row_that_computes_is_on_record) {
-    static const char *const fills[] = {"empty", "zeros", "ones", "full"};
+    static const char *const fills[] = {"empty", "zeros", "ones", "full", "eye"};
     const axf_operation *row;
     for (int32_t number = 0; (row = axf_operation_at(number)); number++) {
         bool is_settled = is_recorded(row->name);

@@ -1,4 +1,5 @@
 /* Each row of the table of operations tells the truth about its function. */
+#include "support/array_call.h"
 #include "support/layer_call.h"
 #include "support/rows.h"
 
@@ -40,6 +41,8 @@ static axf_tensor *run(const axf_operation *row, axf_tensor *x, const axf_option
     static const int64_t square[] = {2, 2}, axes[] = {1, 0}, widths[] = {0, 0, 0, 0};
     if (row->family == AXF_FAMILY_LAYER)
         return run_layer(row, x, options);
+    if (row->family == AXF_FAMILY_ARRAY)
+        return array_call(row, x, x, options);
     if (strcmp(row->name, "segment_reduce") == 0)
         return run_segments(x, options);
     if (strcmp(row->name, "quantile") == 0)

@@ -12,8 +12,12 @@ from example import BUILD, HOST_PLUGINS
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/c-api.md").read_text()
 C_LISTING = re.compile(r"^```c\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LISTINGS = re.findall(C_LISTING, MANUAL + (ROOT / "docs/networks.md").read_text())
-FRAME = """#include <axfold/layers.h>
+LISTINGS = re.findall(
+    C_LISTING, MANUAL + "".join((ROOT / f"docs/{page}.md").read_text() for page in ("networks", "indexing"))
+)
+FRAME = """#include <axfold/arrays.h>
+#include <axfold/indexing.h>
+#include <axfold/layers.h>
 #include <axfold/operations.h>
 int main(void) {
 axf_scope *scope = axf_scope_begin();

@@ -317,7 +317,7 @@ def test_scans_take_an_initial_value_and_top_k_gives_both():
 
 
 def test_every_function_of_arrays_is_tried_or_refused():
-    rest = {*names_of("layer", "creation"), "accumulate", "cumulative_sum", "cumulative_prod"}
+    rest = {*names_of("layer", "creation", "array"), "accumulate", "cumulative_sum", "cumulative_prod"}
     assert set(OPERATIONS) - set(ARGUMENTS) == rest
     with pytest.raises(TypeError, match="layer_norm has no lazy form"):
         af.layer_norm(da.ones((4, 4)))

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = "".join((DOCS / f"{page}.md").read_text() for page in ("python", "networks", "pytorch", "datasets"))
+MANUAL = "".join(
+    (DOCS / f"{page}.md").read_text() for page in ("python", "networks", "pytorch", "datasets", "indexing")
+)
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

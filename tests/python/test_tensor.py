@@ -71,8 +71,6 @@ def test_indexing_is_numpys(x, key):
     [
         ((0, 2), IndexError, "index 2 is out of range for axis 1 of shape (2, 2)"),
         ((0, 0, 0), IndexError, "3 indices"),
-        ([0, 1], IndexError, "axfold.gather"),
-        (True, IndexError, "where="),
         (0.0, IndexError, "not float"),
         (slice(None, None, 0), ValueError, "step"),
     ],

@@ -38,7 +38,7 @@ def may_include(source, header):
     # A composed operation holds its own gradient rule.
     if own == "runtime/composed/":
         return other in [own, "runtime/autodiff/", *LAYERS]
-    if own == "runtime/layers/":
+    if own in ("runtime/layers/", "runtime/arrays/"):
         return other in [own, "runtime/composed/", "runtime/autodiff/", *LAYERS]
     if own == "runtime/segments/":
         return other in [own, "runtime/partial/", *LAYERS]

@@ -1,5 +1,6 @@
 #include "support/operations.h"
 
+#include "support/array_call.h"
 #include "support/harness.h"
 
 #include <axfold/order.h>
@@ -221,6 +222,8 @@ axf_tensor *operation_run(const operation *called, operands given, const axf_opt
                            called->rolls_by % 3 == 0, 2, (axf_ints){0}, options);
     if (row->family == AXF_FAMILY_ORDER)
         return run_in_order(called, given, options);
+    if (row->family == AXF_FAMILY_ARRAY)
+        return array_call(row, given.tensors[0], given.tensors[1], options);
     const axf_tensor **next = given.tensors;
     const axf_ints shape = axf_shape_of(*next);
     axf_argument arguments[8] = {{0}};

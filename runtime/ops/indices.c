@@ -1,0 +1,73 @@
+#include "ops/indices.h"
+
+#include "backend/memory.h"
+
+#include <inttypes.h>
+
+axf_dtype index_dtype(int64_t highest) {
+    return highest <= UINT8_MAX    ? AXF_UINT8
+           : highest <= UINT16_MAX ? AXF_UINT16
+           : highest <= UINT32_MAX ? AXF_UINT32
+                                   : AXF_UINT64;
+}
+
+int64_t read_integer(call *self, const axf_tensor *one) {
+    int64_t value = 0;
+    if (call_ok(self))
+        call_check(self, memory_read(one->device, &value, one->storage->memory, one->offset, sizeof value));
+    return value;
+}
+
+/* Of each index + shift. As a uint64, a negative one is beyond every length. */
+static uint64_t highest_of(call *self, const axf_tensor *indices, int64_t shift) {
+    job work;
+    job_begin(&work, self->device, indices->shape, AXF_UINT64, from_tensor(indices, ALL_AXES));
+    if (shift)
+        job_step1(&work, AXF_ADD, from_integer(shift));
+    work.group = every_axis(indices->shape.count);
+    job_reduce(&work, AXF_FOLD_MAX);
+    return (uint64_t)read_integer(self, call_compute(self, &work, AXF_UINT64).tensor);
+}
+
+/* The snapshot has lost the bad value, so it is looked for in the caller's indices. */
+static void refuse_index(call *self, const axf_tensor *indices, int64_t length, int64_t shift) {
+    const uint64_t highest = highest_of(self, indices, shift), index = highest - (uint64_t)shift;
+    const bool negative = dtype_is_signed(indices->dtype) && index > INT64_MAX;
+    if (highest >= (uint64_t)length + (uint64_t)shift)
+        call_refuse(self, AXF_ERROR_INDEX, "index %s%" PRIu64 " is out of range for length %" PRId64,
+                    negative ? "-" : "", negative ? -index : index, length);
+    else
+        call_refuse(self, AXF_ERROR_INDEX,
+                    "an index was out of range for length %" PRId64 ", and changed during the call", length);
+}
+
+/* Without the repeats of a broadcast. */
+static const axf_tensor *distinct_part(call *self, const axf_tensor *indices) {
+    for (int64_t axis = 0; axis < indices->shape.count && call_ok(self); axis++)
+        if (indices->strides[axis] == 0 && indices->shape.items[axis] > 1)
+            indices = call_take(self, axf_slice(indices, axis, 0, 1, 1));
+    return indices;
+}
+
+/* Every bad index becomes `length`, so the snapshot can be narrow, and is quick to check. */
+const axf_tensor *checked_indices(call *self, const axf_tensor *given, int64_t length, bool from_end) {
+    if (!call_ok(self) || shape_size(given->shape) == 0)
+        return given;
+    const axf_tensor *distinct = distinct_part(self, given);
+    if (!call_ok(self))
+        return given;
+    const int64_t shift = from_end && dtype_is_signed(given->dtype) ? length : 0;
+    job clamping;
+    job_begin(&clamping, self->device, distinct->shape, AXF_UINT64, from_tensor(distinct, ALL_AXES));
+    if (shift) {
+        /* Of i and i + length, the lower as a uint64 is the one in range, if either is. */
+        job_step1(&clamping, AXF_ADD, from_integer(shift));
+        job_step1(&clamping, AXF_MIN, from_fork(0));
+    }
+    job_step1(&clamping, AXF_MIN, from_integer(length));
+    const axf_tensor *snapshot = call_compute(self, &clamping, index_dtype(length)).tensor;
+    if (call_ok(self) && highest_of(self, snapshot, 0) >= (uint64_t)length)
+        refuse_index(self, distinct, length, shift);
+    return distinct == given || !call_ok(self) ? snapshot
+                                               : call_take(self, axf_broadcast_to(snapshot, given->shape));
+}
