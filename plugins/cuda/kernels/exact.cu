@@ -90,7 +90,9 @@ template <class T> GPU_OUTLINED void finish_exact(const Frame &frame, int64_t ou
         axf_wide64_finish(&folding, &wide, divisor_of(frame, outer), frame.out.dtype, out);
 }
 
-template <class T> __global__ void __launch_bounds__(THREADS) sum_exactly(GPU_ARGUMENT(ExactPass<T>) pass) {
+template <class T>
+__global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 3 : 4)
+    sum_exactly(GPU_ARGUMENT(ExactPass<T>) pass) {
     const Frame &frame = pass.frame;
     if ((thread_in_grid<THREADS>() & -WARP) >> pass.log_team >= pass.jobs.count)
         return;

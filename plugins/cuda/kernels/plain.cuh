@@ -80,13 +80,23 @@ GPU_INLINE auto fold_tile(const Frame &frame, const typename Leaves::Fold &fold,
         const auto *from = row + first + start_of(load);
         return IS_WHOLE ? load_aligned<Load, true>(from) : load_some<WIDTH>(from, count - start_of(load));
     });
-    return make_pack<Node, ROW_LOADS>([&](int load) {
-        return tree<WIDTH>(fold, [&](int at) {
-            int place = start_of(load) + at;
-            return IS_WHOLE || place < count ? Leaves::leaf(frame, fold, loads[load][at], first + place)
-                                             : fold.identity();
+    // Integers add up in any order, and bytes that do not exist are 0. 32 bits take half the instructions.
+    if constexpr (sizeof(typename Leaves::Element) == 1 &&
+                  std::is_same_v<typename Leaves::Fold, Sum<uint64_t>>) {
+        int sum = 0;
+        GPU_UNROLL
+        for (int at = 0; at < ROW_LOADS * WIDTH; at++)
+            sum += int(Leaves::leaf(frame, fold, loads[at / WIDTH][at % WIDTH], 0));
+        return Pack<Node, 1>{{Node(sum)}};
+    } else {
+        return make_pack<Node, ROW_LOADS>([&](int load) {
+            return tree<WIDTH>(fold, [&](int at) {
+                int place = start_of(load) + at;
+                return IS_WHOLE || place < count ? Leaves::leaf(frame, fold, loads[load][at], first + place)
+                                                 : fold.identity();
+            });
         });
-    });
+    }
 }
 
 template <class Leaves>
@@ -256,7 +266,7 @@ template <class Leaves> struct PlainColumns {
     using Element = typename Leaves::Element;
     static constexpr int COLUMNS = int(lesser(16 / sizeof(Element), 32 / sizeof(Node)));
     // The most that leave a thread enough registers.
-    static constexpr int RESIDENT_BLOCKS = COLUMNS * sizeof(Node) > 16 ? 2 : 3;
+    static constexpr int RESIDENT_BLOCKS = std::is_same_v<Fold, Sum<Element>> ? 3 : 2;
 
     using Load = Loaded<Element, COLUMNS>;
 
