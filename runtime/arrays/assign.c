@@ -1,14 +1,16 @@
 /* Assignment. Everything is checked, and the value and the indices are out of the target's way, before the first write. */
 #include "arrays/put.h"
 #include "backend/device.h"
-#include "backend/versions.h"
 #include "ops/indices.h"
 
+static void refuse_traced(call *self) {
+    call_refuse(self, AXF_ERROR_GRADIENT,
+                "assigning to a part is not recorded: use axf_where, or axf_detach first");
+}
+
 static bool begin_assigning(call *self, const axf_tensor *out, const axf_tensor *value) {
-    if (call_tensor(self, out) && call_operand(self, value) &&
-        (out->trace || value->trace || record_is_missed_by(value)))
-        call_refuse(self, AXF_ERROR_GRADIENT,
-                    "assigning to a part is not recorded: use axf_where, or axf_detach first");
+    if (call_tensor(self, out) && call_operand(self, value) && (out->trace || value->trace))
+        refuse_traced(self);
     return call_ok(self);
 }
 
@@ -25,6 +27,8 @@ static const axf_tensor *fitted(call *self, const axf_tensor *value, axf_ints sh
 
 /* Checks that `view` can be written, and gives the value in its dtype and apart from it. */
 static const axf_tensor *prepared(call *self, axf_tensor *view, const axf_tensor *value) {
+    if (record_is_missed_by(value))
+        refuse_traced(self);
     call_out(self, view);
     /* The tape takes an `out` for wholly overwritten. */
     self->options.out = NULL;
@@ -42,8 +46,6 @@ static void assign_selected(call *self, const selection *chosen, const axf_tenso
         return;
     }
     value = prepared(self, chosen->view, value);
-    if (call_ok(self))
-        versions_note_write(chosen->view->storage);
     put_selected(self, chosen, value);
 }
 
@@ -64,8 +66,6 @@ axf_tensor *axf_assign(axf_tensor *out, axf_keys keys, const axf_tensor *value) 
     self.result = call_take(&self, tensor_alias(out));
     if (fills_by_mask(&self, out, keys, value)) {
         value = prepared(&self, out, fitted(&self, value, AXF_SCALAR_SHAPE));
-        if (call_ok(&self))
-            versions_note_write(out->storage);
         put_where(&self, out, from_tensor(keys.items[0].array, ALL_AXES), value);
     } else if (select_by_keys(&self, &chosen, out, keys)) {
         assign_selected(&self, &chosen, value);

@@ -5,6 +5,7 @@
 #include "backend/device.h"
 #include "backend/host.h"
 #include "backend/memory.h"
+#include "backend/versions.h"
 #include "ops/indices.h"
 
 #include <stdlib.h>
@@ -67,6 +68,8 @@ void put_where(call *self, const axf_tensor *out, source mask, const axf_tensor 
     job_begin(&work, self->device, bits->shape, AXF_UINT64, from_tensor(as_bits(self, values), ALL_AXES));
     mask.along &= every_axis(out->shape.count);
     job_step2(&work, AXF_KEEP, mask, from_tensor(bits, ALL_AXES));
+    if (call_ok(self))
+        versions_note_write(out->storage);
     call_run_into(self, from_tensor(bits, ALL_AXES), &work);
 }
 
@@ -113,8 +116,10 @@ void put_selected(call *self, const selection *chosen, const axf_tensor *values)
     if (places->dtype != AXF_INT64 || places->offset != 0 || !tensor_is_row_major(places))
         places = INNER(self, axf_cast(places, AXF_INT64, NULL));
     rows = as_bits(self, rows);
-    if (call_ok(self))
-        (has_slot ? put_by_slot : put_one_by_one)(self, line, places, rows, chosen->first);
+    if (!call_ok(self))
+        return;
+    versions_note_write(line->storage);
+    (has_slot ? put_by_slot : put_one_by_one)(self, line, places, rows, chosen->first);
 }
 
 const axf_tensor *marked(call *self, const axf_tensor *places, int64_t length) {

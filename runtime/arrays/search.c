@@ -3,6 +3,7 @@
 #include "arrays/search.h"
 
 #include "backend/device.h"
+#include "backend/versions.h"
 #include "ops/indices.h"
 
 /* On the host, so many values at a time keep their temporaries in the cache through all steps. */
@@ -65,6 +66,8 @@ axf_tensor *searched(call *self, const axf_tensor *sorted, const axf_tensor *val
         if (call_ok(self))
             advance(self, &state, 1);
     }
+    if (call_ok(self))
+        versions_note_write(places->storage);
     return places;
 }
 
