@@ -4,7 +4,7 @@ auditwheel copies in the libraries that manylinux does not promise, and picks th
 libgomp gets its name back, and each library that is bundled gets its licence.
 """
 
-import json
+import hashlib
 import re
 import shutil
 import subprocess
@@ -34,14 +34,22 @@ def share_openmp(root: Path) -> None:
         run("patchelf", "--set-soname", OPENMP, grafted.rename(grafted.with_name(OPENMP)))
 
 
-def licences_of(package: str, purl: str) -> list[Path]:
-    if purl.startswith("pkg:deb/"):
-        notice = Path("/usr/share/doc", package, "copyright")
-        cited = re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice.read_text())
-        return [notice, *(Path(each) for each in set(cited) if Path(each).is_file())]
-    # Red Hat keeps the licence of all of gcc's libraries in one of them.
-    listed = run("rpm", "--query", "--licensefiles", "libgcc" if package == "libgomp" else package)
-    return [Path(each) for each in listed.splitlines() if Path(each).is_file()]
+def licences_of(grafted: Path) -> list[Path]:
+    """Those of the system's package. auditwheel names a copy libNAME-HASH.so.VERSION."""
+    stem, ending = grafted.name.split(".", 1)
+    stem, digest = stem.rsplit("-", 1)
+    if not shutil.which("dpkg-query"):
+        # Red Hat keeps the licence of all of gcc's libraries with one of them.
+        name = "libgcc_s.so.1" if stem == "libgomp" else f"{stem}.{ending}"
+        listed = run("rpm", "--query", "--licensefiles", "--file", f"/usr/lib64/{name}")
+        return [Path(each) for each in listed.splitlines() if Path(each).is_file()]
+    for line in run("dpkg-query", "--search", f"*/{stem}.{ending}").splitlines():
+        package, path = line.split(": ")
+        if hashlib.sha256(Path(path).read_bytes()).hexdigest().startswith(digest):
+            notice = Path("/usr/share/doc", package.split(":")[0], "copyright")
+            cited = re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice.read_text(errors="replace"))
+            return [notice, *(Path(each) for each in set(cited) if Path(each).is_file())]
+    return []
 
 
 def licences_of_cuda() -> list[Path]:
@@ -53,15 +61,7 @@ def licences_of_cuda() -> list[Path]:
 
 def add_licences(root: Path) -> None:
     [metadata] = root.glob("*.dist-info")
-    packages = [
-        component
-        for bill in metadata.glob("sboms/auditwheel.cdx.json")
-        for component in json.loads(bill.read_text())["components"]
-        if component["name"] != "axfold"
-    ]
-    if len(packages) < len(grafted := [each.name for each in root.glob("axfold.libs/*")]):
-        sys.exit(f"repair_wheel: some of {grafted} are from no system package, so their licence is unknown")
-    licences = {each["name"]: licences_of(each["name"], each["purl"]) for each in packages}
+    licences = {each.name.rsplit("-", 1)[0]: licences_of(each) for each in root.glob("axfold.libs/*")}
     if any(root.glob("axfold/lib/axfold-*/cuda.so")):
         licences["cuda-runtime"] = licences_of_cuda()
     for name, files in licences.items():
@@ -78,8 +78,8 @@ def repair(wheel: Path, destination: Path) -> None:
         [repaired] = Path(scratch).glob("*.whl")
         run(sys.executable, "-m", "wheel", "unpack", "--dest", scratch, repaired)
         [root] = (each for each in Path(scratch).iterdir() if each.is_dir())
-        share_openmp(root)
         add_licences(root)
+        share_openmp(root)
         destination.mkdir(parents=True, exist_ok=True)
         run(sys.executable, "-m", "wheel", "pack", "--dest-dir", destination, root)
 

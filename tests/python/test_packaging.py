@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[2]
-PEERS = Path(sysconfig.get_path("purelib"))
+NUMPY = importlib.metadata.distribution("numpy")
+PEERS = NUMPY.locate_file("")
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
 BUILDING = os.environ | {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -58,9 +59,8 @@ class Environment:
         venv.create(self.folder, symlinks=True)
         self.python = self.folder / "bin/python"
         [self.packages] = self.folder.glob("lib/*/site-packages")
-        numpy = importlib.metadata.distribution("numpy")
-        for name in {file.parts[0] for file in numpy.files} - {".."}:
-            (self.packages / name).symlink_to(numpy.locate_file(name))
+        for name in {file.parts[0] for file in NUMPY.files} - {".."}:
+            (self.packages / name).symlink_to(NUMPY.locate_file(name))
 
     def install(self, *arguments, env):
         return run(
