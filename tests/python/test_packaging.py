@@ -118,7 +118,11 @@ def installed(request):
 def test_the_readmes_examples_print_what_they_say(installed, example):
     promised = re.findall(r"^ *print\(.*\) +# (.*)$", example, re.MULTILINE)
     assert promised
-    peers = [name for name in ("torch", "xarray", "dask") if re.search(rf"import .*\b{name}\b", example)]
+    peers = [
+        name
+        for name in ("torch", "xarray", "dask")
+        if re.search(rf"^(import|from) .*\b{name}\b", example, re.M)
+    ]
     assert installed.run(example, *peers).splitlines() == promised
 
 
