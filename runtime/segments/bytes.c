@@ -172,8 +172,11 @@ static bool read_frame(reader *from, const header *head, axf_segment_partial *ma
         call_refuse(&from->call, AXF_ERROR_FORMAT,
                     "its pass used formula %" PRIu64 ", and this release has %" PRIu64, head->revision,
                     revision_of(&from->plan));
-    return segment_partial_check_shape(&from->call, form_shape(own), from->plan.axis, made->segments) &&
-           segment_partial_check_shape(&from->call, form_shape(own), from->plan.axis, 1);
+    if (call_ok(&from->call) &&
+        !(segment_partial_check_shape(&from->call, form_shape(own), from->plan.axis, made->segments) &&
+          segment_partial_check_shape(&from->call, form_shape(own), from->plan.axis, 1)))
+        from->call.status = fail(AXF_ERROR_FORMAT, "the bytes are damaged: %s", axf_last_error());
+    return call_ok(&from->call);
 }
 
 /* Returns how many rows they hold. */

@@ -22,14 +22,15 @@ static size_t write_npy(char *bytes, unsigned *seed) {
 
 static size_t write_valid_input(uint8_t *bytes, size_t capacity, unsigned seed) {
     static const char *const names[] = {"x.npy",        "x",        "a/b.npy",   "\x1b.npy",
-                                        "\xc3\xa9.npy", "\x82.npy", "m/data.pkl"};
+                                        "\xc3\xa9.npy", "\x81.npy", "m/data.pkl"};
     char members[MOST_MEMBERS][MEMBER_BYTES];
     zip_source_t *written = zip_source_buffer_create(NULL, 0, 0, NULL);
     zip_source_keep(written);
     zip_t *zip = zip_open_from_source(written, ZIP_TRUNCATE, NULL);
+    unsigned first = pick(&seed, sizeof names / sizeof *names - MOST_MEMBERS + 1);
     for (unsigned left = 1 + pick(&seed, MOST_MEMBERS); left-- > 0;) {
         zip_source_t *source = zip_source_buffer(zip, members[left], write_npy(members[left], &seed), 0);
-        zip_uint64_t index = (zip_uint64_t)zip_file_add(zip, PICK(&seed, names), source, ZIP_FL_OVERWRITE);
+        zip_uint64_t index = (zip_uint64_t)zip_file_add(zip, names[first + left], source, 0);
         zip_set_file_compression(zip, index, pick(&seed, 2) ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 0);
         zip_file_set_dostime(zip, index, 0, 1 << 5 | 1, 0); /* or the run would depend on the clock */
     }

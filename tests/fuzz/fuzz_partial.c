@@ -1,12 +1,9 @@
 /* Any bytes are either refused as damaged, or give a partial that writes them again, whole, and can be used. */
 #include "fuzzing.h"
-
-#include <axfold/partial.h>
+#include "partials.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { FORMAT_AT = 8, REVISION_AT = 12, SIZE_AT = 16, DTYPE_AT = 36, RANK_AT = 112, HASH_BYTES = 8 };
 
 /* Format 1 lacks the sections. */
 static size_t make_format_1(uint8_t *bytes, size_t size) {
@@ -15,15 +12,6 @@ static size_t make_format_1(uint8_t *bytes, size_t size) {
     memmove(bytes + SECTIONS_AT, bytes + SECTIONS_AT + sections, size - SECTIONS_AT - sections);
     bytes[FORMAT_AT] = bytes[REVISION_AT] = 1;
     return size - sections;
-}
-
-static const axf_operation *pick_reduction(unsigned *seed) {
-    const axf_operation *chosen = axf_operation_named("sum"), *row;
-    unsigned seen = 0;
-    for (int32_t at = 0; (row = axf_operation_at(at)); at++)
-        if (row->reduction && pick(seed, ++seen) == 0)
-            chosen = row;
-    return chosen;
 }
 
 /* Up to three rows from `first` on, as two boxes side by side, of which either may be missing. */
@@ -78,27 +66,6 @@ static size_t write_valid_input(uint8_t *bytes, size_t capacity, unsigned seed) 
     return size > 0 && is_of_release_1 && pick(&seed, 3) == 0 ? make_format_1(bytes, size) : size;
 }
 
-/* Sets the size and the hash, or nearly every input would be refused for those alone. */
-static void seal(uint8_t *bytes, size_t size) {
-    uint64_t hash = 0xcbf29ce484222325;
-    memcpy(bytes + SIZE_AT, &(uint64_t){size}, sizeof(uint64_t));
-    for (size_t at = 0; at < size - HASH_BYTES; at++)
-        hash = (hash ^ bytes[at]) * 0x100000001b3;
-    memcpy(bytes + size - HASH_BYTES, &hash, sizeof hash);
-}
-
-/* A partial with no elements holds no states, so a few bytes may rightly stand for a large result. */
-static bool has_small_result(const uint8_t *bytes) {
-    int64_t rank = 0;
-    double elements = 1;
-    memcpy(&rank, bytes + RANK_AT, sizeof rank);
-    for (int64_t axis = 1, length = 0; axis <= rank; axis++) {
-        memcpy(&length, bytes + RANK_AT + axis * 8, sizeof length);
-        elements *= length > 0 ? (double)length : 1;
-    }
-    return elements < 1e4;
-}
-
 static void check_writing(const axf_partial *partial, const uint8_t *bytes, size_t size) {
     size_t new_size = axf_partial_size(partial);
     uint8_t *again = malloc(new_size);
@@ -150,7 +117,7 @@ static void check_reading(const uint8_t *bytes, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     check_reading(bytes, size);
-    if (size >= SIZE_AT + 2 * HASH_BYTES) {
+    if (size >= LEAST_SEALED_BYTES) {
         uint8_t *sealed = malloc(size);
         seal(memcpy(sealed, bytes, size), size);
         check_reading(sealed, size);
