@@ -182,27 +182,6 @@ static axf_status deliver_merged(ordering *self, const reading *from, external_s
     return status;
 }
 
-/* As docs/numerics.md gives it, for n elements, from 0 to n - 1. */
-static double position_of(axf_quantile_method method, double n, double q) {
-    const double gaps = (n - 1) * q, steps = n * q;
-    const double by_method[] = {
-        [AXF_QUANTILE_LINEAR] = gaps,
-        [AXF_QUANTILE_LOWER] = floor(gaps),
-        [AXF_QUANTILE_HIGHER] = ceil(gaps),
-        [AXF_QUANTILE_NEAREST] = nearbyint(gaps),
-        [AXF_QUANTILE_MIDPOINT] = (floor(gaps) + ceil(gaps)) / 2,
-        [AXF_QUANTILE_INVERTED_CDF] = ceil(steps) - 1,
-        [AXF_QUANTILE_AVERAGED_INVERTED_CDF] = (floor(steps) + ceil(steps) - 1) / 2,
-        [AXF_QUANTILE_CLOSEST_OBSERVATION] = nearbyint(steps) - 1,
-        [AXF_QUANTILE_INTERPOLATED_INVERTED_CDF] = steps - 1,
-        [AXF_QUANTILE_HAZEN] = steps + 0.5 - 1,
-        [AXF_QUANTILE_WEIBULL] = steps + q - 1,
-        [AXF_QUANTILE_MEDIAN_UNBIASED] = steps + (1.0 / 3 + q * (1 - 1.0 / 3 - 1.0 / 3)) - 1,
-        [AXF_QUANTILE_NORMAL_UNBIASED] = steps + (0.375 + q * 0.25) - 1,
-    };
-    return fmax(fmin(by_method[method], n - 1), 0);
-}
-
 /* Two for each position. */
 static axf_status find_neighbours(external_sort *sort, const double *positions, int64_t count,
                                   double *neighbours) {
@@ -232,14 +211,12 @@ static axf_status deliver_quantiles(ordering *self, const reading *from, externa
     if (!positions)
         return FAILURE(AXF_ERROR_MEMORY, "out of memory");
     double *neighbours = positions + count;
-    const axf_tensor *q =
-        axf_mul(axf_ones(from->device, AXF_FLOAT64, AXF_SHAPE(1)), self->arguments[1].tensor, NULL);
-    axf_status status = axf_to_data(q, AXF_FLOAT64, positions, (size_t)count * sizeof *positions);
     const double numbers = counts.included - counts.nans;
-    for (int64_t at = 0; at < count; at++) {
-        positions[at] = position_of(self->arguments[2].choice, numbers, positions[at]);
-        neighbours[2 * at] = neighbours[2 * at + 1] = NAN;
-    }
+    const axf_tensor *found = axf_quantile_positions(from->device, (int64_t)fmax(numbers, 1),
+                                                     self->arguments[1].tensor, self->arguments[2].choice);
+    axf_status status = axf_to_data(found, AXF_FLOAT64, positions, (size_t)count * sizeof *positions);
+    for (int64_t at = 0; at < 2 * count; at++)
+        neighbours[at] = NAN;
     if (status == AXF_OK && numbers > 0 && (counts.nans == 0 || self->options.skip_nan))
         status = find_neighbours(sort, positions, count, neighbours);
     for (int64_t at = 0; status == AXF_OK && at < count; at++) {

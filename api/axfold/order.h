@@ -54,6 +54,11 @@ AXF_API axf_tensor *axf_quantile(const axf_tensor *x, const axf_tensor *q, axf_q
 /* The linear quantile 0.5. */
 AXF_API axf_tensor *axf_median(const axf_tensor *x, const axf_options *options);
 
+/* Where the quantiles of `count` elements lie in their ascending order, from 0 to count - 1, for a caller who sorts them
+ * elsewhere. A fraction is that part of the way to the next element. The result is float64, with one axis for q. */
+AXF_API axf_tensor *axf_quantile_positions(axf_device *device, int64_t count, const axf_tensor *q,
+                                           axf_quantile_method method);
+
 AXF_END_C
 
 #endif

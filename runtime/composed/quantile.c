@@ -343,14 +343,18 @@ static void compute(quantiles *self, const operation *row, const job *of_x, cons
     record_quantiles(self, row, q, neighbours, positions);
 }
 
+static void check_method(call *self, axf_quantile_method method) {
+    if (method < 0 || (size_t)method >= sizeof plottings / sizeof *plottings)
+        call_refuse(self, AXF_ERROR_ARGUMENT, "%d is not a method of quantiles", method);
+}
+
 static axf_tensor *quantiles_of(call *own, const operation *row, const axf_tensor *x, const axf_tensor *q,
                                 axf_quantile_method method) {
     quantiles self = {.call = own, .method = method};
     job of_x;
     if (!term_of_groups(own, &of_x, x) || !call_operand(own, q))
         return call_end(own);
-    if (method < 0 || (size_t)method >= sizeof plottings / sizeof *plottings)
-        call_refuse(own, AXF_ERROR_ARGUMENT, "%d is not a method of quantiles", method);
+    check_method(own, method);
     self.q = read_q(own, q);
     if (!call_ok(own) || !make_result(own, &of_x, q))
         return call_end(own);
@@ -372,6 +376,25 @@ axf_tensor *axf_median(const axf_tensor *x, const axf_options *options) {
     call self;
     call_begin_row(&self, ROW_OF(median), options);
     return quantiles_of(&self, ROW_OF(median), x, call_take(&self, axf_scalar(0.5)), AXF_QUANTILE_LINEAR);
+}
+
+axf_tensor *axf_quantile_positions(axf_device *device, int64_t count, const axf_tensor *q,
+                                   axf_quantile_method method) {
+    call own;
+    quantiles self = {.call = &own, .method = method, .count = from_number((double)count)};
+    call_begin(&own, __func__, NULL, 0);
+    if (!call_operand(&own, q) || !call_device(&own, device))
+        return call_end(&own);
+    if (count < 1)
+        call_refuse(&own, AXF_ERROR_ARGUMENT, "count must be 1 or more, not %" PRId64, count);
+    check_method(&own, method);
+    self.q = read_q(&own, q);
+    if (!call_ok(&own))
+        return call_end(&own);
+    dimensions_set(&self.shape, AXF_SHAPE(shape_size(q->shape)));
+    job_begin(&self.frame, own.device, list_of(&self.shape), AXF_FLOAT64, NO_SOURCE);
+    own.result = (axf_tensor *)find_positions(&self, count).tensor;
+    return call_end(&own);
 }
 
 static void give_zeros(pass *self, source input) {

@@ -22,6 +22,17 @@ TEST(a_quantile_never_overflows) {
           "float64 4611686018427387904");
 }
 
+TEST(positions_are_the_quantiles_of_the_places) {
+    axf_tensor *q = T("float64 [0,0.25,0.5,0.875,1]"), *places = axf_arange(device, AXF_FLOAT64, 0, 6, 1);
+    for (axf_quantile_method method = 0; method <= AXF_QUANTILE_NORMAL_UNBIASED; method++)
+        SAME(axf_quantile_positions(device, 6, q, method), axf_quantile(places, q, method, NULL));
+    HOLDS(axf_quantile_positions(device, (int64_t)1 << 40, S(0.5), AXF_QUANTILE_LINEAR),
+          "float64 [549755813887.5]");
+    FAILS(axf_quantile_positions(device, 0, q, AXF_QUANTILE_LINEAR), AXF_ERROR_ARGUMENT, "not 0");
+    FAILS(axf_quantile_positions(device, 6, q, 13), AXF_ERROR_ARGUMENT, "13 is not a method");
+    FAILS(axf_quantile_positions(device, 6, NULL, AXF_QUANTILE_LINEAR), AXF_ERROR_ARGUMENT, "NULL");
+}
+
 TEST(nan_propagates_unless_it_is_skipped) {
     axf_tensor *x = T("[[1,nan,2],[nan,nan,nan],[5,3,4]]");
     HOLDS(axf_median(x, AXF_WITH(AXES(1))), "[nan,nan,4]");
