@@ -1,6 +1,7 @@
 /* Cross entropy, from log_softmax's findings. With a class's surprise s = L − (x − c), a row's loss is Σ q·w·s, where q
  * is its target as probabilities. Nothing of the logits' size is written, or kept for the gradient. */
 #include "autodiff/expression.h"
+#include "backend/bounds.h"
 #include "backend/memory.h"
 #include "ops/softmax.h"
 #include "plan/slabs.h"
@@ -113,7 +114,12 @@ static void take_classes(call *self, loss *own, const axf_tensor *targets, int64
     work.x = copy;
     work.step_count = 0;
     job_step2(&work, AXF_KEEP, own->counts, from_number(0));
+    const bool are_known = bound_is_within(bound_of(targets), class_count(term));
+    if (are_known)
+        job_step1(&work, AXF_MIN, from_integer(class_count(term) - 1));
     call_run_into(self, own->classes = copy, &work);
+    if (are_known)
+        return;
 
     /* As a uint64, a negative target is beyond every count. */
     dimensions shape;

@@ -1,5 +1,6 @@
 #include "ops/indices.h"
 
+#include "backend/bounds.h"
 #include "backend/memory.h"
 
 #include <inttypes.h>
@@ -49,14 +50,17 @@ static const axf_tensor *distinct_part(call *self, const axf_tensor *indices) {
     return indices;
 }
 
-/* Every bad index becomes `length`, so the snapshot can be narrow, and is quick to check. */
+/* Every bad index becomes `length`, so the snapshot can be narrow, and is quick to check. Where all are
+ * known to be in range, the host need not wait for that. */
 const axf_tensor *checked_indices(call *self, const axf_tensor *given, int64_t length, bool from_end) {
     if (!call_ok(self) || shape_size(given->shape) == 0)
         return given;
     const axf_tensor *distinct = distinct_part(self, given);
     if (!call_ok(self))
         return given;
-    const int64_t shift = from_end && dtype_is_signed(given->dtype) ? length : 0;
+    const bool is_known = bound_is_within(bound_of(given), length);
+    const unsigned long version = given->storage->version;
+    const int64_t shift = from_end && !is_known && dtype_is_signed(given->dtype) ? length : 0;
     job clamping;
     job_begin(&clamping, self->device, distinct->shape, AXF_UINT64, from_tensor(distinct, ALL_AXES));
     if (shift) {
@@ -64,10 +68,15 @@ const axf_tensor *checked_indices(call *self, const axf_tensor *given, int64_t l
         job_step1(&clamping, AXF_ADD, from_integer(shift));
         job_step1(&clamping, AXF_MIN, from_fork(0));
     }
-    job_step1(&clamping, AXF_MIN, from_integer(length));
+    job_step1(&clamping, AXF_MIN, from_integer(is_known ? length - 1 : length));
     const axf_tensor *snapshot = call_compute(self, &clamping, index_dtype(length)).tensor;
-    if (call_ok(self) && highest_of(self, snapshot, 0) >= (uint64_t)length)
-        refuse_index(self, distinct, length, shift);
+    if (call_ok(self) && !is_known) {
+        const uint64_t highest = highest_of(self, snapshot, 0);
+        if (highest >= (uint64_t)length)
+            refuse_index(self, distinct, length, shift);
+        else if (call_ok(self) && !shift)
+            bound_note(distinct, highest + 1, version);
+    }
     return distinct == given || !call_ok(self) ? snapshot
                                                : call_take(self, axf_broadcast_to(snapshot, given->shape));
 }
