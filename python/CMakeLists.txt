@@ -35,7 +35,7 @@ if(SKBUILD)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/axfold axfold/*.py axfold/*.pyi axfold/py.typed
-     axfold/_dask axfold/torch axfold/xarray)
+     axfold/_dask axfold/array_api axfold/torch axfold/xarray)
 file(MAKE_DIRECTORY ${package})
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/axfold/${source} ${package}/${source} SYMBOLIC)

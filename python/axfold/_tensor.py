@@ -297,9 +297,8 @@ class Tensor(_core.Handle):
 
 def _add_methods() -> None:
     for name, operation in OPERATIONS.items():
-        if (
-            operation.family == "array"
-        ):  # numpy.take and its like would call a method in place of their own work
+        # numpy.take, numpy.real and their like would use the attribute in place of their own work.
+        if operation.family == "array" or name in ("real", "imag"):
             continue
         if next(iter(operation.inputs)) in ("x", "x1") and name not in vars(Tensor):
             takes_ddof = "correction" in getattr(operation.function, "__text_signature__", "")
@@ -320,7 +319,7 @@ def tensor(x: Any, device: str | None = None, requires_grad: bool = False, *, dt
     if isinstance(x, Tensor):
         made, device = x, device or x.device
     else:
-        if dtype is not None and isinstance(x, int | float | list | tuple):
+        if dtype is not None and isinstance(x, int | float | complex | list | tuple):
             x = _convert.read_numbers(x, _convert.dtype_name(dtype))
         made = _convert.share(x, may_move=device is not None)
         if device is None and not _dlpack.is_on_host(made):

@@ -1,0 +1,181 @@
+"""Creation functions."""
+
+import numbers
+from typing import Any, Literal
+
+import numpy as np
+
+import axfold as af
+
+from .. import _convert, _core
+from .._tensor import Tensor, tensor
+from ._arguments import SCALARS, Device, DType, Scalar, Shape, array
+from ._dtypes import astype, iinfo, isdtype
+
+_EXACT_IN_FLOAT64 = 2**53
+
+
+def arange(
+    start: int | float,
+    /,
+    stop: int | float | None = None,
+    step: int | float = 1,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """start + i * step, up to and without `stop`. Integers are exact over all 64 bits."""
+    bounds: list[Any] = [0, start, step] if stop is None else [start, stop, step]
+    bounds = [each.item() if isinstance(each, Tensor | np.generic) else each for each in bounds]
+    if not all(isinstance(each, numbers.Integral) for each in bounds):
+        start, stop, step = map(float, bounds)
+        return af.arange(start, stop, step, dtype=dtype, device=device)
+    start, stop, step = bounds
+    dtype = af.int64 if dtype is None else dtype
+    if step == 0 or max(map(abs, bounds)) < _EXACT_IN_FLOAT64 // 2:
+        return af.arange(start, stop, step, dtype=dtype, device=device)
+    return _long_range(range(*bounds), dtype, device)
+
+
+def _long_range(values: range, dtype: DType, device: Device | None) -> Tensor:
+    """af.arange takes its bounds as float64, so this scales a range that starts at 0."""
+    length = max(0, -((values.start - values.stop) // values.step))
+    if not isdtype(dtype, "integral"):
+        steps = [("mul", float(values.step)), ("add", float(values.start))]
+        return astype(af.arange(length, dtype=af.float64, device=device).apply(steps), dtype, copy=False)
+    limits = iinfo(dtype)
+    if length and not all(limits.min <= end <= limits.max for end in (values[0], values[-1])):
+        raise OverflowError(f"{limits.dtype} does not hold {values}")
+    steps = [("mul", values.step % 2**64), ("add", values.start % 2**64)]
+    return astype(af.arange(length, dtype=af.uint64, device=device).apply(steps), dtype, copy=False)
+
+
+def asarray(
+    obj: Any, /, *, dtype: DType | None = None, device: Device | None = None, copy: bool | None = None
+) -> Tensor:
+    """A Tensor of an array, a buffer, nested sequences or a scalar. `copy` forbids or forces a copy."""
+    if copy is not None and not copy:
+        return _shared(obj, dtype, device)
+    if not isinstance(obj, Tensor):
+        if type(obj) in (*SCALARS, list, tuple):
+            return tensor(obj, device, dtype=dtype)
+        obj = tensor(obj, device)
+    if dtype is None and device is None and not copy:
+        return obj
+    return astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
+
+
+def _shared(obj: Any, dtype: DType | None, device: Device | None) -> Tensor:
+    if isinstance(obj, (*SCALARS, list, tuple, range, np.generic)):
+        raise ValueError(f"a {type(obj).__name__} cannot become an array with no copy")
+    try:
+        x = obj if isinstance(obj, Tensor) else _convert.share(obj, may_copy=False)
+    except BufferError as error:
+        raise ValueError(str(error)) from None
+    if dtype is not None and _convert.dtype_name(dtype) != x._dtype_name:
+        raise ValueError(f"{x._dtype_name} cannot become {_convert.dtype_name(dtype)} with no copy")
+    if device is None or _core.name_of(device) == x.device:
+        return x
+    if not (_core.is_host(x.device) and _core.is_host(device)):
+        raise ValueError(f"memory on {x.device} cannot reach {device} with no copy")
+    return x.to(device)
+
+
+def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Tensor:
+    """A Tensor on the memory of an object with `__dlpack__`. `copy` forbids or forces a copy."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"{type(x).__name__} has no __dlpack__: use asarray")
+    if isinstance(x, Tensor) and device is None:
+        device = x.device  # DLPack has one name for all the host's devices
+    return af.from_dlpack(x, device=device, copy=copy)
+
+
+def empty(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """An array whose elements are not set."""
+    return af.empty(shape, dtype=dtype, device=device)
+
+
+def zeros(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """An array of zeros."""
+    return af.zeros(shape, dtype=dtype, device=device)
+
+
+def ones(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """An array of ones."""
+    return af.ones(shape, dtype=dtype, device=device)
+
+
+def full(
+    shape: Shape, fill_value: Scalar, *, dtype: DType | None = None, device: Device | None = None
+) -> Tensor:
+    """An array of one value, whose kind gives the dtype unless that is given."""
+    return af.full(shape, tensor(fill_value, _core.name_of(device), dtype=dtype), device=device)
+
+
+def _like(x: Tensor, dtype: DType | None, device: Device | None) -> dict[str, Any]:
+    x = array(x)
+    return {"shape": x.shape, "dtype": x.dtype if dtype is None else dtype, "device": device or x.device}
+
+
+def empty_like(x: Tensor, /, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """`empty`, with x's shape, dtype and device."""
+    return empty(**_like(x, dtype, device))
+
+
+def zeros_like(x: Tensor, /, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """`zeros`, with x's shape, dtype and device."""
+    return zeros(**_like(x, dtype, device))
+
+
+def ones_like(x: Tensor, /, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
+    """`ones`, with x's shape, dtype and device."""
+    return ones(**_like(x, dtype, device))
+
+
+def full_like(
+    x: Tensor, /, fill_value: Scalar, *, dtype: DType | None = None, device: Device | None = None
+) -> Tensor:
+    """`full`, with x's shape, dtype and device."""
+    return full(fill_value=fill_value, **_like(x, dtype, device))
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType | None = None,
+    device: Device | None = None,
+) -> Tensor:
+    """A matrix with ones on diagonal k."""
+    return af.eye(n_rows, n_cols, k=k, dtype=dtype, device=device)
+
+
+def linspace(
+    start: int | float | complex,
+    stop: int | float | complex,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: Device | None = None,
+    endpoint: bool = True,
+) -> Tensor:
+    """`num` evenly spaced values from `start` to `stop`."""
+    return af.linspace(start, stop, num, dtype=dtype, device=device, endpoint=endpoint)
+
+
+def meshgrid(*arrays: Tensor, indexing: Literal["xy", "ij"] = "xy") -> tuple[Tensor, ...]:
+    """The coordinates of a grid, from those along each axis. Each result has its own memory."""
+    return tuple(grid.copy() for grid in af.meshgrid(*map(array, arrays), indexing=indexing))
+
+
+def tril(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """Each matrix with zeros above diagonal k."""
+    return af.tril(array(x), k=k)
+
+
+def triu(x: Tensor, /, *, k: int = 0) -> Tensor:
+    """Each matrix with zeros below diagonal k."""
+    return af.triu(array(x), k=k)
