@@ -7,13 +7,14 @@ option(AXFOLD_CUDA_EMULATOR "Build the CUDA plugin's sources for the host too, f
 set(sources
   kernels/terms.cu kernels/elements.cu kernels/nodes.cu kernels/scatter.cu kernels/scan.cu kernels/exact.cu
   kernels/elementwise.cu kernels/matmul.cu kernels/fused.cu kernels/reduce.cu kernels/sort.cu kernels/order.cu
-  compiled/disk_cache.cu compiled/kernel.cu compiled/nvrtc.cu compiled/plan.cu
+  kernels/passes.cu compiled/disk_cache.cu compiled/kernel.cu compiled/nvrtc.cu compiled/passes_source.cu compiled/plan.cu
   host/cublas.cu host/layout.cu host/plugin.cu host/queue.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 # What NVRTC reads beside the kit.
 set(embedded
-  compiled/device/access.cuh compiled/device/inputs.cuh compiled/device/map.cuh compiled/device/reduce.cuh
+  compiled/device/access.cuh compiled/device/inputs.cuh compiled/device/map.cuh compiled/device/passes.cuh
+  compiled/device/reduce.cuh
   device/columns.cuh device/folds.cuh device/frame.cuh device/pack.cuh device/pass.cuh device/rows.cuh device/sweep.cuh
   device/trees.cuh toolkit/platform.cuh toolkit/type_traits.cuh)
 

@@ -45,6 +45,15 @@ CASES = {
         f"broadcast shape=70,84 x=float32:data=fragile:{COLUMNS} out=float32",
         f"accumulate op=max shape=41,37 x=float64:{COLUMNS} out=float64",
     ],
+    "compiled_passes": [
+        "call name=var shape=9,768 axes=1 x=float32 fence=end",
+        "call name=std shape=37,50 axes=1 x=float64:data=special",
+        "call name=softmax shape=2,9001 axes=1 x=float32 fence=end",
+        "call name=softmax shape=3,1032 axes=1 x=float16 mask=bool",
+        "call name=logsumexp shape=70,3 axes=1 x=float32:data=special",
+        "call name=vector_norm shape=6,260 axes=1 halves=4 x=float32:data=tiny",
+        "call name=layer_norm shape=3,4096 x=bfloat16 y=bfloat16 z=bfloat16",
+    ],
 }
 
 

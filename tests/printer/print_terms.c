@@ -21,7 +21,7 @@ static uint64_t draw_bits(void) {
 }
 
 static int draw(int count) {
-    return (int)(draw_bits() % (uint64_t)count);
+    return (int)((draw_bits() >> 32) * (uint64_t)count >> 32);
 }
 
 /* Mostly small numbers, so that a chain of steps keeps its meaning; and else special ones, or any bits. */

@@ -43,21 +43,21 @@ GPU_INLINE typename Fold::Node join_lanes(const Fold &fold, typename Fold::Node 
     return node;
 }
 
-// The tree of 32·COUNT leaves, of which nodes[k] in lane l is number 32k + l. Each round joins neighbouring
-// lanes and halves what a lane holds, so 8 nodes take 12 shuffles and not 40.
-template <int DISTANCE = 1, class Fold, int COUNT>
+// The tree of LANES·COUNT leaves, of which nodes[k] in lane l is number LANES·k + l. COUNT is at most LANES. Each round
+// joins neighbouring lanes and halves what a lane holds, so 8 nodes in a warp take 12 shuffles and not 40.
+template <int LANES = WARP, int DISTANCE = 1, class Fold, int COUNT>
 GPU_INLINE typename Fold::Node join_warp(const Fold &fold, const Pack<typename Fold::Node, COUNT> &nodes) {
     using Node = typename Fold::Node;
     if constexpr (COUNT == 1) {
-        return join_lanes(fold, join_lanes(fold, nodes[0], DISTANCE, WARP), 1, DISTANCE);
+        return join_lanes(fold, join_lanes(fold, nodes[0], DISTANCE, LANES), 1, DISTANCE);
     } else {
         bool is_upper = threadIdx.x & DISTANCE;
-        return join_warp<2 * DISTANCE>(fold, make_pack<Node, COUNT / 2>([&](int at) {
-                                           Node even = nodes[2 * at], odd = nodes[2 * at + 1];
-                                           Node kept = is_upper ? Node(odd) : Node(even),
-                                                given = is_upper ? Node(even) : Node(odd);
-                                           return fold.combine(kept, from_neighbour(given, DISTANCE));
-                                       }));
+        return join_warp<LANES, 2 * DISTANCE>(fold, make_pack<Node, COUNT / 2>([&](int at) {
+                                                  Node even = nodes[2 * at], odd = nodes[2 * at + 1];
+                                                  Node kept = is_upper ? Node(odd) : Node(even),
+                                                       given = is_upper ? Node(even) : Node(odd);
+                                                  return fold.combine(kept, from_neighbour(given, DISTANCE));
+                                              }));
     }
 }
 

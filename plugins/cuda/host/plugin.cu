@@ -26,6 +26,14 @@ axf_status kernel_slot(const axf_context *context, const axf_task *task) {
     return queue.status();
 }
 
+axf_status passes(const axf_context *context, const axf_passes_task *all) {
+    for (int32_t number = 0; number < all->count; number++)
+        if (!axf_task_is_known(context, all->tasks[number]))
+            return AXF_UNSUPPORTED;
+    Queue queue(context);
+    return run_passes(queue, *all) || queue.status() != AXF_OK ? queue.status() : AXF_UNSUPPORTED;
+}
+
 // ---- Devices ----------------------------------------------------------------------------------------------
 
 axf_status count_devices(const axf_context *context, int32_t *count) {
@@ -249,6 +257,7 @@ axf_plugin make_table() {
     table.gather = kernel_slot<run_gather>;
     table.matmul = kernel_slot<run_matmul>;
     table.sort = kernel_slot<run_sort>;
+    table.passes = passes;
     table.count_devices = count_devices;
     table.describe = describe;
     table.open = open_device;

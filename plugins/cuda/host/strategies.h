@@ -14,6 +14,7 @@
     X(compiled_columns)                                                                                      \
     X(compiled_elementwise)                                                                                  \
     X(compiled_transposing)                                                                                  \
+    X(compiled_passes)                                                                                       \
     X(exact_rows)                                                                                            \
     X(exact_columns)                                                                                         \
     X(exact_merge)                                                                                           \

@@ -15,4 +15,7 @@ void run_sort(Queue &queue, const axf_task &task);
 void run_matmul(Queue &queue, const axf_task &task);
 void run_fused(Queue &queue, const axf_task &task); // a reduce or matmul in that order
 
+// False, with nothing queued, where the tasks must come one by one.
+bool run_passes(Queue &queue, const axf_passes_task &all);
+
 } // namespace gpu

@@ -1,0 +1,32 @@
+"""An operation of several passes is one launch where its rows fit on the chip, and has the CPU's bits either way."""
+
+import re
+
+import pytest
+from compiled_cases import conform
+
+ONE_LAUNCH = [
+    "call name=softmax shape=1,51200 axes=1 x=float32",
+    "call name=log_softmax shape=2,3,1025 axes=2 x=float32:data=ties",
+    "call name=rms_norm shape=130,2 x=float32 y=float32",
+]
+TASK_BY_TASK = [
+    "call name=var shape=1,51204 axes=1 x=float32",
+    "call name=var shape=40,64 axes=0 x=float32",
+    "call name=var shape=4,64 axes=1 order=exact x=float32",
+]
+
+
+def launches(case):
+    return re.findall(r"^axfold: launch (\w+),", conform(case, AXFOLD_CACHE_DIR="off"), re.MULTILINE)
+
+
+@pytest.mark.parametrize("case", ONE_LAUNCH)
+def test_rows_that_fit_take_one_launch(case):
+    # Conformance makes each call twice.
+    assert launches(case) == ["compiled_passes"] * 2
+
+
+@pytest.mark.parametrize("case", TASK_BY_TASK)
+def test_other_groups_are_taken_task_by_task(case):
+    assert "compiled_passes" not in launches(case)
