@@ -116,9 +116,17 @@ def terms_with_every_step():
 
 
 def test_each_kind_of_kernel_is_exact_and_stays_in_registers(tmp_path):
-    cases = list(itertools.chain(*CASES.values()))
+    cases = [case for strategy in CASES if strategy != "compiled_passes" for case in CASES[strategy]]
     folders = record(tmp_path, *cases)
     assert len(folders) >= len(cases)
+    check_all(by_source(folders))
+
+
+def test_so_are_passes(tmp_path):
+    # As nothing is compiled, their tasks are then recorded one by one too.
+    recorded = record(tmp_path, *CASES["compiled_passes"])
+    folders = [folder for folder in recorded if "passes.cuh" in (folder / "kernel.cpp").read_text()]
+    assert len(folders) == len(CASES["compiled_passes"])
     check_all(by_source(folders))
 
 

@@ -1,4 +1,4 @@
-"""An operation of several passes is one launch where its rows fit on the chip, and has the CPU's bits either way."""
+"""Several passes are one launch where their rows fit on the chip, and give the same bits either way."""
 
 import re
 
@@ -13,20 +13,20 @@ ONE_LAUNCH = [
 TASK_BY_TASK = [
     "call name=var shape=1,51204 axes=1 x=float32",
     "call name=var shape=40,64 axes=0 x=float32",
-    "call name=var shape=4,64 axes=1 order=exact x=float32",
+    "call name=softmax shape=4,64 axes=1 x=float32:step=2",
 ]
-
-
-def launches(case):
-    return re.findall(r"^axfold: launch (\w+),", conform(case, AXFOLD_CACHE_DIR="off"), re.MULTILINE)
 
 
 @pytest.mark.parametrize("case", ONE_LAUNCH)
 def test_rows_that_fit_take_one_launch(case):
     # Conformance makes each call twice.
-    assert launches(case) == ["compiled_passes"] * 2
+    log = conform(case, AXFOLD_CACHE_DIR="off")
+    assert re.findall(r"^axfold: launch (\w+),", log, re.MULTILINE) == ["compiled_passes"] * 2
 
 
 @pytest.mark.parametrize("case", TASK_BY_TASK)
-def test_other_groups_are_taken_task_by_task(case):
-    assert "compiled_passes" not in launches(case)
+def test_other_groups_are_taken_task_by_task(tmp_path, case):
+    conform(case, AXFOLD_CACHE_DIR="off", AXFOLD_EMULATOR_RECORD=str(tmp_path))
+    sources = [path.read_text() for path in tmp_path.glob("*/kernel.cpp")]
+    assert sources
+    assert not [source for source in sources if "passes.cuh" in source]
