@@ -136,6 +136,9 @@ def test_searches_of_several_blocks_and_of_large_integers():
     x, members = rng.integers(0, 5000, 70_000) << 40, np.sort(rng.integers(0, 5000, 1000) << 40)
     assert_equal(af.searchsorted(members, x), np.searchsorted(members, x))
     assert_equal(af.isin(x, members), np.isin(x, members))
+    for length in (1, 31, 32, 33, 1023, 1024, 1025, 40_000):
+        few = np.array([-1, 0, 30, 31, 32, length // 2, length - 2, length - 1, length])
+        assert_equal(af.searchsorted(np.arange(length), few, "right"), np.clip(few + 1, 0, length))
     unsigned = np.array([2**64 - 1, 2**62, 2**62 + 1], np.uint64)
     assert af.isin(unsigned, np.array([-1, 2**62])).tolist() == [False, True, False]
     assert af.isin(np.float32([0.1, 0.2]), 0.1).tolist() == [True, False]
