@@ -93,7 +93,7 @@ static PyObject *unique_all(PyObject *Py_UNUSED(module), PyObject *arguments) {
                                 wanted[2] ? &results[3] : NULL);
     PyEval_RestoreThread(thread);
     PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < COUNT_OF(results); i++)
+    for (size_t i = 0; list && i <= COUNT_OF(wanted); i++)
         if (results[i] && !append_new(list, handle_new(results[i])))
             Py_CLEAR(list);
     axf_scope_end(scope);

@@ -21,8 +21,10 @@ static bool is_mask(const axf_key *key) {
 /* Checks what needs no axis, and returns how many axes no key takes. */
 static int64_t spare_axes(call *self, const axf_tensor *x, axf_keys keys) {
     int64_t taken = 0, ellipses = 0;
-    if (keys.count < 0 || (keys.count > 0 && !keys.items))
+    if (keys.count < 0 || (keys.count > 0 && !keys.items)) {
         call_refuse(self, AXF_ERROR_ARGUMENT, "there is no list of %" PRId64 " keys", keys.count);
+        return 0;
+    }
     for (int64_t at = 0; at < keys.count && call_ok(self); at++) {
         const axf_key *key = &keys.items[at];
         if (key->kind < AXF_KEY_INTEGER || key->kind > AXF_KEY_ARRAY)

@@ -25,7 +25,7 @@ static const axf_tensor *starts_of_runs(call *self, const axf_tensor *sorted) {
 static axf_tensor *inverse_of(call *self, const axf_tensor *starts, const axf_tensor *order, axf_ints shape) {
     axf_tensor *runs = INNER(self, axf_cumsum(starts, NULL));
     (void)INNER(self, axf_accumulate(runs, AXF_SUB, axf_scalar_int(1), NULL));
-    const axf_tensor *inverse = INNER(self, axf_zeros(self->device, AXF_INT64, order->shape));
+    const axf_tensor *inverse = INNER(self, axf_zeros(self->device, AXF_INT64, starts->shape));
     selection chosen;
     if (select_on_axis(self, &chosen, inverse, order, 0))
         put_selected(self, &chosen, runs);
