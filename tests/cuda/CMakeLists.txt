@@ -13,6 +13,7 @@ foreach(device 0 1)
 endforeach()
 axfold_add_pytest(cuda_emu_digits test_digits.py)
 axfold_add_pytest(cuda_emu_compiled test_compiled.py)
+axfold_add_pytest(cuda_emu_passes test_passes.py)
 axfold_add_pytest(cuda_emu_kernel_cache test_kernel_cache.py)
 # No sanitizer sees into NVRTC.
 if(NOT AXFOLD_SANITIZE)
