@@ -204,6 +204,8 @@ def check_binary(name, x1, x2):
     options = {"units": BINARY[name][1], "signed_zeros": name not in ("maximum", "minimum")}
     if dtype.kind in "iu" and (name == "pow" or "shift" in name):  # open for a negative x2
         x2 = replaced(x2, x2 < 0, 3)
+    if np.iscomplexobj(x1) != np.iscomplexobj(x2):  # NumPy gives the real one an imaginary part of +0
+        options["signed_zeros"] = False
     if dtype.kind == "c" and name in ("multiply", "divide"):
         x1, x2, options = moderate(x1), moderate(x2), {"units": 8, "signed_zeros": False}
     if dtype.kind == "c" and name == "pow":  # exp(x2 * log(x1)) magnifies the error of its argument
@@ -248,6 +250,7 @@ def test_special_values_of_two_arguments(name):
         ("expm1", [complex(inf, nan)], complex(inf, nan)),
         ("expm1", [complex(nan, 0)], complex(nan, 0)),
         ("expm1", [complex(1, inf)], complex(nan, nan)),
+        ("add", (complex(1, -0.0), 1.0), complex(2, -0.0)),
         ("sign", [0j], 0j),
         ("sign", [complex(inf, nan)], complex(nan, nan)),
     ],
@@ -314,7 +317,8 @@ def test_broadcasting_and_where(data, three):
 
 @given(arrays(), st.sampled_from(ALL).map(np.dtype))
 def test_astype(x, dtype):
-    if x.dtype.kind == "c" and dtype.kind not in "bc":
+    if x.dtype.kind == "c" and dtype.kind != "c":  # array-api-strict refuses even the cast to bool
+        assert_matches(xp.astype(xp.asarray(x), xp.bool).numpy(), x.astype(bool))
         x = x.real.copy()
     if x.dtype.kind == "f" and dtype.kind in "iu":  # open outside the dtype's range
         x = np.where((x > np.iinfo(dtype).min) & (x < np.iinfo(dtype).max), x, 0)
@@ -506,10 +510,11 @@ def test_sets(x, data, invert):
     others = data.draw(arrays(partners(x.dtype)) | st.just(x) | st.sampled_from(small_scalars(x, ALL)))
     for both in ((x, others), (others, x)):  # array-api-strict takes only integers, and ignores `invert`
         assert_matches(call(xp, "isin", both, {"invert": invert}).numpy(), np.isin(*both, invert=invert))
-    if x.dtype.kind == "c":  # the order is open, and NumPy's differs for NaN
-        x = np.where(np.isnan(x), 0, x)
-    for name in ("unique_all", "unique_counts", "unique_inverse"):
-        compare(name, x, signed_zeros=False)
+    if x.dtype.kind == "c":  # the order among NaNs is open
+        x = replaced(x, np.isnan(x), 0)
+    compare("unique_counts", x, signed_zeros=False)
+    for name in ("unique_all", "unique_inverse"):
+        compare(name, replaced(x, np.isnan(x), False), signed_zeros=False)
     wanted = np.sort(np.from_dlpack(strict.unique_values(strict.asarray(x))))
     assert_matches(xp.unique_values(xp.asarray(x)).numpy(), wanted, signed_zeros=False)
 
