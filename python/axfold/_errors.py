@@ -63,7 +63,14 @@ _INSTEAD = {
     "scaled_dot_product_attention": "attention",
 }
 
-_NOT_THE_USERS = {"axfold", "axfold._dask", "axfold.torch", "torch._dynamo", "torch.autograd"}
+_NOT_THE_USERS = {
+    "axfold",
+    "axfold._dask",
+    "axfold.array_api",
+    "axfold.torch",
+    "torch._dynamo",
+    "torch.autograd",
+}
 
 # What stands in quotes, or in a path, is the user's own.
 _C_NAME = re.compile(r"'.*'|(?<![^ ])axf_(\w+)")

@@ -211,6 +211,28 @@ def test_a_python_integer_of_any_size_goes_with_floats():
         assert_equal(got, wanted)
 
 
+@pytest.mark.parametrize("k", [2**100, -(2**100)])
+def test_a_diagonal_may_be_any_distance_away(k):
+    x = xp.ones((2, 3))
+    assert [int(xp.sum(each)) for each in (xp.eye(2, k=k), xp.tril(x, k=k), xp.triu(x, k=-k))] == [
+        0,
+        *[6 * (k > 0)] * 2,
+    ]
+
+
+@pytest.mark.parametrize("dtype", [xp.float32, xp.float64])
+def test_copysign_signs_a_nan(dtype):
+    signs = np.array([-1, -0.0, 0, 1, -np.nan, np.nan], dtype)
+    for x1, x2 in ((signs[:, None], signs), (np.nan, signs), (signs, -1)):
+        assert_same_bits(xp.copysign(x1, x2), np.copysign(x1, x2))
+
+
+def test_a_warning_names_the_callers_line():
+    with pytest.warns(RuntimeWarning, match="float32") as caught:
+        xp.full(1, 1e300, dtype=xp.float32)
+    assert [each.filename for each in caught] == [__file__]
+
+
 def test_other_arrays_give_tensors():
     x = np.arange(3.0)
     for got in (xp.sqrt(x), xp.add(1, x), xp.add(x, x), xp.sum(x), xp.where(x > 0, x, 0), xp.stack([x])):
@@ -231,7 +253,7 @@ def test_gradients_pass_through():
         (lambda: xp.asarray(np.ones(2, ">f8"), copy=False), ValueError, "big-endian"),
         (lambda: xp.reshape(xp.ones((2, 2)).T, (4,), copy=False), ValueError, "no view"),
         (lambda: xp.from_dlpack([1]), AttributeError, "list"),
-        (lambda: xp.arange(2**63, 2**63 + 1), OverflowError, "int64"),
+        (lambda: xp.arange(2**63, 2**63 + 1), TypeError, "int64"),
         (lambda: xp.arange(0, 2**60, 0), ValueError, "steps of 0"),
         (lambda: xp.arange(3) + 2**70, OverflowError, str(2**70)),
         (lambda: xp.clip(xp.arange(3), 0.5), TypeError, "int64"),

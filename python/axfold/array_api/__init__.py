@@ -14,6 +14,7 @@ from math import e, inf, nan, pi
 from .. import (
     bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64, complex64, complex128,
 )
+from .. import __version__ as __version__
 from .._namespace import VERSIONS as _VERSIONS
 from ._creation import (
     arange, asarray, empty, empty_like, eye, from_dlpack, full, full_like, linspace, meshgrid, ones,

@@ -45,7 +45,7 @@ def _long_range(values: range, dtype: DType, device: Device | None) -> Tensor:
         return astype(af.arange(length, dtype=af.float64, device=device).apply(steps), dtype, copy=False)
     limits = iinfo(dtype)
     if length and not all(limits.min <= end <= limits.max for end in (values[0], values[-1])):
-        raise OverflowError(f"{limits.dtype} does not hold {values}")
+        raise TypeError(f"{limits.dtype} does not hold {values}")
     steps = [("mul", values.step % 2**64), ("add", values.start % 2**64)]
     return astype(af.arange(length, dtype=af.uint64, device=device).apply(steps), dtype, copy=False)
 
@@ -139,6 +139,11 @@ def full_like(
     return full(fill_value=fill_value, **_like(x, dtype, device))
 
 
+def _diagonal(k: int) -> int:
+    """Any diagonal that 64 bits cannot number is outside the matrix too."""
+    return min(max(k, 1 - 2**63), 2**63 - 1)
+
+
 def eye(
     n_rows: int,
     n_cols: int | None = None,
@@ -149,7 +154,7 @@ def eye(
     device: Device | None = None,
 ) -> Tensor:
     """A matrix with ones on diagonal k."""
-    return af.eye(n_rows, n_cols, k=k, dtype=dtype, device=device)
+    return af.eye(n_rows, n_cols, k=_diagonal(k), dtype=dtype, device=device)
 
 
 def linspace(
@@ -173,9 +178,9 @@ def meshgrid(*arrays: Tensor, indexing: Literal["xy", "ij"] = "xy") -> tuple[Ten
 
 def tril(x: Tensor, /, *, k: int = 0) -> Tensor:
     """Each matrix with zeros above diagonal k."""
-    return af.tril(array(x), k=k)
+    return af.tril(array(x), k=_diagonal(k))
 
 
 def triu(x: Tensor, /, *, k: int = 0) -> Tensor:
     """Each matrix with zeros below diagonal k."""
-    return af.triu(array(x), k=k)
+    return af.triu(array(x), k=_diagonal(k))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 import axfold as af
 
 from .._tensor import Tensor, beside
@@ -42,6 +44,16 @@ def clip(
     if isdtype(clipped.dtype, "real floating") and not isdtype(x.dtype, "real floating"):
         raise TypeError(f"clip keeps x's {x.dtype}, and these bounds need {clipped.dtype}: convert x first")
     return astype(clipped, x.dtype, copy=False)
+
+
+def copysign(x1: Tensor | int | float, x2: Tensor | int | float, /) -> Tensor:
+    """The magnitude of x1 with the sign bit of x2. A NaN takes the sign too."""
+    x1, x2 = pair(x1, x2)
+    signed = af.copysign(x1, x2)
+    # Every NaN that axfold computes is positive, but an assignment keeps every bit.
+    if signed.dtype in (af.float32, af.float64) and (is_nan := signed.isnan()).any():
+        signed.detach()[is_nan & af.signbit(x2)] = np.copysign(np.array(np.nan, signed.dtype), -1)
+    return signed
 
 
 def positive(x: Tensor, /) -> Tensor:
@@ -94,7 +106,6 @@ bitwise_left_shift = _binary(af.bitwise_left_shift)
 bitwise_or = _binary(af.bitwise_or)
 bitwise_right_shift = _binary(af.bitwise_right_shift)
 bitwise_xor = _binary(af.bitwise_xor)
-copysign = _binary(af.copysign)
 divide = _binary(af.divide)
 equal = _binary(af.equal)
 floor_divide = _binary(af.floor_divide)
