@@ -24,6 +24,7 @@ def in_a_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_every_array_is_numpys_in_the_files_order(save):
     named = {"z": X.astype(">i4"), "a/b é": X.T, "": np.float16(3), "none": X[:0], "b.npy": X > 2}
+    named["complex"] = (X + 2j).astype(">c8")
     save("m.npz", *[X + at for at in range(12)], large=np.arange(700_000.0), **named)
     loaded, expected = af.load_npz("m.npz"), np.load("m.npz")
     assert list(loaded) == list(expected)
