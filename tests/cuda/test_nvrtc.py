@@ -147,9 +147,9 @@ def quotient(tmp_path_factory):
 def test_dense_and_aligned_operands_move_16_bytes_at_a_time(quotient):
     ptx, _ = compile_recorded(quotient)
     # Two packs of each input, in a full tile or a ragged one. Only the tail has single elements.
-    assert len(re.findall(r"ld\.global\.v4", ptx)) >= 8
+    assert len(re.findall(r"ld(?:\.global)?\.v4", ptx)) >= 8
     assert len(re.findall(r"st\.global\.v4", ptx)) == 2
-    assert len(re.findall(r"(?:ld|st)\.global\.[fbu]32", ptx)) == 5
+    assert len(re.findall(r"(?:ld|st)(?:\.global)?\.[fbu]32", ptx)) == 5
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,11 @@ template <class T, int COUNT = RUN, class Make> GPU_INLINE Pack<T, COUNT> make_p
     return pack;
 }
 
+// A generic pointer. Given __cvta_global_to_generic here, NVRTC 13.0 never finishes some kernels.
+template <class T> GPU_INLINE T *global_pointer(uint64_t address) {
+    return reinterpret_cast<T *>(address);
+}
+
 template <class Packed> GPU_INLINE bool is_aligned_for(uint64_t address) {
     return address % lesser(sizeof(Packed), size_t(16)) == 0;
 }

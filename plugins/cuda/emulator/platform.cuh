@@ -123,10 +123,6 @@ template <class Pack> void store_aligned(void *to, const Pack &pack) {
     std::memcpy(to, &pack, sizeof pack);
 }
 
-template <class T> T *global_pointer(uint64_t address) {
-    return reinterpret_cast<T *>(address);
-}
-
 inline float float_from_half(uint16_t bits) {
     return axf_f32_from_f16(bits);
 }

@@ -67,11 +67,6 @@ template <class Pack> GPU_INLINE void store_aligned(void *to, const Pack &pack) 
     }
 }
 
-// Of global memory. Knowing that spares each access the test for the other kinds.
-template <class T> GPU_INLINE T *global_pointer(uint64_t address) {
-    return static_cast<T *>(__cvta_global_to_generic(address));
-}
-
 // Exact. Only a NaN's payload may differ from the kit's, and none is ever stored.
 GPU_INLINE float float_from_half(uint16_t bits) {
     float value;
