@@ -19,7 +19,7 @@ if(AXFOLD_TESTS)
   enable_testing()
 endif()
 
-set(parts runtime plugins/cpu_ref plugins/cpu_omp plugins/cuda support formats cli mpi conformance python)
+set(parts runtime plugins/cpu_ref plugins/cpu_omp plugins/cuda plugins/opencl support formats cli mpi conformance python)
 if(AXFOLD_TESTS)
   list(APPEND parts tests examples bench)
 endif()

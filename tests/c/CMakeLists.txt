@@ -48,9 +48,9 @@ axfold_add_c_test(test_fresh_process fresh_process.c)
 target_compile_definitions(test_fresh_process PRIVATE AXFOLD_LIBRARY="$<TARGET_FILE:axfold>")
 add_dependencies(test_fresh_process axfold)
 
-# Junk under the names of the CUDA plugins hides them, as a driver cannot be refused memory safely.
+# Junk under the names of the GPU plugins hides them, as a driver cannot be refused memory safely.
 set(hiding ${CMAKE_CURRENT_BINARY_DIR}/hiding)
-foreach(name cuda cuda_emu)
+foreach(name cuda cuda_emu opencl)
   file(WRITE ${hiding}/${name}.so "no plugin")
 endforeach()
 axfold_add_c_test(test_first_load first_load.c allocator.c)

@@ -1,5 +1,9 @@
+import os
+
 import numpy as np
 from programs import run
+
+DEVICES = os.environ.get("DEVICES", "cuda_emu:0 cuda_emu:1").split()
 
 
 def test_training_gives_the_cpus_weights(tmp_path):
@@ -9,7 +13,7 @@ def test_training_gives_the_cpus_weights(tmp_path):
     np.save(images, random.integers(0, 17, (1600, 8, 8), np.uint8))
     np.save(labels, random.integers(0, 10, 1600))
     weights = {}
-    for number, device in enumerate(["cpu_ref", "cuda_emu:0", "cuda_emu:1"]):
+    for number, device in enumerate(["cpu_ref", *DEVICES]):
         path = tmp_path / f"{number}.npy"
         assert run("axfold-digits", images, labels, device, "40", path, AXFOLD_STRICT="1").stdout.startswith(
             device

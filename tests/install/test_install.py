@@ -40,8 +40,8 @@ def needed_by(path):
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
     build = folder / "build"
-    # The tests and nvcc's minutes are left out. test_all_that_was_built_is_installed covers the CUDA plugin.
-    run(CMAKE, "-S", SOURCE, "-B", build, "-DAXFOLD_TESTS=OFF", "-DAXFOLD_CUDA=OFF")
+    # The tests and the GPU plugins are left out. test_all_that_was_built_is_installed covers those.
+    run(CMAKE, "-S", SOURCE, "-B", build, "-DAXFOLD_TESTS=OFF", "-DAXFOLD_CUDA=OFF", "-DAXFOLD_OPENCL=OFF")
     assert "-Werror" not in (build / "compile_commands.json").read_text()
     # Where files go does not depend on the optimiser, which takes minutes. The wheel's test runs it.
     run(CMAKE, build, "-DCMAKE_C_FLAGS_RELEASE=-O0")

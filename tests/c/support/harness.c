@@ -115,6 +115,9 @@ int main(int count, char **arguments) {
     setenv("AXFOLD_THREADS", "3", 0);
     setenv("OMP_WAIT_POLICY", "passive", 0);
     setenv("AXFOLD_PLUGIN_PATH", AXFOLD_TEST_PLUGINS, 0);
+    /* Each program would wait for PoCL's compiler, so OpenCL runs only where it is named. */
+    if (count == 1)
+        setenv("AXFOLD_OPENCL_LIBRARY", "off", 0);
     int failures = 0;
     if (count > 1)
         snprintf(device_names[device_count++], NAME_BYTES, "%s", arguments[1]);
