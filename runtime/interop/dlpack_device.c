@@ -40,9 +40,13 @@ static void try_device(search *looking, const char *name) {
         axf_device_close(device);
 }
 
-static void try_listing(const axf_listing *listing, void *looking) {
-    if (listing->device)
-        try_device(looking, listing->device);
+/* One plugin after another, as listing all their devices would start drivers that nobody asked for. */
+static void try_plugin(const axf_listing *listing, void *context) {
+    search *looking = context;
+    char name[NAME_MAX + 16];
+    (void)snprintf(name, sizeof name, "%s:%d", listing->plugin,
+                   is_host_memory(looking->place) ? 0 : looking->place.id);
+    try_device(looking, name);
 }
 
 axf_status dlpack_open_device(axf_dl_device place, axf_device **opened) {
@@ -58,7 +62,7 @@ axf_status dlpack_open_device(axf_dl_device place, axf_device **opened) {
          choice++)
         if (host)
             try_device(&looking, host->name);
-    if (!looking.found && (status = axf_list_devices(try_listing, &looking)) != AXF_OK)
+    if (!looking.found && (status = axf_list_plugins(try_plugin, &looking)) != AXF_OK)
         return status;
     if (!looking.found)
         return fail(AXF_ERROR_DEVICE, "no device can use the memory of DLPack's device (%d, %d)", place.type,
