@@ -14,7 +14,8 @@ add_library(opencl_shim SHARED shim.c)
 target_include_directories(opencl_shim SYSTEM PUBLIC ${OPENCL_INCLUDE_DIR})
 target_link_libraries(opencl_shim PUBLIC -Wl,--no-as-needed ${OPENCL_LIBRARY} PRIVATE axfold::headers ${CMAKE_DL_LIBS})
 set(shim $<TARGET_FILE:opencl_shim>)
-set(on_pocl OCL_ICD_VENDORS=${POCL_ICD} POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl AXFOLD_OPENCL_LIBRARY= SHIM=${shim})
+set(on_pocl OCL_ICD_VENDORS=${POCL_ICD} POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl AXFOLD_OPENCL_LIBRARY= SHIM=${shim}
+            LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp':print_suppressions=0)
 
 # opencl_test(NAME [ENVIRONMENT VARIABLE=VALUE...] COMMAND ...)
 function(opencl_test name)

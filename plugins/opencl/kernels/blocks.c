@@ -34,7 +34,7 @@ void choose_blocks(launch *self, int32_t first_operand, int32_t longest_run) {
         self->key.run = is_chained ? 8 : own->count > 128 ? longest_run : own->count > 32 ? 64 : 32;
     else
         self->key.width =
-            is_chained && !own->by_columns ? STRIDED_WIDTH : (int32_t)(STRIP_BYTES / node_bytes(self));
+            is_chained && !own->by_columns ? STRIDED_WIDTH : STRIP_BYTES >> log2_up(node_bytes(self));
 }
 
 int64_t choose_span(const launch *self, int64_t block) {
