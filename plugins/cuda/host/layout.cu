@@ -118,9 +118,10 @@ void assign_slots(Frame &frame) {
     auto each_fork = [&](auto visit) {
         for (int number = 0; number < frame.step_count; number++) {
             const Step &step = frame.steps[number];
-            for (int at = step.first_operand; at < step.first_operand + step.operand_count; at++)
-                if (frame.operands[at].kind == AXF_OPERAND_STEP)
-                    visit(number, frame.operands[at]);
+            Operand *operands = frame.operands + step.first_operand;
+            for (int at = 0; at < step.operand_count; at++)
+                if (operands[at].kind == AXF_OPERAND_STEP)
+                    visit(number, operands[at]);
         }
     };
     each_fork([&](int number, const Operand &fork) { last_use[fork.origin] = number; });
