@@ -185,7 +185,8 @@ def check_unary(name, x):
     if x.dtype.kind == "c":
         if name in ("square", "reciprocal", "expm1", "sign"):  # test_where_numpy_departs has the last two
             x, options["signed_zeros"] = moderate(x, 50 if name == "expm1" else 1e12), False
-            options["scale"] = float(name == "expm1")
+        if name in ("expm1", "log1p"):  # NumPy loses the digits of a small result
+            options["scale"] = 1.0
         if name.removesuffix("h") in ("sin", "cos", "tan"):  # some signs are open beside an infinity or NaN
             compare(sizes_of_parts, name, x, **options)
             x = replaced(x, ~np.isfinite(x), 0)
@@ -521,17 +522,18 @@ def test_sets(x, data, invert):
 
 @given(st.data(), hnp.mutually_broadcastable_shapes(signature=np.matmul.signature, min_side=0, max_side=3))
 def test_products(data, both):
-    x1 = data.draw(arrays(NUMERIC, both.input_shapes[0], tame=True))
-    x2 = data.draw(arrays(partners(x1.dtype), both.input_shapes[1], tame=True))
-    if np.result_type(x1, x2).kind == "c":
-        x1, x2 = moderate(x1), moderate(x2)
+    def factor(dtypes, shape):  # finite, as NumPy's BLAS skips a product with 0
+        x = data.draw(arrays(dtypes, shape, tame=True))
+        return replaced(x, ~np.isfinite(x), 1)
+
+    x1 = factor(NUMERIC, both.input_shapes[0])
+    x2 = factor(partners(x1.dtype), both.input_shapes[1])
     for form in ("matmul", operator.matmul):
         compare(form, x1, x2, signed_zeros=False)
     if x1.ndim > 1:
-        square = data.draw(arrays([x1.dtype], x1.shape[-1:] * 2, tame=True))
+        square = factor([x1.dtype], x1.shape[-1:] * 2)
         compare(operator.imatmul, x1, square, signed_zeros=False)
     compare("tensordot", x1, x2, axes=([-1], [max(x2.ndim - 2, 0)]), signed_zeros=False)
     compare("tensordot", x1, x1.T, axes=data.draw(st.integers(0, 1)), signed_zeros=False)
-    y = data.draw(arrays([x2.dtype], x1.shape, tame=True))
-    y = moderate(y) if np.result_type(x1, y).kind == "c" else y
+    y = factor([x2.dtype], x1.shape)
     compare("vecdot", x1, y, axis=data.draw(st.integers(-x1.ndim, -1)), signed_zeros=False)
