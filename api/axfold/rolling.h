@@ -1,4 +1,4 @@
-/* Statistics of a window that slides along an axis. docs/datasets.md is the guide, and docs/numerics.md has the
+/* Statistics of a window that slides along an axis. docs/statistics.md is the guide, and docs/numerics.md has the
  * formulas. */
 #ifndef AXFOLD_ROLLING_H
 #define AXFOLD_ROLLING_H
