@@ -64,10 +64,24 @@ static bool is_better_in_pieces(tiling *cut, const reading *from) {
            !is_reduction(request->command);
 }
 
-static axf_status run_on(axf_device *device, const command_request *request) {
+/* Of complex numbers, only sums and means come in pieces. The others are given whole groups. */
+static bool needs_whole_groups(const command_request *request, axf_dtype input) {
+    const axf_reduction reduction = request->command->reduction;
+    if (input < AXF_COMPLEX64)
+        return request->dtype >= AXF_COMPLEX64;
+    return reduction != AXF_REDUCE_SUM && reduction != AXF_REDUCE_MEAN;
+}
+
+static axf_status run_on(axf_device *device, const command_request *given) {
     input_files files;
+    command_request own = *given;
+    const command_request *request = &own;
     reading from = {.request = request, .files = &files, .device = device};
     axf_status status = open_files(&files, request, device);
+    operation uncut = *given->command;
+    uncut.reduction = uncut.sweep = 0;
+    if (status == AXF_OK && needs_whole_groups(given, files.each[FILE_INPUT].facts.dtype))
+        own.command = &uncut;
     tiling cut = {0};
     const bool by_segments = reduces_segments(request->command->row);
     const bool by_order = puts_in_order(request->command->row);

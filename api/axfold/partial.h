@@ -39,7 +39,7 @@ typedef struct axf_partial axf_partial;
 
 /* A partial with no pieces yet, for a whole input of this dtype and shape, whose groups have fewer than 2^52
  * elements. Pieces and the result are on `device`. Returns it or an error handle; pass either to
- * axf_partial_free, as scopes do not hold partials.
+ * axf_partial_free, as scopes do not hold partials. Only a sum or mean takes a complex dtype.
  * Options, where the reduction takes them: axes, keepdims, dtype, order, skip_nan, correction, last_index. For
  * axf_partial_scan, also reverse. */
 AXF_API axf_partial *axf_partial_new(axf_device *device, axf_reduction reduction, axf_dtype dtype,

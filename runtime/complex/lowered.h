@@ -20,4 +20,16 @@ COLD axf_tensor *complex_reduce(struct call *self, const struct operation *row, 
 
 COLD axf_tensor *complex_matmul(struct call *self, const job *term);
 
+/* ---- Complex numbers as reals with one more axis, along which the two parts lie ---- */
+
+/* Refuses a shape that has no room for that axis. */
+bool complex_check_rank(struct call *self, axf_ints shape);
+
+/* Views that end with the call: z so, and a mask or weights for it, which may be NULL. */
+axf_tensor *complex_pairs_of(struct call *self, const axf_tensor *z);
+const axf_tensor *complex_for_both_parts(struct call *self, const axf_tensor *operand);
+
+/* The way back, as a new handle. The parts are neighbours in memory, and the other strides even. */
+axf_tensor *complex_from_pairs(const axf_tensor *pairs);
+
 #endif

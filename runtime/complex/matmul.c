@@ -12,17 +12,19 @@ static pair times_i(formula *f, const pair *in) {
     return (pair){DO(NEG, in->im), in->re};
 }
 
-/* The parts of z, side by side along its last axis, which has no gaps, or along a new one. */
-static axf_tensor *side_by_side(call *self, const axf_tensor *z, bool on_new_axis) {
+static pair with_parts_swapped(formula *f, const pair *in) {
+    (void)f;
+    return (pair){in->im, in->re};
+}
+
+/* The parts of z, side by side along its last axis, which has no gaps. */
+static axf_tensor *side_by_side(call *self, const axf_tensor *z) {
     if (!call_ok(self))
         return NULL;
     borrowed_view view;
-    borrow_pairs(&view, z);
-    if (!on_new_axis) {
-        const int64_t last = --view.tensor.shape.count - 1;
-        view.shape[last] *= 2;
-        view.strides[last] = 1;
-    }
+    borrow_part(&view, z, 0);
+    view.shape[z->shape.count - 1] *= 2;
+    view.strides[z->shape.count - 1] = 1;
     return call_take(self, tensor_view_as(z, &view.tensor));
 }
 
@@ -32,7 +34,7 @@ static const axf_tensor *with_whole_rows(call *self, const axf_tensor *z) {
 
 /* Each row of b, and then i times that row. */
 static const axf_tensor *with_rows_doubled(call *self, const axf_tensor *b) {
-    const int64_t axis = b->shape.count > 1 ? b->shape.count - 2 : 0;
+    const int64_t axis = b->shape.count - 2;
     dimensions shape;
     dimensions_set(&shape, b->shape);
     shape.items[axis] *= 2;
@@ -58,25 +60,37 @@ static axf_tensor *part_of(call *self, const axf_tensor *z, int part) {
     return call_ok(self) ? call_take(self, tensor_view_as(z, borrow_part(&view, z, part))) : NULL;
 }
 
+/* Plugins are faster with a vector twice than with a matrix of two columns. */
+static void multiply_by_vector(call *self, const axf_tensor *out, const axf_tensor *a, const axf_tensor *b) {
+    const axf_tensor *rows = side_by_side(self, with_whole_rows(self, a));
+    const axf_tensor *column = call_new(self, b->dtype, b->shape);
+    for (int part = 0; part < 2; part++) {
+        complex_apply(self, part ? with_parts_swapped : complex_conj, b->dtype, column, b, NULL);
+        multiply_reals(self, part_of(self, out, part), rows, side_by_side(self, column));
+    }
+}
+
 axf_tensor *complex_matmul(call *self, const job *term) {
     const axf_tensor *a = term->x.tensor, *b = term->steps[0].a.tensor;
     const axf_dtype dtype = call_dtype(self, complex_promotion(term));
     dimensions shape;
     if (!complex_begin_result(self, term, true, &shape))
         return call_end(self);
-    const bool is_vector = b->shape.count == 1;
     const axf_tensor *made = call_new(self, dtype, list_of(&shape));
     if (!dtype_is_complex(b->dtype)) {
         a = dtype_is_complex(a->dtype) ? a : complex_converted(self, a, dtype);
         for (int part = 0; part < 2; part++)
             multiply_reals(self, part_of(self, made, part), part_of(self, a, part), b);
+    } else if (!dtype_is_complex(a->dtype) && b->shape.count == 1) {
+        for (int part = 0; part < 2; part++)
+            multiply_reals(self, part_of(self, made, part), a, part_of(self, b, part));
     } else if (!dtype_is_complex(a->dtype)) {
-        multiply_reals(self, side_by_side(self, made, is_vector), a,
-                       side_by_side(self, is_vector ? b : with_whole_rows(self, b), is_vector));
+        multiply_reals(self, side_by_side(self, made), a, side_by_side(self, with_whole_rows(self, b)));
+    } else if (b->shape.count == 1) {
+        multiply_by_vector(self, made, a, b);
     } else {
-        multiply_reals(self, side_by_side(self, made, is_vector),
-                       side_by_side(self, with_whole_rows(self, a), false),
-                       side_by_side(self, with_rows_doubled(self, b), is_vector));
+        multiply_reals(self, side_by_side(self, made), side_by_side(self, with_whole_rows(self, a)),
+                       side_by_side(self, with_rows_doubled(self, b)));
     }
     return complex_deliver(self, made, complex_add);
 }

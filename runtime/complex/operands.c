@@ -1,5 +1,7 @@
 #include "complex/operands.h"
 
+#include "complex/lowered.h"
+
 axf_dtype complex_promotion(const job *term) {
     axf_dtype strong = 0;
     for (int number = 1; number < job_source_count(term); number++) {
@@ -24,6 +26,34 @@ axf_dtype complex_real_result(call *self, axf_dtype *dtype) {
         call_refuse(self, AXF_ERROR_DTYPE, "it needs a float dtype, not %s", axf_dtype_name(result));
     *dtype = dtype_complex_for(result);
     return result;
+}
+
+bool complex_check_rank(call *self, axf_ints shape) {
+    if (shape.count == AXF_MAX_RANK)
+        call_refuse(self, AXF_ERROR_SHAPE, "it takes complex numbers with up to %d axes, not %d", AXF_MAX_RANK - 1, AXF_MAX_RANK);
+    return call_ok(self);
+}
+
+axf_tensor *complex_pairs_of(call *self, const axf_tensor *z) {
+    borrowed_view view;
+    return call_ok(self) ? call_take(self, tensor_view_as(z, borrow_pairs(&view, z))) : &tensor_out_of_memory;
+}
+
+const axf_tensor *complex_for_both_parts(call *self, const axf_tensor *operand) {
+    if (!operand || !call_ok(self) || tensor_is_scalar(operand))
+        return operand;
+    dimensions shape;
+    dimensions_set(&shape, operand->shape);
+    shape.items[shape.count++] = 1;
+    return call_take(self, axf_reshape(operand, list_of(&shape)));
+}
+
+axf_tensor *complex_from_pairs(const axf_tensor *pairs) {
+    borrowed_view view;
+    const axf_ints shape = {pairs->shape.items, pairs->shape.count - 1};
+    for (int64_t axis = 0; axis < shape.count; axis++)
+        view.strides[axis] = pairs->strides[axis] / 2;
+    return tensor_view_as(pairs, tensor_borrow(&view.tensor, pairs, dtype_complex_for(pairs->dtype), 0, shape, view.strides));
 }
 
 void complex_apply(call *self, row_formula *function, axf_dtype dtype, const axf_tensor *out,

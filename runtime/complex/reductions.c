@@ -12,16 +12,6 @@ typedef struct lowering {
     axf_options options;        /* for the real operation, on the shape of z */
 } lowering;
 
-/* A mask or weights, for both parts of each element. */
-static const axf_tensor *for_both_parts(call *self, const axf_tensor *operand) {
-    if (!operand || !call_ok(self) || tensor_is_scalar(operand))
-        return operand;
-    dimensions shape;
-    dimensions_set(&shape, operand->shape);
-    shape.items[shape.count++] = 1;
-    return call_take(self, axf_reshape(operand, list_of(&shape)));
-}
-
 static const axf_tensor *run_real(const lowering *own, const operation *row, const axf_tensor *x,
                                   double parameter) {
     if (!call_ok(own->call))
@@ -30,24 +20,16 @@ static const axf_tensor *run_real(const lowering *own, const operation *row, con
         own->call, row->described.run((axf_argument[]){{.tensor = x}, {.number = parameter}}, &own->options));
 }
 
-static const axf_tensor *pairs_of(call *self, const axf_tensor *z) {
-    borrowed_view view;
-    return call_ok(self) ? call_take(self, tensor_view_as(z, borrow_pairs(&view, z))) : z;
-}
-
 static const axf_tensor *run_on_pairs(lowering *own, const operation *row, double parameter) {
-    own->options.where = for_both_parts(own->call, own->included);
-    own->options.weights = for_both_parts(own->call, own->options.weights);
-    return run_real(own, row, pairs_of(own->call, own->z), parameter);
+    own->options.where = complex_for_both_parts(own->call, own->included);
+    own->options.weights = complex_for_both_parts(own->call, own->options.weights);
+    return run_real(own, row, complex_pairs_of(own->call, own->z), parameter);
 }
 
 static const axf_tensor *each_part(lowering *own, axf_dtype dtype) {
     own->options.dtype = dtype_part(dtype);
     const axf_tensor *pairs = run_on_pairs(own, own->row, 0);
-    if (!call_ok(own->call))
-        return pairs;
-    return call_take(own->call, tensor_new(pairs->device, pairs->storage, pairs->offset, dtype,
-                                           list_of(&own->shape), NULL));
+    return call_ok(own->call) ? call_take(own->call, axf_reshape(complex_from_pairs(pairs), list_of(&own->shape))) : pairs;
 }
 
 static const axf_tensor *spread(lowering *own, axf_dtype dtype) {
@@ -119,10 +101,7 @@ axf_tensor *complex_reduce(call *self, const operation *row, const job *term, do
     const axf_options *given = &self->options;
     const bool scans = row->described.family == AXF_FAMILY_SCAN;
     lowering own = {self, row, term->x.tensor, given->where};
-    if (term->shape.count == AXF_MAX_RANK)
-        call_refuse(self, AXF_ERROR_SHAPE, "it takes complex numbers with up to %d axes, not %d",
-                    AXF_MAX_RANK - 1, AXF_MAX_RANK);
-    if (!complex_begin_result(self, term, !scans, &own.shape))
+    if (!complex_check_rank(self, term->shape) || !complex_begin_result(self, term, !scans, &own.shape))
         return call_end(self);
     for (int64_t axis = 0; axis < term->shape.count; axis++)
         if (has_axis(term->group, axis))

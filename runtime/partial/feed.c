@@ -1,18 +1,13 @@
 /* A piece becomes a part. */
 #include "backend/memory.h"
+#include "partial/complex.h"
 #include "partial/partial.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool check_dtype(call *self, const form *own, const axf_tensor *piece) {
-    return piece->dtype == own->input_dtype ||
-           call_refuse(self, AXF_ERROR_DTYPE, "the piece has dtype %s, and the whole %s",
-                       axf_dtype_name(piece->dtype), axf_dtype_name(own->input_dtype));
-}
-
 bool partial_place_rows(call *self, const form *own, const axf_tensor *piece, int64_t offset, range *box) {
-    if (!call_tensor(self, piece) || !check_dtype(self, own, piece))
+    if (!call_tensor(self, piece) || !form_check_dtype(self, dtype_part(own->input_dtype), piece))
         return false;
     int axis = form_row_axis(own);
     dimensions whole;
@@ -31,7 +26,7 @@ bool partial_place_rows(call *self, const form *own, const axf_tensor *piece, in
 }
 
 static bool place_box(call *self, const form *own, const axf_tensor *piece, axf_ints start, range *box) {
-    if (!call_tensor(self, piece) || !check_dtype(self, own, piece) ||
+    if (!call_tensor(self, piece) || !form_check_dtype(self, dtype_part(own->input_dtype), piece) ||
         !call_check(self, list_check("start", start)))
         return false;
     if (piece->shape.count != own->rank || start.count != own->rank)
@@ -220,8 +215,10 @@ axf_status axf_partial_feed(axf_partial *partial, const axf_tensor *piece, int64
                             const axf_options *options) {
     call self;
     range box[AXF_MAX_RANK] = {{0}};
-    if (partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) && partial &&
-        partial_place_rows(&self, &partial->form, piece, offset, box))
+    if (!partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) || !partial)
+        return call_end_status(&self);
+    piece = partial_parts_of(&self, &partial->form, piece);
+    if (partial_place_rows(&self, &partial->form, piece, offset, box))
         feed(&self, partial, piece, box);
     return call_end_status(&self);
 }
@@ -230,8 +227,16 @@ axf_status axf_partial_feed_box(axf_partial *partial, const axf_tensor *piece, a
                                 const axf_options *options) {
     call self;
     range box[AXF_MAX_RANK] = {{0}};
-    if (partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) && partial &&
-        place_box(&self, &partial->form, piece, start, box))
+    if (!partial_begin(&self, __func__, partial, options, TAKEN_WITH_A_PIECE) || !partial)
+        return call_end_status(&self);
+    piece = partial_parts_of(&self, &partial->form, piece);
+    dimensions corner;
+    if (dtype_is_complex(partial->form.input_dtype) && call_ok(&self) && call_check(&self, list_check("start", start))) {
+        dimensions_set(&corner, start);
+        corner.items[corner.count++] = 0;
+        start = list_of(&corner);
+    }
+    if (place_box(&self, &partial->form, piece, start, box))
         feed(&self, partial, piece, box);
     return call_end_status(&self);
 }

@@ -1,6 +1,7 @@
 /* The end of a pass, and the result. */
 #include "backend/memory.h"
 #include "ops/deliver.h"
+#include "partial/complex.h"
 #include "partial/partial.h"
 
 /* A partial that holds every row, and the job over its groups. */
@@ -185,6 +186,9 @@ axf_tensor *axf_partial_finish(const axf_partial *partial, const axf_options *op
     call *own = &self.call;
     if (!begin_ending(&self, __func__, partial, options, TAKES_OUT | TAKES_ACCUMULATE))
         return call_end(own);
+    const bool is_complex = dtype_is_complex(self.form.input_dtype);
+    if (is_complex)
+        partial_take_complex_out(own);
     const operation *row = form_row(&self.form);
     int last = self.stated ? close_findings(&self) : THE_ONE_FOLD;
     if (self.stated && stages_left(&self.form) > 0 && !suffices(&self, last))
@@ -216,5 +220,6 @@ axf_tensor *axf_partial_finish(const axf_partial *partial, const axf_options *op
         begin_closing(&self, &work, 0);
         work.divisor = form_method(&self.form)->divides ? self.found.total : NO_SOURCE;
     }
-    return deliver(own, &work, dtype, NULL);
+    axf_tensor *result = deliver(own, &work, dtype, NULL);
+    return is_complex ? partial_join_parts(result) : result;
 }

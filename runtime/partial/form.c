@@ -67,6 +67,24 @@ bool form_can_scan(const form *own) {
            own->order == AXF_ORDER_TREE && __builtin_popcountll(own->group) == 1;
 }
 
+/* See complex.c. */
+static bool check_complex(call *self, axf_reduction reduction, axf_dtype dtype, axf_ints shape, axis_set group) {
+    if (dtype_is_complex(self->options.dtype))
+        return call_refuse(self, AXF_ERROR_DTYPE, "pieces of %s cannot have a complex result; cast them", axf_dtype_name(dtype));
+    if (!dtype_is_complex(dtype))
+        return true;
+    if (reduction != AXF_REDUCE_SUM && reduction != AXF_REDUCE_MEAN)
+        return call_refuse(self, AXF_ERROR_DTYPE, "only a sum or mean takes complex numbers in pieces, and not %s",
+                           row_of_reduction(reduction)->described.name);
+    return (shape.count > 0 && shape.items[shape.count - 1] == 2 && !has_axis(group, shape.count - 1)) ||
+           call_refuse(self, AXF_ERROR_FORMAT, "shape %s has no axis for the two parts", shape_text(shape).text);
+}
+
+bool form_check_dtype(call *self, axf_dtype wanted, const axf_tensor *piece) {
+    return piece->dtype == wanted || call_refuse(self, AXF_ERROR_DTYPE, "the piece has dtype %s, and the whole %s",
+                                                 axf_dtype_name(piece->dtype), axf_dtype_name(wanted));
+}
+
 bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
                 const axf_argument *inputs) {
     const operation *row = row_of_reduction(reduction);
@@ -80,9 +98,10 @@ bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype,
         !call_check(self, options_read(&self->options, &given,
                                        (row->described.options & TAKEN_AT_START) | TAKES_REVERSE)) ||
         !call_check(self, dtype_check(dtype)) ||
-        (dtype_is_complex(dtype) && !call_meet_complex(self, dtype)) ||
         !call_check(self, list_check("shape", shape)) ||
         !call_check(self, axes_resolve(given.axes, shape, &group)))
+        return false;
+    if (!check_complex(self, reduction, dtype, shape, group))
         return false;
     if (group == 0)
         return call_refuse(self, AXF_ERROR_AXIS, "shape %s has no reduced axis to cut into pieces",
@@ -143,6 +162,9 @@ static bool has_valid_types(const form *own) {
     int32_t result = form_row(own)->described.result;
     if (!axf_dtype_name(own->dtype) || !axf_dtype_name(own->work_type) ||
         own->work_type != axf_working_type(own->work_type))
+        return false;
+    if (dtype_is_complex(own->dtype) || dtype_is_complex(own->work_type) ||
+        (dtype_is_complex(own->input_dtype) && (own->dtype != own->work_type || !axf_is_float(own->dtype))))
         return false;
     if (result == AXF_RESULT_BOOL || result == AXF_RESULT_INT64)
         return own->dtype == (result == AXF_RESULT_BOOL ? AXF_BOOL : AXF_INT64);

@@ -87,6 +87,8 @@ bool form_can_scan(const form *own);
 bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
                 const axf_argument *inputs);
 
+bool form_check_dtype(call *self, axf_dtype wanted, const axf_tensor *piece);
+
 /* Sets the call's options to those that the form was begun with. `axes` holds their list. */
 void form_restore_options(call *self, const form *own, dimensions *axes);
 

@@ -1,6 +1,8 @@
 /* The life of a partial, and merging. */
 #include "partial/partial.h"
 
+#include "partial/complex.h"
+
 #include "backend/device.h"
 
 #include <stdlib.h>
@@ -38,7 +40,8 @@ bool partial_take(call *self, const axf_partial *partial) {
 bool partial_begin(call *self, const char *name, const axf_partial *partial, const axf_options *options,
                    option_set taken) {
     const operation *row = partial ? form_row(&partial->form) : NULL;
-    call_begin(self, name, options, row ? taken & row->described.options : taken);
+    const option_set as_out = row && taken & TAKES_OUT && dtype_is_complex(partial->form.input_dtype) ? TAKES_COMPLEX : 0;
+    call_begin(self, name, options, row ? (taken & row->described.options) | as_out : taken);
     return partial_take(self, partial);
 }
 
@@ -80,9 +83,12 @@ static axf_partial *new_partial(const char *name, axf_device *device, axf_reduct
                                 const axf_options *options) {
     call self;
     axf_partial contents = {0};
-    call_begin(&self, name, options, ~(TAKES_OUT | TAKES_COMPLEX));
+    call_begin(&self, name, options, ~(option_set)TAKES_OUT);
     call_device(&self, device);
-    form_begin(&self, &contents.form, reduction, dtype, shape, inputs);
+    if (dtype_is_complex(dtype))
+        partial_begin_complex(&self, &contents.form, reduction, dtype, shape);
+    else
+        form_begin(&self, &contents.form, reduction, dtype, shape, inputs);
     return partial_end_new(&self, &contents);
 }
 

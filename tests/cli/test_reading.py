@@ -13,12 +13,11 @@ import numpy as np
 import pytest
 from command import AXFOLD, ELEMENTS, array_of, assert_same, complaint_of, data_file, npy_bytes, text_of
 
-CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 SAMPLE = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
 FOREIGN_FILES = {
     "libnpy_unicode.npy": "strings",
-    "ndarray_example_c64_little_endian_standard.npy": "complex",
     "npyz_structured.npy": "records",
 }
 
@@ -49,7 +48,7 @@ def test_foreign_files_of_other_writers(name):
 @pytest.mark.parametrize("layout", "CF")
 @pytest.mark.parametrize("code", CODES)
 def test_every_dtype_layout_and_byte_order(code, layout, byte_order):
-    noise = np.random.default_rng(1).bytes(SAMPLE.size * int(code[1]))
+    noise = np.random.default_rng(1).bytes(SAMPLE.size * int(code[1:]))
     x = SAMPLE % 3 == 0 if code == "b1" else np.frombuffer(noise, byte_order + code).reshape(SAMPLE.shape)
     np.save("x.npy", np.asarray(x, order=layout))
     assert_same(array_of(*ELEMENTS, "x.npy"), x)
@@ -134,8 +133,8 @@ BAD_FILES = {
     "xz -dc": lzma.compress(npy_bytes(SAMPLE)),
     "git lfs pull": b"version https",
     "an unknown dtype ('<float32')": with_header("{'descr': '<float32'}"),
-    "complex numbers ('D')": with_header("{'descr': 'D'}"),
-    "complex numbers ('<c8')": npy_bytes(np.ones(2, "<c8")),
+    "complex long doubles ('G')": with_header("{'descr': 'G'}"),
+    "complex numbers of another size ('<c32')": with_header("{'descr': '<c32'}"),
     "strings ('<U2')": npy_bytes(np.array(["ab"], "<U2")),
     "strings ('|S2')": npy_bytes(np.array([b"ab"])),
     "records": npy_bytes(np.zeros(2, [("a", "i4")])),

@@ -49,14 +49,14 @@ REFUSALS = [
     (lambda: af.gather(X, [0, 2]), IndexError, "index 2 is out of range for length 2"),
     (lambda: af.segment_sum(X, [0, -1], 3), IndexError, "index -1"),
     (lambda: af.gather(X, [0.5]), TypeError, "float64"),
-    (lambda: af.sum(X.astype(complex)), TypeError, "complex128"),
+    (lambda: af.sum(X.astype(np.clongdouble)), TypeError, "complex256"),
     (lambda: af.sum(X.astype(np.longdouble)), TypeError, "float128"),
     (lambda: af.sum(X.astype(object)), TypeError, "object"),
     (lambda: af.sum(X.astype("m8[s]")), TypeError, "timedelta64[s]"),
     (lambda: af.sum(np.zeros(2, "i4,f4")), TypeError, "('f0', '<i4')"),
     (lambda: af.sum("12"), TypeError, "U2"),
     (lambda: af.sum({1, 2}), TypeError, "{1, 2}"),
-    (lambda: af.sum(X, dtype=complex), TypeError, "complex128"),
+    (lambda: af.sum(X, dtype=np.clongdouble), TypeError, "complex256"),
     (lambda: af.mean(X, dtype=int), TypeError, "int64"),
     (lambda: af.sum(X, where=X), TypeError, "where must be bool, not float64"),
     (lambda: af.add(X.astype("u1"), 256), TypeError, "uint8 does not hold the scalar 256"),
@@ -199,7 +199,7 @@ def test_an_argument_that_changes_its_type_while_others_are_read_is_refused():
 
     x, tensor = np.ones(4), af.ones(4)
     with pytest.raises(TypeError, match="dtype"):
-        af.sum(x, weights=Meddler(lambda: x.__setstate__(np.ones(2, complex).__reduce__()[2])))
+        af.sum(x, weights=Meddler(lambda: x.__setstate__(np.ones(2, np.clongdouble).__reduce__()[2])))
     with pytest.raises(RuntimeError, match="x changed"):
         af.sum(tensor, weights=Meddler(lambda: setattr(tensor, "__class__", Other)), device="cpu")
 

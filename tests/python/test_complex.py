@@ -199,6 +199,43 @@ def test_matmul_is_the_tree_of_the_rounded_products(data, m, k, n):
         np.testing.assert_allclose(af.matmul(a, b, order=order), a @ b, atol=1e-4, strict=True)
 
 
+@pytest.mark.parametrize("name", ["sum", "mean"])
+@pytest.mark.parametrize("order", ["tree", "exact"])
+def test_sums_and_means_come_in_pieces(name, order):
+    z, weights, held = drawn((50, 7)), np.arange(7, dtype=np.float32), drawn((7,))
+    z.imag[::9, 2] = np.nan
+    settings, where = {"axis": 0, "order": order, "skip_nan": True}, z.real < 1
+    first, second = (af.Partial(name, z.shape, z.dtype, **settings) for _ in range(2))
+    first.feed(z[:13], 0, where=where[:13], weights=weights)
+    for start, end in [(0, 3), (3, 7)]:
+        box = np.s_[13:, start:end]
+        second.feed(z[box], (13, start), where=where[box], weights=weights[start:end])
+    first.merge(pickle.loads(pickle.dumps(second)))
+    want = getattr(af, name)(z, where=where, weights=weights, **settings)
+    assert_same(first.finish(), want)
+    assert_same(first.finish(out=held.copy(), accumulate=True), held + want)
+    with pytest.raises(TypeError, match="does not fit an out of float32"):
+        first.finish(out=weights.copy())
+
+
+def test_dask_arrays_have_the_bits_of_the_call_in_memory():
+    z = drawn((20, 12))
+    lazy = pytest.importorskip("dask.array").from_array(z, (7, 5))
+    calls = [af.sum, af.var, af.prod, af.any, af.real, af.imag, af.exp, lambda x: af.imag(af.real(x))]
+    calls += [lambda x: af.mean(x, 1), lambda x: af.cumsum(x, 0), lambda x: af.matmul(x, x.T), lambda x: af.pad(x, 1, 1j)]
+    calls += [lambda x: af.multiply(x.real, 2j), lambda x: af.sum(x.real, dtype=complex), lambda x: af.gather(x, [8, 1])]
+    for call in calls:
+        assert_same(call(lazy).compute(), call(z))
+
+
+def test_safetensors_hold_complex64(tmp_path):
+    af.save_safetensors(tmp_path / "z.safetensors", {"z": Z.T})
+    assert b'"C64"' in (tmp_path / "z.safetensors").read_bytes()
+    assert_same(af.load_safetensors(tmp_path / "z.safetensors")["z"], Z.T)
+    with pytest.raises(TypeError, match="complex128"):
+        af.save_safetensors(tmp_path / "z.safetensors", {"z": Z.astype(complex)})
+
+
 def test_results_accumulate():
     z, held = drawn((4, 4)), drawn((4, 4), seed=1)
     assert_same(af.matmul(z, z, out=held.copy(), accumulate=True), held + af.matmul(z, z))
@@ -308,6 +345,10 @@ Z = drawn((4, 4))
         (lambda: af.floor(Z.real, out=Z.copy()), TypeError, "floor: it takes no complex numbers"),
         (lambda: af.sum(Z, 0, out=Z.copy()), ValueError, r"out has shape \(4, 4\)"),
         (lambda: af.sum(drawn((1,) * 32)), ValueError, "up to 31 axes"),
+        (lambda: af.Partial("var", 4, complex), TypeError, "only a sum or mean takes complex"),
+        (lambda: af.Partial("sum", 4, complex).feed(Z[0], 0), TypeError, "complex64, and the whole complex128"),
+        (lambda: af.Partial("sum", 4, float, result_dtype=complex), TypeError, "cannot have a complex result"),
+        (lambda: af.SegmentPartial("sum", 4, complex, num_segments=1), TypeError, "takes no complex"),
         (lambda: af.tensor(Z, requires_grad=True), TypeError, "only floats have gradients, not complex64"),
         (lambda: af.multiply(traced(), 1j), RuntimeError, "no gradient passes through complex"),
         (lambda: af.astype(traced(), complex), RuntimeError, "no gradient passes through complex"),

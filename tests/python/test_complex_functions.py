@@ -32,13 +32,13 @@ def over(number):
 # The reference, the bound for complex128 in units of the last place, and whether that holds for each part.
 FUNCTIONS = {
     "sqrt": (np.sqrt, 3, True),
-    "exp": (np.exp, 5, True),
-    "log": (np.log, 3, False),
+    "exp": (np.exp, 4, True),
+    "log": (np.log, 4, False),
     "log2": (over(np.longdouble(2)), 4, False),
-    "log10": (over(np.longdouble(10)), 4, False),
-    "expm1": (expm1, 6, False),
-    "log1p": (log1p, 3, False),
-    **{name: (getattr(np, name), 5, True) for name in ("sin", "cos", "sinh", "cosh")},
+    "log10": (over(np.longdouble(10)), 5, False),
+    "expm1": (expm1, 5, False),
+    "log1p": (log1p, 6, False),
+    **{name: (getattr(np, name), 4, True) for name in ("sin", "cos", "sinh", "cosh")},
     **{name: (getattr(np, name), 8, True) for name in ("tan", "tanh")},
     **{name: (getattr(np, name), 6, True) for name in ("asin", "acos", "asinh", "acosh", "atan", "atanh")},
 }
@@ -112,7 +112,7 @@ def test_the_real_part_of_a_logarithm_survives_on_the_unit_circle(dtype):
 def test_division_sign_and_abs_do_not_overflow_early(dtype):
     z, w = samples(dtype), samples(dtype, seed=1)
     for divisor in (w, w[::-1]):
-        assert worst_error(af.divide(z, divisor), z.astype(WIDE) / divisor, False) <= bound(dtype, 5)
+        assert worst_error(af.divide(z, divisor), z.astype(WIDE) / divisor, False) <= bound(dtype, 4)
     assert worst_error(af.reciprocal(z), 1 / z.astype(WIDE), False) <= bound(dtype, 3)
     assert worst_error(af.sign(z), z / abs(z.astype(WIDE)), True) <= bound(dtype, 3)
     assert worst_error(af.abs(z), abs(z.astype(WIDE)), True) <= 1

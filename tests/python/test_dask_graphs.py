@@ -151,7 +151,7 @@ REFUSALS = [
     (lambda x: af.add(x, x[:23]), ValueError, r"\(23, 5\)"),
     (lambda x: af.matmul(x, x), ValueError, r"\(24, 5\)"),
     (lambda x: af.sum(x, where=x), TypeError, "bool"),
-    (lambda x: af.sum(x.astype("complex64")), TypeError, "complex64"),
+    (lambda x: af.max(x.astype("complex64")), TypeError, "complex64"),
     (lambda x: af.sum(x, accumulate=True), ValueError, "out"),
     (lambda x: af.gather(x, [3, 24]), IndexError, "24"),
     (lambda x: af.segment_sum(x, np.arange(24), 23), IndexError, "23"),

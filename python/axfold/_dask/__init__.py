@@ -30,6 +30,8 @@ _BY_FAMILY: dict[str, Callable[[Call], Any]] = {
 }
 _BY_NAME: dict[str, Callable[[Call], Any]] = {
     "_slice": copies.view,
+    "real": copies.elementwise,
+    "imag": copies.elementwise,
     "broadcast": copies.broadcast,
     "concat": copies.join,
     "stack": copies.join,

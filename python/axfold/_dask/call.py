@@ -26,7 +26,7 @@ class MustLoad(Exception):
 
 
 def _is_array(value: Any) -> bool:
-    return value is not None and type(value) not in (int, float, After)
+    return value is not None and type(value) not in (int, float, complex, After)
 
 
 def stand_in(shape: Sequence[int], dtype: Any) -> Any:
@@ -131,6 +131,11 @@ class Call:
     @property
     def x(self) -> Any:
         return self.operands["x"]
+
+    @property
+    def is_complex(self) -> bool:
+        asked = _convert.dtype_name(self.options.get("dtype", bool))
+        return "complex" in asked or any(array.dtype.kind == "c" for array in self.operands.values())
 
     @property
     def has_position(self) -> bool:

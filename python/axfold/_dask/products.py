@@ -26,7 +26,7 @@ def matmul(call: Call) -> Any:
     results = int(np.prod([max(chunks) for chunks in blocks.of(labels)]))
     is_small = 0 < results * _STATES_OF_A_RESULT * 8 <= block_limit()
     order = call.options.get("order", "tree")
-    if not (blocks.are_cut(["inner"]) and is_small and order in ("tree", "exact") and dtype.kind != "b"):
+    if not (blocks.are_cut(["inner"]) and is_small and order in ("tree", "exact") and dtype.kind not in "bc"):
         blocks.join(["inner"])
         return blocks.map(call.kernel(), labels, dtype)
 

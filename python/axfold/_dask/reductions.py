@@ -45,7 +45,8 @@ def reduce(call: Call) -> Any:
     axes = call.axes(rank)
     call = with_rereading(call.per_element(rank, axes))
     blocks = Blocks(call.name, call.layout(rank))
-    if is_fold or not blocks.are_cut(axes) or not call.x.size:
+    has_partials = not call.is_complex or (call.name in ("sum", "mean") and call.x.dtype.kind == "c")
+    if is_fold or not has_partials or not blocks.are_cut(axes) or not call.x.size:
         blocks.join(axes)
         return map_groups(call, blocks, axes, dtype)
 
@@ -72,7 +73,7 @@ def scan(call: Call) -> Any:
     axes = call.axes(rank)
     call = call.per_element(rank, axes)
     blocks = Blocks(call.name, call.layout(rank))
-    if not blocks.are_cut(axes) or not call.x.size:
+    if call.is_complex or not blocks.are_cut(axes) or not call.x.size:
         blocks.join(axes)
         return blocks.map(call.kernel(), range(rank), dtype)
 

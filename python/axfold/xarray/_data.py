@@ -30,6 +30,8 @@ def plain(data: Array) -> Array:
         return np.asarray(data)
     if not (isinstance(data, np.ndarray) or is_lazy(data)):
         raise TypeError(f".axf takes NumPy or Dask data, not {type(data).__name__}: call .as_numpy() first")
+    if data.dtype.kind == "c":
+        raise TypeError(f".axf takes no complex numbers, and was given {data.dtype}: take .real or .imag")
     return data if data.dtype.isnative else data.astype(data.dtype.newbyteorder("="))
 
 
