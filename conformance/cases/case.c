@@ -32,6 +32,14 @@ bool is_dtype(int64_t source) {
     return is_of(ANY_DTYPE, source);
 }
 
+bool is_complex(int64_t dtype) {
+    return dtype == AXF_COMPLEX64 || dtype == AXF_COMPLEX128;
+}
+
+axf_dtype part_of(int64_t complex_dtype) {
+    return complex_dtype == AXF_COMPLEX64 ? AXF_FLOAT32 : AXF_FLOAT64;
+}
+
 bool is_state(int64_t source) {
     return axf_is_state((axf_dtype)source);
 }

@@ -71,6 +71,7 @@ enum {
     FLAG_REVERSE = 0x400,
     FLAG_NO_AXES = 0x800,
     FLAG_ODD_MODE = 0x1000, /* the caller rounds up and flushes subnormals */
+    FLAG_COMPLEX = 0x4000,  /* x, a target and, with an odd seed, y are pairs of their float32 or float64 */
 };
 
 #define MAX_CALLERS 16
@@ -152,7 +153,9 @@ typedef struct test_case {
 bool is_float(int64_t dtype);
 bool is_signed(int64_t dtype);
 bool is_integer(int64_t dtype); /* bool is not */
-bool is_dtype(int64_t source);
+bool is_dtype(int64_t source);  /* a complex one is not: no task has one */
+bool is_complex(int64_t dtype);
+axf_dtype part_of(int64_t complex_dtype);
 bool is_state(int64_t source);
 bool is_tensor(int64_t source);
 axf_dtype working_type(int64_t dtype);

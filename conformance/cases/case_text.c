@@ -76,6 +76,7 @@ static const field case_fields[] = {
     {FLAG_WORD("keepdims", FLAG_KEEPDIMS)},
     {FLAG_WORD("reverse", FLAG_REVERSE)},
     {FLAG_WORD("odd_mode", FLAG_ODD_MODE)},
+    {FLAG_WORD("complex", FLAG_COMPLEX)},
     {FLAG_WORD("long_steps", FLAG_LONG_STEPS)},
     {OF_CASE(nan_test), .type = COUNT},
     {OF_CASE(first), .type = COUNT},

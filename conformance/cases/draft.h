@@ -74,6 +74,7 @@ void draw_matmul(draft *self);
 void draw_fused(draft *self);
 void draw_any_task(draft *self);
 void draw_call(draft *self);
+void draw_complex_call(draft *self);
 void draw_gradient(draft *self);
 void draw_forked_call(draft *self);
 

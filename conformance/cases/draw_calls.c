@@ -222,7 +222,8 @@ static void draw_options(draft *self) {
     operand_spec *x = &test->operands[OPERAND_X];
     if (row->options & AXF_OPTION_AXES && !is_layer_call(test) && !is_array_call(test))
         draw_axes_option(self);
-    if (row->result != AXF_RESULT_INTEGER && takes(self, AXF_OPTION_DTYPE, 6))
+    if (row->result != AXF_RESULT_INTEGER && row->result != AXF_RESULT_COMPLEX &&
+        takes(self, AXF_OPTION_DTYPE, 6))
         test->dtype = draw_float(self);
     if (self->forks || has_input(row, AXF_INPUT_MAP) || takes(self, AXF_OPTION_MAP, 4))
         draw_map(self);
@@ -336,6 +337,42 @@ void draw_call(draft *self) {
         draw_operation(self, dtype_at(ANY_DTYPE, (round + 5 * self->test->name) % dtypes), false);
 }
 
+static bool computes_on_complex(const test_case *test) {
+    const axf_operation *row = operation_of(test);
+    return row->takes_complex && row->result != AXF_RESULT_COMPLEX && row->result != AXF_RESULT_GIVEN &&
+           !is_array_call(test);
+}
+
+/* The operation with the next turn, of those that pass the test. */
+static void take_turns(draft *self, bool (*is_wanted)(const test_case *test)) {
+    test_case *test = self->test;
+    int64_t count = 0;
+    for (int64_t number = 0; number < tested_count(); number++) {
+        test->name = tested_name(number);
+        count += is_wanted(test);
+    }
+    for (int64_t number = 0, left = next_in_table(self, count); left >= 0; number++) {
+        test->name = tested_name(number);
+        left -= is_wanted(test);
+    }
+}
+
+/* A real call, less what complex numbers lack: a map, a real dtype, an order, and the last of 32 axes. */
+void draw_complex_call(draft *self) {
+    test_case *test = self->test;
+    test->kind = KIND_CALL;
+    take_turns(self, computes_on_complex);
+    const int64_t name = test->name, dtype = one_in(&self->random, 2) ? AXF_FLOAT32 : AXF_FLOAT64;
+    const int64_t budget = self->budget;
+    do {
+        *test = (test_case){.kind = KIND_CALL, .name = name};
+        self->budget = budget;
+        draw_operation(self, dtype, one_in(&self->random, 3));
+    } while (test->step_count || test->dtype || test->op == AXF_MIN || test->op == AXF_MAX ||
+             test->op == AXF_EQ || test->shape.count == AXF_MAX_RANK);
+    test->flags |= FLAG_COMPLEX;
+}
+
 /* The turns of operations with no gradient go to the reductions, whose gradients have the most tasks. */
 void draw_gradient(draft *self) {
     test_case *test = self->test;
@@ -349,18 +386,14 @@ void draw_gradient(draft *self) {
     draw_operation(self, dtype, one_in(&self->random, 10));
 }
 
+static bool has_a_map(const test_case *test) {
+    return takes_map(operation_of(test));
+}
+
 /* Each operation that takes a map in turn, and then each one's gradient. */
 void draw_forked_call(draft *self) {
     test_case *test = self->test;
-    int64_t count = 0;
-    for (int64_t number = 0; number < tested_count(); number++) {
-        test->name = tested_name(number);
-        count += takes_map(operation_of(test));
-    }
-    for (int64_t number = 0, left = next_in_table(self, count); left >= 0; number++) {
-        test->name = tested_name(number);
-        left -= takes_map(operation_of(test));
-    }
+    take_turns(self, has_a_map);
     test->kind = next_in_table(self, 2) && operation_of(test)->has_gradient ? KIND_GRADIENT : KIND_CALL;
     self->forks = true;
     bool any_dtype = test->kind == KIND_CALL && one_in(&self->random, 3);

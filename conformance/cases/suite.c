@@ -109,6 +109,8 @@ static const struct {
     {draw_sort, 104, 2080, 2048},
     {draw_long_sort, 3, 26, 400000},
     {draw_passes, COUNT_OF(passes_cases), 8 * COUNT_OF(passes_cases), 0},
+    {draw_complex_call, 180, 1800, 2048},
+    {draw_complex_call, 12, 120, 30000},
 };
 
 static const char *const large_cases[] = {

@@ -25,14 +25,16 @@ static list shape_of(const axf_tensor *tensor) {
 }
 
 static axf_tensor *make_whole(const arguments *self, recipe what, int64_t count) {
+    const axf_dtype dtype = (axf_dtype)what.source;
     list shape = {1, {count}};
     layout flat;
-    lay_out(&(operand_spec){0}, &shape, &flat);
-    void *values = malloc((size_t)(count * element_bytes(what.source)));
+    what.source = is_complex(dtype) ? part_of(dtype) : dtype;
+    lay_out(&(operand_spec){0}, &(list){1, {is_complex(dtype) ? 2 * count : count}}, &flat);
+    void *values = malloc((size_t)count * axf_dtype_size(dtype));
     if (values)
         fill_elements(&what, &flat, values);
     /* With no values this is an error handle, which fails the case. */
-    axf_tensor *whole = axf_from_data(self->device, (axf_dtype)what.source, ints_of(&shape), values);
+    axf_tensor *whole = axf_from_data(self->device, dtype, ints_of(&shape), values);
     free(values);
     return whole;
 }
@@ -112,6 +114,16 @@ static axf_tensor *make_scalar(int64_t beside, int64_t data, uint64_t seed) {
         (int64_t)(seed % (data == DATA_EDGES && is_integer(beside) ? past_every_shift : 2)));
 }
 
+static int64_t source_as_called(const test_case *test, int64_t operand, int64_t source) {
+    const axf_operation *row = operation_of(test);
+    const bool is_value = operand == OPERAND_X ||
+                          (operand == OPERAND_OUT && has_input(row, AXF_INPUT_TARGET)) ||
+                          (operand == OPERAND_Y && !takes_weights(row) && test->seed % 2);
+    if (!(test->flags & FLAG_COMPLEX) || !is_value)
+        return source;
+    return source == AXF_FLOAT32 ? AXF_COMPLEX64 : source == AXF_FLOAT64 ? AXF_COMPLEX128 : source;
+}
+
 static void make_operand(arguments *self, int64_t operand, operand_spec spec, list shape) {
     const test_case *test = self->test;
     const axf_operation *row = operation_of(test);
@@ -125,7 +137,8 @@ static void make_operand(arguments *self, int64_t operand, operand_spec spec, li
         shape = (list){1, {shape.items[axis_of(test, 0)]}};
         spec.zero = spec.order.count = 0;
     }
-    recipe what = {spec.source, spec.data, seed, .extent = operand == OPERAND_INDEX ? test->extent : 0};
+    recipe what = {source_as_called(test, operand, spec.source), spec.data, seed,
+                   .extent = operand == OPERAND_INDEX ? test->extent : 0};
     if (is_layer_call(test))
         what.extent = layer_class_count(test, operand);
     if (is_array_call(test))

@@ -40,12 +40,17 @@ static axf_status look_at(observation *seen, const axf_tensor *tensor, const cha
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): forget frees the bytes */
     for (int64_t i = 0; i < shape.count; i++)
         next->shape.items[i] = shape.items[i];
+    /* The two parts are compared as a last axis. */
+    if (is_complex(next->dtype)) {
+        next->dtype = part_of(next->dtype);
+        next->shape.items[next->shape.count++] = 2;
+    }
     text name;
     text_clear(&name);
     if (operand >= 0)
         write_operand_name(operand, &name);
     (void)snprintf(next->name, sizeof next->name, "%s%.20s", what, name.chars);
-    return axf_to_data(tensor, next->dtype, next->bytes, size);
+    return axf_to_data(tensor, axf_dtype_of(tensor), next->bytes, size);
 }
 
 static void forget(observation *seen) {

@@ -30,7 +30,8 @@ axf_dtype complex_real_result(call *self, axf_dtype *dtype) {
 
 bool complex_check_rank(call *self, axf_ints shape) {
     if (shape.count == AXF_MAX_RANK)
-        call_refuse(self, AXF_ERROR_SHAPE, "it takes complex numbers with up to %d axes, not %d", AXF_MAX_RANK - 1, AXF_MAX_RANK);
+        call_refuse(self, AXF_ERROR_SHAPE, "it takes complex numbers with up to %d axes, not %d",
+                    AXF_MAX_RANK - 1, AXF_MAX_RANK);
     return call_ok(self);
 }
 
@@ -53,7 +54,8 @@ axf_tensor *complex_from_pairs(const axf_tensor *pairs) {
     const axf_ints shape = {pairs->shape.items, pairs->shape.count - 1};
     for (int64_t axis = 0; axis < shape.count; axis++)
         view.strides[axis] = pairs->strides[axis] / 2;
-    return tensor_view_as(pairs, tensor_borrow(&view.tensor, pairs, dtype_complex_for(pairs->dtype), 0, shape, view.strides));
+    return tensor_view_as(
+        pairs, tensor_borrow(&view.tensor, pairs, dtype_complex_for(pairs->dtype), 0, shape, view.strides));
 }
 
 void complex_apply(call *self, row_formula *function, axf_dtype dtype, const axf_tensor *out,

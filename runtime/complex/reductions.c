@@ -29,7 +29,9 @@ static const axf_tensor *run_on_pairs(lowering *own, const operation *row, doubl
 static const axf_tensor *each_part(lowering *own, axf_dtype dtype) {
     own->options.dtype = dtype_part(dtype);
     const axf_tensor *pairs = run_on_pairs(own, own->row, 0);
-    return call_ok(own->call) ? call_take(own->call, axf_reshape(complex_from_pairs(pairs), list_of(&own->shape))) : pairs;
+    return call_ok(own->call)
+               ? call_take(own->call, axf_reshape(complex_from_pairs(pairs), list_of(&own->shape)))
+               : pairs;
 }
 
 static const axf_tensor *spread(lowering *own, axf_dtype dtype) {

@@ -6,15 +6,6 @@
 
 /* clang-format off */
 
-/* Rows in the form that table.h explains. */
-#define COMPLEX_TABLE(CALL, PLAIN) \
-    CALL(conj, "conj", IS(ELEMENTWISE), TAKES_RESULT, PROMOTED, RULE(map_gradient), \
-         "The complex conjugate of each element.", (OPERAND, x)) \
-    CALL(make_complex, "make_complex", IS(ELEMENTWISE), TAKES_RESULT, COMPLEX, NO_RULE, \
-         "Complex numbers from their real and imaginary parts.", (OPERAND, x1), (OPERAND, x2)) \
-    PLAIN(real, "real", IS(VIEW), SAME, RULE(view_gradient), "A view of the real parts.", (TENSOR, x)) \
-    PLAIN(imag, "imag", IS(VIEW), SAME, NO_RULE, "A view of the imaginary parts, or zeros for a real x.", (TENSOR, x))
-
 /* X(row, name): each has a formula of its name in complex/. */
 #define COMPLEX_FORMULA_ROWS(X, row) \
     X(row, add) X(row, sub) X(row, mul) X(row, div) X(row, pow) X(row, powi) X(row, neg) X(row, abs) X(row, sign) \

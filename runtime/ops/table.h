@@ -184,7 +184,10 @@
          "x1 where the condition is true, else x2.", (CONDITION, condition), (OPERAND, x1), (OPERAND, x2)) \
     CALL(apply, "apply", IS(ELEMENTWISE), TAKES_RESULT | TAKES_TIES, PROMOTED, RULE(map_gradient), \
          "Applies a list of steps to each element, in one pass.", (OPERAND, x), (MAP, map)) \
-    COMPLEX_TABLE(CALL, PLAIN) \
+    CALL(conj, "conj", IS(ELEMENTWISE), TAKES_RESULT, PROMOTED, RULE(map_gradient), \
+         "The complex conjugate of each element.", (OPERAND, x)) \
+    CALL(make_complex, "make_complex", IS(ELEMENTWISE), TAKES_RESULT, COMPLEX, NO_RULE, \
+         "Complex numbers from their real and imaginary parts.", (OPERAND, x1), (OPERAND, x2)) \
     CALL(copy, "copy", IS(COPY), TAKES_OUT, SAME, RULE(map_gradient), \
          "A row-major copy with the same bits.", (OPERAND, x)) \
     CALL(cast, "astype", IS(COPY), TAKES_OUT, GIVEN, RULE(map_gradient), \
@@ -203,6 +206,8 @@
     CALL(pad, "pad", IS(COPY), TAKES_OUT, SAME, RULE(pad_gradient), \
          "A copy with a border of one value, or of zeros, before and after each axis.", \
          (TENSOR, x), (WIDTHS, pad_width), (OPERAND, value, "none")) \
+    PLAIN(real, "real", IS(VIEW), SAME, RULE(view_gradient), "A view of the real parts.", (TENSOR, x)) \
+    PLAIN(imag, "imag", IS(VIEW), SAME, NO_RULE, "A view of the imaginary parts, or zeros for a real x.", (TENSOR, x)) \
     PLAIN(reshape, "reshape", IS(VIEW), SAME, RULE(view_gradient), "The same elements in another shape.", \
           (TENSOR, x), (SHAPE, shape)) \
     PLAIN(permute, "permute_dims", IS(VIEW), SAME, RULE(view_gradient), "A view whose axis i is axis axes[i] of x.", \

@@ -8,7 +8,8 @@
 
 void partial_begin_complex(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape) {
     axis_set group = 0;
-    if (!call_check(self, list_check("shape", shape)) || !call_check(self, axes_resolve(self->options.axes, shape, &group)) ||
+    if (!call_check(self, list_check("shape", shape)) ||
+        !call_check(self, axes_resolve(self->options.axes, shape, &group)) ||
         !complex_check_rank(self, shape))
         return;
     dimensions axes = {0}, pairs;
@@ -43,7 +44,8 @@ const axf_tensor *partial_parts_of(call *self, const form *own, const axf_tensor
 void partial_take_complex_out(call *self) {
     axf_tensor *out = self->options.out;
     if (out && !dtype_is_complex(out->dtype))
-        call_refuse(self, AXF_ERROR_DTYPE, "a complex result does not fit an out of %s", axf_dtype_name(out->dtype));
+        call_refuse(self, AXF_ERROR_DTYPE, "a complex result does not fit an out of %s",
+                    axf_dtype_name(out->dtype));
     if (out && call_ok(self) && complex_check_rank(self, out->shape))
         self->options.out = complex_pairs_of(self, out);
     self->is_complex = false;

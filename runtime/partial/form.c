@@ -68,21 +68,26 @@ bool form_can_scan(const form *own) {
 }
 
 /* See complex.c. */
-static bool check_complex(call *self, axf_reduction reduction, axf_dtype dtype, axf_ints shape, axis_set group) {
+static bool check_complex(call *self, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
+                          axis_set group) {
     if (dtype_is_complex(self->options.dtype))
-        return call_refuse(self, AXF_ERROR_DTYPE, "pieces of %s cannot have a complex result; cast them", axf_dtype_name(dtype));
+        return call_refuse(self, AXF_ERROR_DTYPE, "pieces of %s cannot have a complex result; cast them",
+                           axf_dtype_name(dtype));
     if (!dtype_is_complex(dtype))
         return true;
     if (reduction != AXF_REDUCE_SUM && reduction != AXF_REDUCE_MEAN)
-        return call_refuse(self, AXF_ERROR_DTYPE, "only a sum or mean takes complex numbers in pieces, and not %s",
+        return call_refuse(self, AXF_ERROR_DTYPE,
+                           "only a sum or mean takes complex numbers in pieces, and not %s",
                            row_of_reduction(reduction)->described.name);
     return (shape.count > 0 && shape.items[shape.count - 1] == 2 && !has_axis(group, shape.count - 1)) ||
-           call_refuse(self, AXF_ERROR_FORMAT, "shape %s has no axis for the two parts", shape_text(shape).text);
+           call_refuse(self, AXF_ERROR_FORMAT, "shape %s has no axis for the two parts",
+                       shape_text(shape).text);
 }
 
 bool form_check_dtype(call *self, axf_dtype wanted, const axf_tensor *piece) {
-    return piece->dtype == wanted || call_refuse(self, AXF_ERROR_DTYPE, "the piece has dtype %s, and the whole %s",
-                                                 axf_dtype_name(piece->dtype), axf_dtype_name(wanted));
+    return piece->dtype == wanted ||
+           call_refuse(self, AXF_ERROR_DTYPE, "the piece has dtype %s, and the whole %s",
+                       axf_dtype_name(piece->dtype), axf_dtype_name(wanted));
 }
 
 bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
@@ -97,8 +102,7 @@ bool form_begin(call *self, form *own, axf_reduction reduction, axf_dtype dtype,
     if (!method_check_parameter(self, method_of(reduction), parameter) ||
         !call_check(self, options_read(&self->options, &given,
                                        (row->described.options & TAKEN_AT_START) | TAKES_REVERSE)) ||
-        !call_check(self, dtype_check(dtype)) ||
-        !call_check(self, list_check("shape", shape)) ||
+        !call_check(self, dtype_check(dtype)) || !call_check(self, list_check("shape", shape)) ||
         !call_check(self, axes_resolve(given.axes, shape, &group)))
         return false;
     if (!check_complex(self, reduction, dtype, shape, group))

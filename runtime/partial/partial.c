@@ -40,7 +40,8 @@ bool partial_take(call *self, const axf_partial *partial) {
 bool partial_begin(call *self, const char *name, const axf_partial *partial, const axf_options *options,
                    option_set taken) {
     const operation *row = partial ? form_row(&partial->form) : NULL;
-    const option_set as_out = row && taken & TAKES_OUT && dtype_is_complex(partial->form.input_dtype) ? TAKES_COMPLEX : 0;
+    const option_set as_out =
+        row && taken & TAKES_OUT && dtype_is_complex(partial->form.input_dtype) ? TAKES_COMPLEX : 0;
     call_begin(self, name, options, row ? (taken & row->described.options) | as_out : taken);
     return partial_take(self, partial);
 }

@@ -4,6 +4,7 @@
 #include "support/rows.h"
 
 #include <axfold/arrays.h>
+#include <axfold/complex.h>
 #include <axfold/layers.h>
 
 #include <inttypes.h>
@@ -111,6 +112,50 @@ TEST(operations_and_their_gradients) {
     for (const operation *called = operations; called < operations + operation_count; called++)
         if (called->family != LAYER)
             check_with_gradient(called->name, result_of, called);
+}
+
+/* ---- Complex numbers: near the unit circle, of many sizes, and with special parts ---- */
+
+static axf_tensor *fixed_complex(axf_dtype part, uint64_t state, int way) {
+    axf_tensor *parts[2];
+    for (uint64_t at = 0; at < 2; at++) {
+        axf_tensor *x = fixed(part, AXF_SHAPE(ROWS, COLUMNS), 2 * state + at, -1.25, 2.5);
+        axf_tensor *small = axf_round(axf_mul(x, S(2), NULL), NULL);
+        parts[at] = way == 0   ? x
+                    : way == 1 ? axf_powi(axf_mul(x, S(2), NULL), part == AXF_FLOAT32 ? 21 : 171, NULL)
+                               : axf_div(small, axf_flip(small, AXF_AXES(1)), NULL);
+    }
+    return axf_make_complex(parts[0], parts[1], NULL);
+}
+
+static axf_tensor *complex_result(const operation *called, axf_tensor *z, axf_tensor *w, int way) {
+    const axf_tensor *where = way == 1 ? axf_less(axf_real(w), S(1), NULL) : NULL;
+    switch (called->family) {
+    case MATMUL:
+        return axf_matmul(z, axf_transpose(w), AXF_WITH(.order = way ? AXF_ORDER_TREE : AXF_ORDER_FUSED));
+    case ELEMENTWISE: return operation_run(called, (operands){{z, w}}, NULL);
+    default: return operation_of(called, z, AXF_WITH(AXES(way % 2), .where = where, .skip_nan = way == 2));
+    }
+}
+
+TEST(complex_arithmetic) {
+    for (const operation *called = operations; called < operations + operation_count; called++) {
+        const family kind = called->family;
+        if (!called->row->takes_complex || called->row->result == AXF_RESULT_COMPLEX ||
+            called->row->step == AXF_SELECT ||
+            (kind != ELEMENTWISE && kind != REDUCTION && kind != SCAN && kind != MATMUL))
+            continue;
+        uint64_t of_results = EMPTY_DIGEST;
+        axf_scope *scope = axf_scope_begin();
+        for (axf_dtype part = AXF_FLOAT32; part <= AXF_FLOAT64; part++)
+            for (int way = 0; way < 3; way++)
+                digest(&of_results,
+                       complex_result(called, fixed_complex(part, 1, way), fixed_complex(part, 2, way), way));
+        axf_scope_end(scope);
+        char name[64];
+        snprintf(name, sizeof name, "complex %s", called->name);
+        check_line(name, of_results, 0);
+    }
 }
 
 /* ---- Layers: each in two ways, with sums that are longer than a chain ---- */

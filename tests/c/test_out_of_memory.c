@@ -3,6 +3,7 @@
 #include "support/random_call.h"
 #include "support/rows.h"
 
+#include <axfold/complex.h>
 #include <axfold/dlpack.h>
 #include <axfold/segments.h>
 
@@ -113,6 +114,34 @@ TEST(in_gradients_of_a_few_elements) {
     workload work = {.run = go_back_through_patches};
     same_input_each_time(axf_uniform(device, AXF_FLOAT32, AXF_SHAPE(2, 2000), 1), 0, &work);
     fail_each_allocation(&work, "patches");
+}
+
+/* Each way in which they are lowered. */
+static axf_status compute_on_complex(workload *self, axf_tensor **result) {
+    (void)self;
+    axf_tensor *x = axf_normal(device, AXF_FLOAT32, AXF_SHAPE(3, 3), 1);
+    axf_tensor *z = axf_conj(axf_make_complex(x, axf_imag(x), NULL), NULL);
+    z = axf_mul(axf_transpose(z), axf_scalar_complex(1, 2), AXF_WITH(.out = z));
+    z = axf_matmul(axf_matmul(x, axf_transpose(z), NULL), z, NULL);
+    z = axf_cumprod(axf_cumsum(z, AXF_WITH(AXES(0))), AXF_WITH(AXES(1), .reverse = 1, .exclusive = 1));
+    axf_tensor *row = axf_prod(z, AXF_WITH(AXES(0), .skip_nan = 1));
+    row = axf_matmul(axf_transpose(z), row, NULL);
+    axf_partial *mean = axf_partial_new(device, AXF_REDUCE_MEAN, AXF_COMPLEX64, AXF_SHAPE(3, 3),
+                                        AXF_WITH(AXES(0), .skip_nan = 1));
+    const axf_status status = axf_partial_feed(mean, z, 0, AXF_WITH(.weights = axf_abs(row, NULL)));
+    row = status ? NULL : axf_partial_finish(mean, AXF_WITH(.out = row));
+    axf_partial_free(mean);
+    if (status)
+        return status;
+    *result = axf_stack(AXF_TENSORS(axf_std(row, NULL), axf_vector_norm(row, 2, NULL), axf_any(row, NULL),
+                                    axf_sum(axf_real(z), AXF_WITH(.dtype = AXF_COMPLEX64))),
+                        NULL);
+    return axf_status_of(*result);
+}
+
+TEST(in_complex_arithmetic) {
+    skip_unless_allocations_are_seen();
+    fail_each_allocation(&(workload){.run = compute_on_complex}, "complex numbers");
 }
 
 static void add(void *accumulator, const void *element, void *context) {

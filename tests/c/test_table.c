@@ -3,6 +3,7 @@
 #include "support/layer_call.h"
 #include "support/rows.h"
 
+#include <axfold/complex.h>
 #include <axfold/kit/traits.h>
 #include <axfold/order.h>
 #include <axfold/segments.h>
@@ -19,7 +20,8 @@ static void keep_first(void *accumulator, const void *element, void *context) {
 }
 
 static axf_tensor *filled_from(void *x, axf_ints shape) {
-    return axf_broadcast_to(axf_max(x, NULL), shape);
+    return axf_broadcast_to(
+        axf_reshape(axf_slice(axf_reshape(x, AXF_SHAPE(4)), 0, 3, 4, 1), AXF_SCALAR_SHAPE), shape);
 }
 
 static axf_tensor *run_layer(const axf_operation *row, axf_tensor *x, const axf_options *options) {
@@ -104,9 +106,35 @@ TEST_ONCE(a_result_has_the_dtype_that_its_row_says) {
             axf_tensor *result = run(row, T(cases[at].input), NULL);
             if (row->family == AXF_FAMILY_LAYER && at > 0)
                 FAILS(axf_status_of(result), AXF_ERROR_DTYPE, "int");
+            else if (rule == AXF_RESULT_COMPLEX)
+                CHECK(OK(result) && axf_dtype_of(result) == (at ? AXF_COMPLEX128 : AXF_COMPLEX64));
             else
                 CHECK(OK(result) && axf_dtype_of(result) == cases[at].by_rule[rule - 1]);
         }
+    }
+}
+
+/* On the real axis, where the result must be that of the reals. */
+TEST(a_row_computes_on_complex_numbers_or_refuses_them) {
+    axf_tensor *x = T("float64 [[0.25,0.5],[0.625,0.75]]");
+    axf_tensor *z = axf_make_complex(x, S(0), NULL);
+    EACH_ROW(row) {
+        if (row->family == AXF_FAMILY_CREATION)
+            continue;
+        axf_tensor *result = run(row, z, NULL);
+        const bool needs_reals = row->result == AXF_RESULT_COMPLEX || row == axf_operation_named("cast") ||
+                                 row == axf_operation_named("accumulate");
+        if (!row->takes_complex || needs_reals) {
+            FAILS(result, AXF_ERROR_DTYPE, "complex");
+            continue;
+        }
+        axf_tensor *expected = run(row, x, NULL);
+        if (!OK(result) || row->step == AXF_ACOSH)
+            continue;
+        SAME(axf_zeros(device, AXF_BOOL, axf_shape_of(result)),
+             axf_zeros(device, AXF_BOOL, axf_shape_of(expected)));
+        axf_tensor *error = axf_sub(axf_cast(result, AXF_COMPLEX128, NULL), expected, NULL);
+        CHECK(item_of(axf_vector_norm(error, 2, NULL)) < 1e-15);
     }
 }
 

@@ -1,4 +1,4 @@
-foreach(subject usage operations reading printing output streams pieces rolling segments order manual)
+foreach(subject usage operations reading printing output streams pieces rolling segments order complex manual)
   axfold_add_pytest(cli_${subject} test_${subject}.py)
 endforeach()
 

@@ -13,9 +13,11 @@ ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/c-api.md").read_text()
 C_LISTING = re.compile(r"^```c\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LISTINGS = re.findall(
-    C_LISTING, MANUAL + "".join((ROOT / f"docs/{page}.md").read_text() for page in ("networks", "indexing"))
+    C_LISTING,
+    MANUAL + "".join((ROOT / f"docs/{page}.md").read_text() for page in ("networks", "indexing", "complex")),
 )
 FRAME = """#include <axfold/arrays.h>
+#include <axfold/complex.h>
 #include <axfold/indexing.h>
 #include <axfold/layers.h>
 #include <axfold/operations.h>

@@ -222,8 +222,17 @@ def test_dask_arrays_have_the_bits_of_the_call_in_memory():
     z = drawn((20, 12))
     lazy = pytest.importorskip("dask.array").from_array(z, (7, 5))
     calls = [af.sum, af.var, af.prod, af.any, af.real, af.imag, af.exp, lambda x: af.imag(af.real(x))]
-    calls += [lambda x: af.mean(x, 1), lambda x: af.cumsum(x, 0), lambda x: af.matmul(x, x.T), lambda x: af.pad(x, 1, 1j)]
-    calls += [lambda x: af.multiply(x.real, 2j), lambda x: af.sum(x.real, dtype=complex), lambda x: af.gather(x, [8, 1])]
+    calls += [
+        lambda x: af.mean(x, 1),
+        lambda x: af.cumsum(x, 0),
+        lambda x: af.matmul(x, x.T),
+        lambda x: af.pad(x, 1, 1j),
+    ]
+    calls += [
+        lambda x: af.multiply(x.real, 2j),
+        lambda x: af.sum(x.real, dtype=complex),
+        lambda x: af.gather(x, [8, 1]),
+    ]
     for call in calls:
         assert_same(call(lazy).compute(), call(z))
 
@@ -346,8 +355,16 @@ Z = drawn((4, 4))
         (lambda: af.sum(Z, 0, out=Z.copy()), ValueError, r"out has shape \(4, 4\)"),
         (lambda: af.sum(drawn((1,) * 32)), ValueError, "up to 31 axes"),
         (lambda: af.Partial("var", 4, complex), TypeError, "only a sum or mean takes complex"),
-        (lambda: af.Partial("sum", 4, complex).feed(Z[0], 0), TypeError, "complex64, and the whole complex128"),
-        (lambda: af.Partial("sum", 4, float, result_dtype=complex), TypeError, "cannot have a complex result"),
+        (
+            lambda: af.Partial("sum", 4, complex).feed(Z[0], 0),
+            TypeError,
+            "complex64, and the whole complex128",
+        ),
+        (
+            lambda: af.Partial("sum", 4, float, result_dtype=complex),
+            TypeError,
+            "cannot have a complex result",
+        ),
         (lambda: af.SegmentPartial("sum", 4, complex, num_segments=1), TypeError, "takes no complex"),
         (lambda: af.tensor(Z, requires_grad=True), TypeError, "only floats have gradients, not complex64"),
         (lambda: af.multiply(traced(), 1j), RuntimeError, "no gradient passes through complex"),

@@ -73,8 +73,7 @@ def test_refusals():
         x.__dlpack__(dl_device=(10, 0))
     with pytest.raises(ValueError, match="stream"):
         x.__dlpack__(stream=5)
-    with pytest.raises(TypeError, match="code 5"):
-        af.from_dlpack(Legacy(np.ones(2, complex)))
+    assert af.from_dlpack(Legacy(np.full(2, 1j))).tolist() == [1j, 1j]
 
 
 def test_gpu_memory_is_shared_with_its_stream(gpu):

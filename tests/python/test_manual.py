@@ -7,7 +7,8 @@ import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "".join(
-    (DOCS / f"{page}.md").read_text() for page in ("python", "networks", "pytorch", "datasets", "indexing")
+    (DOCS / f"{page}.md").read_text()
+    for page in ("python", "networks", "pytorch", "datasets", "indexing", "complex")
 )
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 

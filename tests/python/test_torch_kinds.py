@@ -51,7 +51,7 @@ UNREADABLE = {
     "quantized": (lambda: torch.quantize_per_tensor(ramp(4), 0.5, 0, torch.qint8), "dequantize"),
     "masked": (lambda: torch.masked.masked_tensor(ramp(4), ramp(4) > 2), "get_mask"),
     "wrapper": (lambda: torch.Tensor._make_wrapper_subclass(Hollow, (4,)), "Hollow is not plain"),
-    "conjugate": (lambda: torch.ones(4, dtype=torch.cfloat).conj(), "complex64"),
+    "complex32": (lambda: torch.ones(8, dtype=torch.half).view(torch.chalf), "complex32"),
     "freed": (lambda: cut_to(0), "needs 16 bytes.*cut to 0"),
     "freed, at an offset": (lambda: cut_to(0, lambda x: x[2:]), "needs 16 bytes.*cut to 0"),
     "cut": (lambda: cut_to(12, lambda x: x[1::2]), "needs 16 bytes.*cut to 12"),

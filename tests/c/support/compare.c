@@ -102,6 +102,11 @@ bool check_same(call_site where, const axf_tensor *actual, const axf_tensor *exp
     size_t bytes = axf_dtype_size(dtype);
     size_t size = (size_t)axf_size_of(actual);
     bool right = memcmp(found, wanted, size * bytes) == 0;
+    if (dtype >= AXF_COMPLEX64) {
+        dtype = dtype == AXF_COMPLEX64 ? AXF_FLOAT32 : AXF_FLOAT64;
+        bytes /= 2;
+        size *= 2;
+    }
     for (size_t at = 0; !right && at < size; at++)
         if (!check_element(where, dtype, (int64_t)at, found + at * bytes, wanted + at * bytes, 0))
             break;
