@@ -10,7 +10,7 @@ import axfold as af
 import numpy as np
 from race import Method, race
 
-METHOD = Method(rounds=3, finalists=1, pause=0.005, rounding=math.ceil, long_call=0.01)
+METHOD = Method(rounds=3, finalists=1, pause=0.1, rounding=math.ceil, long_call=0.01)
 DTYPES = ["complex64", "complex128"]
 OPERANDS = {"sum": 1, "add": 2, "multiply": 2, "divide": 2, "abs": 1, "exp": 1, "matmul": 2}
 SIDES = [128, 2048]  # in the cache, and beyond it
@@ -31,7 +31,7 @@ def main() -> None:
     for name in OPERANDS:
         print(
             f"| `{name}` |",
-            " | ".join(f"{speedup(name, *column):.2g}" for column in columns),
+            " | ".join(f"{speedup(name, *column):.2f}" for column in columns),
             "|",
             flush=True,
         )

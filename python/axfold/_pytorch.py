@@ -62,7 +62,7 @@ def read(value: Any, writing: bool) -> Reading:
         return _for_one_call(_taken(_resolved(alias), _dlpack.take), alias), partial(_result, value)
     if _is_lazy(alias):
         raise ValueError(
-            "out is lazily negated, conjugated or zero, so its memory is not its values: clone() it"
+            "out is lazily negated, conjugated or lazily zero, so its memory is not its values: clone() it"
         )
     tensor, write_back = _taken(alias, _dlpack.take_for_writing)
     _for_one_call(tensor, alias)
@@ -79,7 +79,7 @@ def share(value: Any, may_copy: bool, may_move: bool) -> Any:
     alias = _alias(value)
     resolved = _resolved(alias)
     if resolved is not alias and not may_copy:
-        raise BufferError("a lazily negated, conjugated or zero tensor cannot be used with no copy")
+        raise BufferError("a lazily negated, conjugated or lazily zero tensor cannot be used with no copy")
     on_write = partial(_note_write, resolved)
     return _taken(resolved, partial(_dlpack.take, may_copy=may_copy, may_move=may_move, on_write=on_write))
 

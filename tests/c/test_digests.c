@@ -119,7 +119,7 @@ TEST(operations_and_their_gradients) {
 static axf_tensor *fixed_complex(axf_dtype part, uint64_t state, int way) {
     axf_tensor *parts[2];
     for (uint64_t at = 0; at < 2; at++) {
-        axf_tensor *x = fixed(part, AXF_SHAPE(ROWS, COLUMNS), 2 * state + at, -1.25, 2.5);
+        axf_tensor *x = fixed(part, AXF_SHAPE(3, COLUMNS), 2 * state + at, -1.25, 2.5);
         axf_tensor *small = axf_round(axf_mul(x, S(2), NULL), NULL);
         parts[at] = way == 0   ? x
                     : way == 1 ? axf_powi(axf_mul(x, S(2), NULL), part == AXF_FLOAT32 ? 21 : 171, NULL)
@@ -139,10 +139,12 @@ static axf_tensor *complex_result(const operation *called, axf_tensor *z, axf_te
 }
 
 TEST(complex_arithmetic) {
+    uint64_t of_parts = EMPTY_DIGEST;
+    digest(&of_parts, fixed_complex(AXF_FLOAT32, 1, 2));
+    check_line("make_complex", of_parts, 0);
     for (const operation *called = operations; called < operations + operation_count; called++) {
         const family kind = called->family;
-        if (!called->row->takes_complex || called->row->result == AXF_RESULT_COMPLEX ||
-            called->row->step == AXF_SELECT ||
+        if (!called->row->takes_complex || called->row->step == AXF_SELECT ||
             (kind != ELEMENTWISE && kind != REDUCTION && kind != SCAN && kind != MATMUL))
             continue;
         uint64_t of_results = EMPTY_DIGEST;

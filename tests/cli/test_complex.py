@@ -35,7 +35,7 @@ def test_pieces_have_the_bits_of_the_whole(words):
     np.save("z.npy", z.astype(">c16"))
     np.save("row.npy", z[0])
     np.save("x.npy", z.real)
-    assert_same(array_of(*words.split(), "--piece", 20), array_of(*words.split()))
+    assert_same(array_of(*words.split(), "--piece", "20"), array_of(*words.split()))
 
 
 def test_what_has_no_meaning_is_refused():

@@ -1,11 +1,14 @@
 """Complex arrays: how they are held and moved, and the operations that are lowered to real ones."""
 
 import pickle
+import re
+from pathlib import Path
 
 import axfold as af
 import numpy as np
 import pytest
 from arrays import NUMPY_DTYPES, axes, broadcastable, masks, one_axis, relaid, shapes, views
+from axfold._operations import OPERATIONS
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -327,6 +330,12 @@ def test_pytorchs_lazy_conjugates_and_negatives_are_resolved(torch):
     assert z.imag.count_nonzero(1).tolist() == [4, 0, 0]
     with pytest.raises(ValueError, match="conjugated"):
         af.copy(z, out=z.conj())
+
+
+def test_the_manual_lists_the_functions_that_take_them():
+    page = (Path(__file__).parents[2] / "docs" / "complex.md").read_text()
+    listed = " ".join(re.findall("`(.*?)`", page.partition("| kind | functions |")[2].partition("\n\n")[0]))
+    assert sorted(listed.split()) == sorted(name for name, row in OPERATIONS.items() if row.takes_complex)
 
 
 Z = drawn((4, 4))

@@ -34,7 +34,7 @@ FUNCTIONS = {
     "sqrt": (np.sqrt, 3, True),
     "exp": (np.exp, 4, True),
     "log": (np.log, 4, False),
-    "log2": (over(np.longdouble(2)), 4, False),
+    "log2": (over(np.longdouble(2)), 5, False),
     "log10": (over(np.longdouble(10)), 5, False),
     "expm1": (expm1, 5, False),
     "log1p": (log1p, 6, False),

@@ -145,7 +145,7 @@ def test_errors_have_pythons_kinds_and_names(path):
         ((path, {"a\0b": 1}), ValueError, "NUL"),
         ((path, {"\ud800": 1}), UnicodeEncodeError, "surrogates"),
         ((path, {"a": 1}, {"epoch": 3}), TypeError, "the value for 'epoch' must be a str, not 3"),
-        ((path, {"a": np.ones(1, complex)}), TypeError, "'a' cannot be saved: .*complex"),
+        ((path, {"a": np.ones(1, complex)}), TypeError, "'a' of dtype complex128"),
         ((path, {"model": {"w": 1}}), TypeError, "'model' is a dict, .* such as 'model.w'"),
         ((path, {"__metadata__": 1}), ValueError, "^axfold.save_safetensors: the format keeps"),
     ]:

@@ -1,5 +1,7 @@
 #include "support/array_call.h"
 
+#include <axfold/complex.h>
+
 #include <axfold/arrays.h>
 #include <axfold/indexing.h>
 #include <axfold/order.h>
@@ -57,7 +59,7 @@ axf_tensor *array_call(const axf_operation *row, const axf_tensor *x, const axf_
         return axf_isin(axf_round(axf_mul(x, x, NULL), NULL),
                         axf_device_of(y) ? axf_round(axf_mul(y, y, NULL), NULL) : y, 1);
     if (IS("nonzero"))
-        return axf_nonzero(axf_floor(x, NULL));
+        return axf_nonzero(axf_floor(axf_real(x), NULL));
     axf_argument arguments[2] = {{.tensor = x}, {.tensor = y}};
     if (row->input_count > 1 && row->inputs[1].kind == AXF_INPUT_INTEGER)
         arguments[1].integer = IS("tril") ? 1 : -1;

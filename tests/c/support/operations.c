@@ -146,7 +146,8 @@ static void add(const axf_operation *row, const struct variant *own) {
 __attribute__((constructor)) static void read_the_table(void) {
     const axf_operation *row;
     for (int32_t number = 0; (row = axf_operation_at(number)); number++) {
-        if (row->family == AXF_FAMILY_CREATION || inputs_of_kind(row, AXF_INPUT_FUNCTION))
+        if (row->family == AXF_FAMILY_CREATION || row->result == AXF_RESULT_COMPLEX ||
+            inputs_of_kind(row, AXF_INPUT_FUNCTION))
             continue;
         const size_t before = operation_count;
         for (const struct variant *each = variants; each < variants + COUNT_OF(variants); each++)

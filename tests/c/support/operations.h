@@ -1,4 +1,4 @@
-/* Every row of the table of operations that works on tensors, in one form, so that a test can say "for each". */
+/* Every row of the table of operations that takes tensors and gives real numbers, in one form, so that a test can say "for each". */
 #ifndef AXFOLD_TESTS_OPERATIONS_H
 #define AXFOLD_TESTS_OPERATIONS_H
 
