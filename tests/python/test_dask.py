@@ -234,7 +234,7 @@ ARGUMENTS = {
     **dict.fromkeys(names_of("indexing"), segments),
     **dict.fromkeys(["concat", "stack"], join),
     **{each.__name__: each for each in (fold, quantile, rolling, gather, matmul, pad, broadcast)},
-    **dict.fromkeys(["copy", "matrix_transpose"], one_array(lambda draw, shape: [])),
+    **dict.fromkeys(["copy", "matrix_transpose", "real", "imag"], one_array(lambda draw, shape: [])),
     "apply": one_array(lambda draw, shape: [draw.steps(shape)]),
     "astype": one_array(lambda draw, shape: [draw.pick(*DTYPES)]),
     "reshape": one_array(lambda draw, shape: [draw.pick(-1, shape[::-1], (1, *shape))]),
