@@ -3,8 +3,10 @@
 #include "support/random_call.h"
 #include "support/rows.h"
 
+#include <axfold/arrays.h>
 #include <axfold/complex.h>
 #include <axfold/dlpack.h>
+#include <axfold/indexing.h>
 #include <axfold/segments.h>
 
 #include <stdlib.h>
@@ -376,4 +378,23 @@ TEST(the_tape_knows_of_an_out_that_was_partly_written) {
             HOLDS(axf_grad(x), "63000");
         axf_scope_end(scope);
     }
+}
+
+/* What has no row: keys on axes that no reshape joins, a mask, and the results of unique. */
+static axf_status index_and_assign(workload *self, axf_tensor **result) {
+    (void)self;
+    axf_tensor *x = axf_transpose(axf_eye(device, AXF_FLOAT32, 9, 4, 1));
+    const axf_tensor *places = axf_linspace(device, AXF_INT8, -2, 2, 3, 1);
+    const axf_tensor *mask = axf_greater(x, S(0), NULL);
+    x = axf_assign(x, AXF_KEYS(AXF_BY(mask)), S(2));
+    x = axf_assign(x, AXF_KEYS(AXF_BY(places), AXF_BY(places)), places);
+    axf_tensor *indices, *inverse, *counts;
+    axf_unique_all(axf_index(x, AXF_KEYS(AXF_BY(mask), AXF_NEW_AXIS)), &indices, &inverse, &counts);
+    *result = axf_add(axf_add(indices, counts, NULL), inverse, NULL);
+    return axf_status_of(*result);
+}
+
+TEST(in_indexing) {
+    skip_unless_allocations_are_seen();
+    fail_each_allocation(&(workload){.run = index_and_assign}, "indexing");
 }
