@@ -1,4 +1,4 @@
-/* A partial as bytes. docs/distributed.md gives the format. */
+/* A partial as bytes. docs/partial-formats.md gives the format. */
 #include "backend/memory.h"
 #include "partial/partial.h"
 

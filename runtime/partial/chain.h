@@ -12,7 +12,7 @@ enum {
     ORIGIN_AFTER = 3 /* plus a number of steps */
 };
 
-/* It is written to bytes as it stands (docs/distributed.md). */
+/* It is written to bytes as it stands (docs/partial-formats.md). */
 typedef struct chain_step {
     uint16_t op;
     uint16_t formula_revision;

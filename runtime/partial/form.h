@@ -8,7 +8,7 @@
 /* A group's elements stay below this, so that a count is exact as a float64 and exponents cannot overflow. */
 #define MOST_ELEMENTS ((int64_t)1 << 52)
 
-/* Up to the end of the shape it is written to bytes as it stands (docs/distributed.md). What follows has sections
+/* Up to the end of the shape it is written to bytes as it stands (docs/partial-formats.md). What follows has sections
  * there. */
 typedef struct form {
     axf_reduction reduction;

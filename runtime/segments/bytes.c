@@ -1,4 +1,4 @@
-/* A segment partial as bytes. docs/distributed.md has the layout, which never changes within a format. */
+/* A segment partial as bytes. docs/partial-formats.md has the layout, which never changes within a format. */
 #include "backend/memory.h"
 #include "partial/partial.h"
 #include "partial/states.h"

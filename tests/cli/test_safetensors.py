@@ -1,14 +1,13 @@
 """A tensor of a safetensors file goes wherever a .npy file does."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command import AXFOLD, BUILD, complaint_of, output_of, run, safetensors_bytes, text_of
+from command import BUILD, complaint_of, output_of, safetensors_bytes, text_of
 
 X = np.float32([[1, 2, 3], [4, 5, 6]])
 
@@ -109,17 +108,3 @@ def test_a_build_without_the_library_says_what_is_missing():
             [BUILD / "tests/axfold_without_formats", command, "m.safetensors"], capture_output=True, text=True
         )
         assert (done.returncode, "libjansson-dev" in done.stderr) == (1, True)
-
-
-def test_the_manuals_examples_print_what_it_shows():
-    save("model.safetensors", {"fc.bias": X[0, :2], "fc.weight": X}, metadata={"format": "pt"})
-    np.savez("run.npz", loss=[0.5, 0.25], step=[1, 2])
-    manual = (Path(__file__).parents[2] / "docs/files.md").read_text()
-    examples = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
-    assert examples
-    lacks_npz = b"libzip-dev" in run("list", "run.npz").stderr
-    for line, shown in (each for each in examples if not (lacks_npz and ".npz" in each[0])):
-        done = subprocess.run(
-            line, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": str(AXFOLD.parent)}
-        )
-        assert (done.stdout + done.stderr).expandtabs() == shown, line

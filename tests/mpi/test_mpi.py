@@ -91,11 +91,7 @@ def test_other_calls_do_too(ranks, shape, words):
     assert_as_alone(ranks, operation, "x.npy", *options)
 
 
-def test_the_examples_of_the_manual_print_what_they_say():
-    root = Path(__file__).parents[2]
-    for example in ("pieces.c", "mpi/ranks.c"):
-        assert (root / "examples" / example).read_text() in (root / "docs" / "distributed.md").read_text()
-    assert subprocess.check_output([BUILD / "bin" / "axfold-pieces"]) == b"499.5\n"
+def test_the_example_prints_what_it_says():
     for ranks in (1, 3):
         assert mpirun(ranks, BUILD / "tests" / "mpi_example").stdout == "14.392731\n"
 

@@ -127,7 +127,7 @@ def test_the_manual_has_every_option_and_cases_that_pass():
     manual = (HEADERS.parents[1] / "docs/conformance.md").read_text()
     options = set(re.findall(r"--[a-z-]+", run("--help").stdout)) - {"--help", "--version"}
     assert [option for option in options if f"`{option}" not in manual] == []
-    cases = manual.partition("## Case strings")[2].split("```")[1].strip().splitlines()
+    cases = manual.partition("## Case strings")[2].split("```")[1].splitlines()[1:]
     [report] = reports("cpu_ref", *(f"--case={case}" for case in cases), status=0)
     assert report["passed"] == len(cases) > 0
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import threading
 from pathlib import Path
 
@@ -206,16 +205,3 @@ def test_saving_npy_under_the_name_of_another_format_warns(tmp_path, name):
     with pytest.warns(UserWarning, match=f"{name}' is named as .*save_safetensors"):
         af.save(tmp_path / name, [1])
     assert np.load(tmp_path / name).tolist() == [1]
-
-
-@pytest.mark.parametrize("with_torch", [False, True])
-def test_the_manuals_examples_print_what_they_say(tmp_path, monkeypatch, capsys, with_torch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/files.md").read_text(), re.DOTALL
-    )
-    if with_torch:
-        pytest.importorskip("torch")
-    example = "".join(each for each in examples if with_torch or "import torch" not in each)
-    exec(example, {"np": np, "af": af})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\) +# (.*)", example)

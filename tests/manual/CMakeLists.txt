@@ -1,0 +1,15 @@
+list(JOIN axfold_formats_built " " formats)
+set(search_path ${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/cli)
+set(variables "FORMATS=${formats}" PYTHONPATH=${search_path})
+
+set(compiler ${CMAKE_C_COMPILER})
+if(AXFOLD_SANITIZE)
+  string(APPEND compiler " -fsanitize=${AXFOLD_SANITIZE}")
+endif()
+
+axfold_add_pytest(manual_pages test_pages.py ENVIRONMENT ${variables})
+axfold_add_pytest(manual_c test_c.py ENVIRONMENT ${variables} "CC=${compiler}")
+axfold_add_pytest(manual_console test_console.py ENVIRONMENT ${variables})
+if(TARGET axfold_python)
+  axfold_add_pytest(manual_python test_python.py LOADS_LIBRARY ENVIRONMENT ${variables} SCIPY_ARRAY_API=1)
+endif()
