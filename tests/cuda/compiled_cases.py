@@ -14,7 +14,7 @@ CASES = {
         "reduce fold=sum shape=2,70003 x=float32:pad=1 step=sub a=immediate step=square divisor=immediate",
         "reduce fold=sum shape=3,5001 x=float32:shift=1 step=sub a=float32:zero=1 step=exp accumulate",
         "reduce fold=sum shape=5,3000 x=bfloat16:data=holes skip_nan mask=bool divisor=int64 out=float16",
-        "reduce fold=sum shape=1,40007 x=bool",
+        "reduce fold=sum shape=1,40007 x=bool:data=wild",
         "reduce fold=max shape=1,40964 x=float32 mask=bool",
         "reduce fold=sum shape=2,9000 x=int16:data=wild first=8 count=8990",
         "reduce fold=max shape=3,2100 x=float16:data=holes mask=bool skip_nan",

@@ -141,6 +141,14 @@ void print_operand(axf_text *text, const OperandPlan &operand) {
               accesses[int(operand.access)], operand.moves, operand.slot, operand.strides);
 }
 
+// Whether the fold is the number of x's bytes that are not zero, and whole words of them can be loaded.
+bool counts_bytes(const KernelPlan &plan) {
+    const OperandPlan &x = plan.inputs[0];
+    return plan.term.step_count == 0 && !plan.term.mask && x.access == Access::wide && plan.width >= 4 &&
+           plan.has_small_leaves &&
+           (x.dtype == AXF_BOOL || (plan.fold == AXF_FOLD_COUNT && axf_element_bytes(x.dtype) == 1));
+}
+
 void print_fold(axf_text *text, const KernelPlan &plan) {
     const char *fold = "Winner";
     if (plan.fold == AXF_FOLD_MIN || plan.fold == AXF_FOLD_MAX)
@@ -154,6 +162,8 @@ void print_fold(axf_text *text, const KernelPlan &plan) {
     axf_print(text, "    static constexpr bool HAS_SMALL_LEAVES = %d;\n    using Divisor = ",
               plan.has_small_leaves);
     print_operand(text, plan.divisor);
+    axf_print(text, ";\n    static constexpr bool COUNTS_BYTES = %d;\n    using X = ", counts_bytes(plan));
+    print_operand(text, plan.inputs[0]);
     axf_print(text, ";\n");
 }
 
@@ -203,8 +213,11 @@ KernelPlan plan_kernel(Walk walk, const Layout &layout, const Frame &frame) {
         int slot = slot_of(task, inputs[number]);
         OperandPlan &described = plan.inputs[number] =
             planner.describe(inputs[number], input.kind, slot, slot < 0 ? frame.mask : frame.operands[slot]);
-        if (input.kind == AXF_OPERAND_IMMEDIATE)
+        // Two steps may share an immediate's slot, and their Inputs must still be two types.
+        if (input.kind == AXF_OPERAND_IMMEDIATE) {
             described.dtype = input.dtype;
+            described.strides = int16_t(number);
+        }
         // The GPU has an instruction that widens float16.
         input.dtype = described.dtype == AXF_FLOAT16 ? uint8_t(AXF_FLOAT32) : described.dtype;
     }

@@ -186,28 +186,43 @@ struct SmallDivider {
     }
 };
 
-// Folds [slabs, length, inner] to [slabs, runs, inner] in `to`, or delivers it if one run is left.
-template <class Fold, class Leaf>
-GPU_INLINE void fold_round(const Pass &pass, const Fold &fold, int slabs, int length, const Leaf &leaf,
-                           typename Fold::Node *to) {
-    int inner = int(pass.box.inner), runs = (length + RUN - 1) / RUN;
-    SmallDivider by_inner(inner), by_runs(runs);
+// Each slab's whole runs, which need no test for their end; or else its last run, if that is short.
+template <bool IS_WHOLE, class Fold, class Item, class Leaf>
+GPU_INLINE void fold_runs(const Pass &pass, const Fold &fold, int slabs, int length, const Item *from,
+                          const Leaf &leaf, typename Fold::Node *to) {
+    int inner = int(pass.box.inner), whole = int(unsigned(length) / RUN), rest = length & (RUN - 1);
+    int runs = whole + (rest > 0), taken = IS_WHOLE ? whole : runs - whole;
+    if (taken == 0)
+        return;
+    SmallDivider by_inner(inner), by_taken(IS_WHOLE ? taken : 1);
     GPU_NO_UNROLL
-    for (int item = int(threadIdx.x); item < slabs * runs * inner; item += STAGE_THREADS) {
-        int line = by_inner.divide(item), slab = by_runs.divide(line), first = (line - slab * runs) * RUN;
-        int start = slab * length * inner + (item - line * inner);
+    for (int item = int(threadIdx.x); item < slabs * taken * inner; item += STAGE_THREADS) {
+        int line = by_inner.divide(item), column = item - line * inner;
+        int slab = IS_WHOLE ? by_taken.divide(line) : line, run = IS_WHOLE ? line - slab * taken : whole;
+        const auto *start =
+            reinterpret_cast<const char *>(from + ((slab * length + run * RUN) * inner + column));
         // Reading leaf j ^ twist for j only swaps operands, and spreads the lanes over the banks.
         int twist = line >> 2 & (RUN - 1);
-        auto run = tree<RUN>(fold, [&](int at) {
-            int row = first + (at ^ twist);
-            auto node = leaf(start + lesser(row, length - 1) * inner, row); // no branch around the load
-            return row < length ? node : fold.identity();
+        auto node = tree<RUN>(fold, [&](int at) {
+            int row = at ^ twist, read = IS_WHOLE ? row : lesser(row, rest - 1); // no branch around the load
+            auto own = leaf(*reinterpret_cast<const Item *>(start + read * (inner * int(sizeof(Item)))),
+                            run * RUN + row);
+            return IS_WHOLE || row < rest ? own : fold.identity();
         });
+        int slot = (slab * runs + run) * inner + column;
         if (runs > 1)
-            to[item] = run;
+            to[slot] = node;
         else
-            deliver(pass.frame, fold, pass.nodes, int64_t(blockIdx.x) * pass.repeats * inner + item, run);
+            deliver(pass.frame, fold, pass.nodes, int64_t(blockIdx.x) * pass.repeats * inner + slot, node);
     }
+}
+
+// Folds [slabs, length, inner] to [slabs, runs, inner] in `to`, or delivers it if one run is left.
+template <class Fold, class Item, class Leaf>
+GPU_INLINE void fold_round(const Pass &pass, const Fold &fold, int slabs, int length, const Item *from,
+                           const Leaf &leaf, typename Fold::Node *to) {
+    fold_runs<true>(pass, fold, slabs, length, from, leaf, to);
+    fold_runs<false>(pass, fold, slabs, length, from, leaf, to);
 }
 
 // A block takes `repeats` whole slabs of [length, inner], or one segment of one.
@@ -227,16 +242,16 @@ __global__ void __launch_bounds__(STAGE_THREADS, 6) fold_staged(GPU_ARGUMENT(Pas
     __syncthreads();
 
     typename Leaves::Fold fold(pass.frame);
-    auto element = [&](int at, int row) {
-        return Leaves::leaf(pass.frame, fold, elements[at], first_row + row);
+    auto leaf = [&](Element element, int row) {
+        return Leaves::leaf(pass.frame, fold, element, first_row + row);
     };
-    fold_round(pass, fold, slabs, length, element, stage.odd_round);
+    fold_round(pass, fold, slabs, length, elements, leaf, stage.odd_round);
     for (bool is_even = true; length > RUN; is_even = !is_even) {
         length = (length + RUN - 1) / RUN;
         __syncthreads();
         const Node *nodes = is_even ? stage.odd_round : stage.even_round;
         fold_round(
-            pass, fold, slabs, length, [&](int at, int /*row*/) { return nodes[at]; },
+            pass, fold, slabs, length, nodes, [](const Node &node, int /*row*/) { return node; },
             is_even ? stage.even_round : stage.odd_round);
     }
 }

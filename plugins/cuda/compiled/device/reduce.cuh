@@ -66,19 +66,41 @@ template <class Plan> struct CompiledSource {
         return term.skipped || (term.masked && !HAS_BOUND) ? fold.identity() : node;
     }
 
+    // Of a word's four. Adding 127 to a byte's low bits carries into its top one unless they are all clear.
+    static GPU_INLINE int count_nonzero_bytes(uint32_t word) {
+        return __popc((((word & 0x7f7f7f7fU) + 0x7f7f7f7fU) | word) & 0x80808080U);
+    }
+
+    static GPU_INLINE Pack<TileNode, LOADS> fold_whole_packs(const Tile<Plan> &tile, const TileFold &fold) {
+        const Frame &frame = tile.frame;
+        if constexpr (Plan::COUNTS_BYTES) {
+            using Words = Pack<uint32_t, WIDTH / 4>;
+            auto packs = tile.template load_packs<WARP>([&](const Place<Plan> &place) {
+                return load_aligned<Words>(global_pointer<const void>(Plan::X::address(frame, place)));
+            });
+            return make_pack<TileNode, LOADS>([&](int load) {
+                return tree<WIDTH / 4>(fold, [&](int at) { return count_nonzero_bytes(packs[load][at]); });
+            });
+        } else {
+            auto packs = tile.template load_packs<WARP>(
+                [&](const Place<Plan> &place) { return Inputs::template load<true>(frame, place); });
+            return make_pack<TileNode, LOADS>([&](int load) {
+                int64_t first = tile.first + tile.pack_of(load) * WIDTH;
+                return tree<WIDTH>(fold,
+                                   [&](int at) { return leaf(frame, fold, packs[load], at, first + at); });
+            });
+        }
+    }
+
     // The node of each of this lane's packs.
     static GPU_INLINE Pack<TileNode, LOADS> fold_packs(const Tile<Plan> &tile, const TileFold &fold) {
         const Frame &frame = tile.frame;
         int whole = tile.whole_packs(), rest = tile.count - whole * WIDTH;
         auto nodes = make_pack<TileNode, LOADS>([&](int) { return fold.identity(); });
         if (whole > 0) {
-            auto packs = tile.template load_packs<WARP>(
-                [&](const Place<Plan> &place) { return Inputs::template load<true>(frame, place); });
+            auto folded = fold_whole_packs(tile, fold);
             nodes = make_pack<TileNode, LOADS>([&](int load) {
-                int64_t first = tile.first + tile.pack_of(load) * WIDTH;
-                TileNode node =
-                    tree<WIDTH>(fold, [&](int at) { return leaf(frame, fold, packs[load], at, first + at); });
-                return tile.pack_of(load) < whole ? node : fold.identity();
+                return tile.pack_of(load) < whole ? TileNode(folded[load]) : fold.identity();
             });
         }
         if constexpr (WIDTH > 1)
