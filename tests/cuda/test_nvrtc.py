@@ -168,7 +168,9 @@ def test_the_check_finds_inexact_instructions(quotient, option, spoiled, fault):
 def test_the_check_finds_a_spill(quotient):
     source = (quotient / "kernel.cpp").read_text()
     # Sixteen blocks on a multiprocessor leave each thread 32 registers.
-    bounds = "#undef __launch_bounds__\n#define __launch_bounds__(n) __attribute__((launch_bounds(n, 16)))\n"
+    bounds = (
+        "#undef __launch_bounds__\n#define __launch_bounds__(n, m) __attribute__((launch_bounds(n, 16)))\n"
+    )
     crowded = source.replace("GPU_ENTRY(", bounds + "GPU_ENTRY(")
     (fault,) = faults_of(*compile_recorded(quotient, source=crowded))
     assert re.search(r"[1-9]\d* bytes spill stores", fault)

@@ -21,9 +21,9 @@
 #define GPU_NO_UNROLL _Pragma("unroll 1")
 // Without __grid_constant__, every thread that indexes the argument would copy it to local memory.
 #define GPU_ARGUMENT(Type) const __grid_constant__ Type
-// The one kernel of a source that is compiled at run time.
+// The one kernel of a source that is compiled at run time. Without the 1, ptxas may spill to fit another block.
 #define GPU_ENTRY(Type, THREADS, ...)                                                                        \
-    extern "C" __global__ void __launch_bounds__(THREADS) entry(GPU_ARGUMENT(Type) argument) {               \
+    extern "C" __global__ void __launch_bounds__(THREADS, 1) entry(GPU_ARGUMENT(Type) argument) {            \
         __VA_ARGS__(argument);                                                                               \
     }
 
