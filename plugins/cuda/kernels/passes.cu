@@ -60,8 +60,8 @@ class Plan {
             const auto bytes = uint64_t(axf_element_bytes(key.tensors[number].dtype));
             const uint64_t places =
                 tensor.origin | uint64_t(tensor.row_bytes) | uint64_t(argument.length) * bytes | 16;
-            if (key.tensors[number].varies)
-                width = std::min(width, int((places & (0 - places)) / bytes));
+            while (key.tensors[number].varies && width > 1 && (places & (uint64_t(width) * bytes - 1)) != 0)
+                width /= 2;
         }
         return width;
     }

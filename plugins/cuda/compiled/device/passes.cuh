@@ -36,7 +36,10 @@ __host__ __device__ constexpr int power_of_two_from(int number) {
 
 template <axf_dtype DTYPE, class Element, class T> GPU_INLINE Element as_stored(axf_dtype type, T value) {
     Element element;
-    axf_store(DTYPE, &element, type, to_value(value));
+    if constexpr (DTYPE == AXF_FLOAT16)
+        element = half_from_float(axf_odd_f32(type, to_value(value)));
+    else
+        axf_store(DTYPE, &element, type, to_value(value));
     return element;
 }
 
