@@ -6,7 +6,7 @@
 namespace gpu {
 
 struct Text : axf_text {
-    Text() : axf_text{} {}
+    Text() : axf_text(axf_text{nullptr, 0, 0, false}) {}
     Text(const Text &) = delete;
     Text &operator=(const Text &) = delete;
 
