@@ -47,7 +47,7 @@ static void run_formula(call *self, const operation *row, axf_dtype dtype, sourc
     }
     formula f;
     formula_begin(&f, dtype);
-    pair parts[MOST_INPUTS];
+    pair parts[MOST_INPUTS] = {{ABSENT, ABSENT}};
     for (int at = 0; at < count; at++)
         parts[at] = formula_input(&f, in[at]);
     if (count == 1 || op == AXF_POWI)

@@ -6,13 +6,15 @@
 enum { MOST_VIEWS = 3 };
 
 /* The job with one more axis, along which the two parts lie. */
-static axf_status run_on_pairs(job *work) {
+static axf_status run_on_pairs(const job *given) {
+    job work;
+    job_copy(&work, given);
     borrowed_view views[MOST_VIEWS];
     int view_count = 0;
-    const int64_t rank = work->shape.count;
+    const int64_t rank = work.shape.count;
     const axis_set parts = (axis_set)1 << rank;
-    for (int number = 0; number < job_source_count(work); number++) {
-        source *each = job_source(work, number);
+    for (int number = 0; number < job_source_count(&work); number++) {
+        source *each = job_source(&work, number);
         if (!each->tensor || !dtype_is_complex(each->tensor->dtype)) {
             each->along &= ~parts;
         } else if (view_count == MOST_VIEWS) {
@@ -22,18 +24,18 @@ static axf_status run_on_pairs(job *work) {
         }
     }
     dimensions shape;
-    dimensions_set(&shape, work->shape);
+    dimensions_set(&shape, work.shape);
     shape.items[shape.count++] = 2;
-    work->shape = list_of(&shape);
-    work->group &= ~parts;
+    work.shape = list_of(&shape);
+    work.group &= ~parts;
     window box;
-    if (work->window) {
-        box = *work->window;
+    if (work.window) {
+        box = *work.window;
         box.start[rank] = 0;
         box.length[rank] = 2;
-        work->window = &box;
+        work.window = &box;
     }
-    return task_run(work);
+    return task_run(&work);
 }
 
 static bool fits_a_word(const axf_tensor *z) {
