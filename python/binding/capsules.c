@@ -1,6 +1,7 @@
 /* DLPack capsules. A consumer renames the capsule that it takes; one that nobody took frees its own tensor. */
 #include "binding.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static const char VERSIONED[] = "dltensor_versioned";
@@ -17,6 +18,68 @@ static void destroy_capsule(PyObject *capsule) {
     bool versioned = PyCapsule_IsValid(capsule, VERSIONED);
     if (versioned || PyCapsule_IsValid(capsule, LEGACY))
         call_deleter(PyCapsule_GetPointer(capsule, versioned ? VERSIONED : LEGACY), versioned);
+}
+
+/* PyTorch takes an OpenCL buffer, fails, calls the deleter, and leaves the capsule named as unused. So such a capsule
+ * holds a copy of the struct that outlives the deleter, and tells whether that has run. Other capsules do not, as some
+ * consumers of theirs remove the destructor, which would leak the copy. */
+enum { DLPACK_OPENCL = 4 };
+
+typedef struct lending {
+    union {
+        axf_dl_managed current;
+        axf_dl_legacy legacy;
+    } copy;
+    void *original;
+    bool versioned;
+    atomic_int holders; /* the capsule, and the deleter until it has run */
+} lending;
+
+static void let_go(lending *lent) {
+    if (atomic_fetch_sub(&lent->holders, 1) == 1)
+        free(lent);
+}
+
+static void end_lending(lending *lent) {
+    call_deleter(lent->original, lent->versioned);
+    let_go(lent);
+}
+
+static void end_current_lending(struct DLManagedTensorVersioned *managed) {
+    end_lending((lending *)managed);
+}
+
+static void end_legacy_lending(struct DLManagedTensor *managed) {
+    end_lending((lending *)managed);
+}
+
+static void destroy_lending_capsule(PyObject *capsule) {
+    lending *lent = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule));
+    if (PyCapsule_IsValid(capsule, lent->versioned ? VERSIONED : LEGACY) &&
+        atomic_load(&lent->holders) == 2) {
+        call_deleter(lent->original, lent->versioned);
+        free(lent);
+    } else {
+        let_go(lent);
+    }
+}
+
+static PyObject *lending_capsule(void *managed, bool versioned) {
+    lending *lent = malloc(sizeof *lent);
+    if (!lent)
+        return PyErr_NoMemory();
+    *lent = (lending){.original = managed, .versioned = versioned, .holders = 2};
+    if (versioned) {
+        lent->copy.current = *(axf_dl_managed *)managed;
+        lent->copy.current.deleter = end_current_lending;
+    } else {
+        lent->copy.legacy = *(axf_dl_legacy *)managed;
+        lent->copy.legacy.deleter = end_legacy_lending;
+    }
+    PyObject *capsule = PyCapsule_New(lent, versioned ? VERSIONED : LEGACY, destroy_lending_capsule);
+    if (!capsule)
+        free(lent);
+    return capsule;
 }
 
 static bool exported(axf_status status) {
@@ -46,7 +109,11 @@ static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments) {
     void *managed = versioned ? (void *)current : (void *)legacy;
     if (versioned)
         ((axf_dl_managed *)managed)->flags |= flags;
-    PyObject *capsule = PyCapsule_New(managed, versioned ? VERSIONED : LEGACY, destroy_capsule);
+    const axf_dl_tensor *tensor =
+        versioned ? &((axf_dl_managed *)managed)->tensor : &((axf_dl_legacy *)managed)->tensor;
+    PyObject *capsule = tensor->device.type == DLPACK_OPENCL
+                            ? lending_capsule(managed, versioned)
+                            : PyCapsule_New(managed, versioned ? VERSIONED : LEGACY, destroy_capsule);
     if (!capsule)
         call_deleter(managed, versioned);
     return capsule;

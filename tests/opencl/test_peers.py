@@ -38,3 +38,28 @@ def test_both_run_in_one_process(peer, turn):
         [sys.executable, "-c", SCRIPT, peer, turn], capture_output=True, text=True, check=False
     )
     assert (done.returncode, done.stdout) == (0, "interrupted\n"), done.stderr
+
+
+EXPORTS = """
+import axfold as af
+import torch
+
+x = af.tensor([1.0, 2.0], "opencl")
+for export in (lambda: x, x.__dlpack__):
+    try:
+        torch.from_dlpack(export())
+    except RuntimeError:
+        print("refused")
+x.__dlpack__(), x.__dlpack__(max_version=(1, 0))  # which nobody takes
+shared = af.from_dlpack(x)
+del x
+print(shared.device, torch.from_dlpack(shared.to("cpu")).tolist())
+"""
+
+
+def test_a_buffer_that_pytorch_refuses_is_freed_once():
+    """PyTorch calls the deleter, and leaves the capsule to call it again."""
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("torch is not installed")
+    done = subprocess.run([sys.executable, "-c", EXPORTS], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, "refused\nrefused\nopencl:0 [1.0, 2.0]\n"), done.stderr
