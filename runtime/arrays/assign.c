@@ -11,6 +11,10 @@ static void refuse_traced(call *self) {
 static bool begin_assigning(call *self, const axf_tensor *out, const axf_tensor *value) {
     if (call_tensor(self, out) && call_operand(self, value) && (out->trace || value->trace))
         refuse_traced(self);
+    /* call_out would show the shape of the part, which the caller never saw. */
+    if (call_ok(self) && out->read_only)
+        call_refuse(self, AXF_ERROR_ARGUMENT, "the target, of shape %s, is read-only: assign to a copy",
+                    shape_text(out->shape).text);
     return call_ok(self);
 }
 

@@ -196,3 +196,11 @@ def test_a_plugin_opened_by_its_path(run_python, tmp_path):
         print(x.device, x.grad.tolist())
     """
     assert run_python(script) == "mine [2.0, 2.0]"
+
+
+@pytest.mark.parametrize("key", [(0, 0), 0, [0], np.ones((2, 2), bool)])
+def test_a_refused_write_shows_the_shape_of_the_read_only_target(key):
+    frozen = X.copy()
+    frozen.flags.writeable = False
+    with pytest.raises(ValueError, match=r"the target, of shape \(2, 2\), is read-only: assign to a copy"):
+        af.tensor(frozen)[key] = 1
