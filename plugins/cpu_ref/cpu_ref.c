@@ -269,6 +269,31 @@ static axf_status passes(const axf_context *context, const axf_passes_task *all)
     return status;
 }
 
+/* ---- Indexing ------------------------------------------------------------------------------------------ */
+
+static axf_status nonzero(const axf_context *context, const axf_nonzero_task *task) {
+    (void)context;
+    const uint8_t *mask = task->mask;
+    int64_t *out = task->out;
+    for (int64_t place = 0; place < task->length; place++)
+        if (mask[place])
+            *out++ = place;
+    return AXF_OK;
+}
+
+static axf_status put(const axf_context *context, const axf_put_task *task) {
+    (void)context;
+    const axf_task over_x = {.rank = task->rank, .shape = task->shape};
+    const int64_t *index = task->index;
+    axf_cursor at = axf_cursor_begin(&over_x);
+    do {
+        axf_cursor destination = at;
+        destination.index[task->axis] = index[at.index[task->axis]];
+        copy_element(axf_address(&destination, task->out), axf_address(&at, task->x), task->x->dtype);
+    } while (axf_next_outer(&at));
+    return AXF_OK;
+}
+
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     (void)host;
     static const axf_plugin table = {
@@ -282,6 +307,8 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
         .gather = gather,
         .sort = sort,
         .passes = passes,
+        .nonzero = nonzero,
+        .put = put,
     };
     return &table;
 }

@@ -1,5 +1,5 @@
 /* cpu_ref's kernels on a device with memory of its own and tiny slabs. Small tests on it take the runtime's paths
- * for a GPU, for large inputs and for a plugin that takes no fork. */
+ * for a GPU, for large inputs and for a plugin that takes no fork and has no slots for indexing. */
 #include <axfold/kit/check.h>
 
 #include <stdlib.h>
@@ -54,5 +54,7 @@ const axf_plugin *axf_plugin_entry(const axf_host *host) {
     table.deallocate = deallocate;
     table.copy_in = copy_in;
     table.copy_out = copy_out;
+    table.nonzero = NULL;
+    table.put = NULL;
     return &table;
 }

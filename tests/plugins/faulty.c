@@ -423,13 +423,37 @@ static axf_status passes_with_fault(const axf_context *context, const axf_passes
     return AXF_OK;
 }
 
+/* A last place that is in no whole word of 64 bools is counted from the start of its word. */
+static axf_status nonzero_with_fault(const axf_context *context, const axf_nonzero_task *task) {
+    const axf_status status = reference_entry(context->host)->nonzero(context, task);
+    int64_t *last = (int64_t *)task->out + task->count - 1;
+    if (is_named("tail_of_a_mask") && *last >= task->length / 64 * 64)
+        *last %= 64;
+    return status;
+}
+
+/* The first index is written again at the end, so it wins over an equal one. */
+static axf_status put_with_fault(const axf_context *context, const axf_put_task *task) {
+    const axf_plugin *reference = reference_entry(context->host);
+    const axf_status status = reference->put(context, task);
+    if (!is_named("first_index_wins"))
+        return status;
+    int64_t shape[AXF_MAX_TASK_RANK];
+    memcpy(shape, task->shape, (size_t)task->rank * sizeof *shape);
+    shape[task->axis] = 1;
+    axf_put_task first = *task;
+    first.shape = shape;
+    return reference->put(context, &first);
+}
+
 const axf_plugin *axf_plugin_entry(const axf_host *host) {
     (void)host;
     static const axf_plugin table = {
         AXF_PLUGIN_HEADER_FOR(1), .broadcast = run_with_fault, .accumulate = run_with_fault,
         .reduce = run_with_fault, .scan = run_with_fault,      .scatter = run_with_fault,
         .gather = run_with_fault, .sort = run_with_fault,      .share = share_with_fault,
-        .describe = describe,     .passes = passes_with_fault,
+        .describe = describe,     .passes = passes_with_fault, .nonzero = nonzero_with_fault,
+        .put = put_with_fault,
     };
     return &table;
 }

@@ -102,9 +102,12 @@ def test_the_cases_of_matmul_alone_catch_a_wrong_fused_order(tmp_path, fault, in
     assert re.search(WRONG_ELEMENT, failure["message"]), failure["message"]
 
 
-def test_the_cases_of_softmax_alone_catch_wrong_passes(tmp_path):
-    plugin = disguised(tmp_path, "faulty", "findings_of_first_row")
-    failure = first_failure(plugin, "--operation", "softmax")
+@pytest.mark.parametrize(
+    ("fault", "operation"),
+    [("findings_of_first_row", "softmax"), ("tail_of_a_mask", "nonzero"), ("first_index_wins", "put")],
+)
+def test_the_cases_of_one_operation_catch_a_wrong_slot(tmp_path, fault, operation):
+    failure = first_failure(disguised(tmp_path, "faulty", fault), "--operation", operation)
     assert re.search(r"is .*, and cpu_ref has ", failure["message"]), failure["message"]
 
 
