@@ -16,6 +16,11 @@ static inline bool names_axes(const call *self) {
     return self->options.axes.items || self->options.axes.count;
 }
 
+/* As uint64 and a signed dtype do, which then compare inexactly. */
+static inline bool integers_promote_to_float(axf_dtype a, axf_dtype b) {
+    return dtype_is_integer(a) && dtype_is_integer(b) && axf_is_float(dtype_promote(a, b));
+}
+
 /* Takes a tensor that must hold integers. */
 bool inner_integers(call *self, const char *role, const axf_tensor *tensor);
 

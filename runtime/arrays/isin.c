@@ -95,7 +95,7 @@ static axf_tensor *found_in(call *self, const axf_tensor *x, const axf_tensor *m
     const axf_dtype dtype = dtype_promote(x->dtype, members->dtype);
     if (dtype_is_complex(dtype))
         return by_numbers(self, x, members);
-    if (axf_is_float(dtype) && !axf_is_float(x->dtype) && !axf_is_float(members->dtype))
+    if (integers_promote_to_float(x->dtype, members->dtype))
         return by_bits(self, x, members);
     if (axf_size_of(x) <= FEW_TO_COMPARE)
         return by_pairs(self, x, members, dtype);

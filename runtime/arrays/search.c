@@ -103,6 +103,16 @@ axf_tensor *searched(call *self, const axf_tensor *sorted, const axf_tensor *val
     return places;
 }
 
+/* For uint64 beside signed integers. A value that would wrap goes before or after all the sorted ones. */
+static axf_tensor *searched_across_signs(call *self, const axf_tensor *sorted, const axf_tensor *values,
+                                         axf_side side, const axf_tensor *sorter) {
+    const bool is_signed = dtype_is_signed(sorted->dtype);
+    const axf_tensor *wrapped = INNER(self, axf_cast(values, is_signed ? AXF_INT64 : AXF_UINT64, NULL));
+    const axf_tensor *places = searched(self, sorted, wrapped, side, sorter);
+    return INNER(self, axf_where(axf_less(is_signed ? wrapped : values, axf_scalar_int(0), NULL),
+                                 axf_scalar_int(is_signed ? axf_size_of(sorted) : 0), places, NULL));
+}
+
 axf_tensor *axf_searchsorted(const axf_tensor *sorted, const axf_tensor *values, axf_side side,
                              const axf_tensor *sorter) {
     call self;
@@ -121,6 +131,9 @@ axf_tensor *axf_searchsorted(const axf_tensor *sorted, const axf_tensor *values,
     if (sorter)
         sorter = checked_indices(&self, sorter, shape_size(sorted->shape), false);
     const axf_tensor *listed = flattened(&self, as_tensor(&self, values, sorted->dtype));
-    self.result = reshaped(&self, searched(&self, sorted, listed, side, sorter), values->shape);
+    const bool crosses_signs = call_ok(&self) && integers_promote_to_float(sorted->dtype, listed->dtype);
+    const axf_tensor *places =
+        (crosses_signs ? searched_across_signs : searched)(&self, sorted, listed, side, sorter);
+    self.result = reshaped(&self, places, values->shape);
     return call_end(&self);
 }

@@ -29,6 +29,9 @@ static int64_t spare_axes(call *self, const axf_tensor *x, axf_keys keys) {
         const axf_key *key = &keys.items[at];
         if (key->kind < AXF_KEY_INTEGER || key->kind > AXF_KEY_ARRAY)
             call_refuse(self, AXF_ERROR_ARGUMENT, "key %" PRId64 " is of the unknown kind %d", at, key->kind);
+        else if (key->reserved)
+            call_refuse(self, AXF_ERROR_ARGUMENT, "key %" PRId64 " has %d in `reserved`, which must be 0", at,
+                        key->reserved);
         else if (key->kind == AXF_KEY_ARRAY && call_tensor(self, key->array) && !is_mask(key) &&
                  !dtype_is_integer(key->array->dtype))
             call_refuse(self, AXF_ERROR_INDEX, "an array of indices has integers or bools, not %s",

@@ -38,6 +38,8 @@ TEST(bad_keys_are_refused) {
     FAILS(axf_assign(axf_broadcast_to(T("1"), AXF_SHAPE(2)), AXF_KEYS(AXF_BY(T("int8 [0]"))), S(0)),
           AXF_ERROR_ARGUMENT, "overlaps itself");
     FAILS(axf_index(X, AXF_KEYS({.kind = 9})), AXF_ERROR_ARGUMENT, "unknown kind 9");
+    FAILS(axf_index(X, AXF_KEYS({.kind = AXF_KEY_ELLIPSIS, .reserved = 5})), AXF_ERROR_ARGUMENT,
+          "has 5 in `reserved`");
     FAILS(axf_index(X, AXF_KEYS(AXF_BY(NULL))), AXF_ERROR_ARGUMENT, "NULL");
     FAILS(axf_index(X, ((axf_keys){NULL, 2})), AXF_ERROR_ARGUMENT, "no list of 2 keys");
     FAILS(axf_index(X, AXF_KEYS(AXF_RANGE(0, 1, 0))), AXF_ERROR_ARGUMENT, "axf_index: the step is 0");
@@ -58,6 +60,10 @@ TEST(arrays_are_made_and_arranged) {
 TEST(searches) {
     HOLDS(axf_searchsorted(T("[1,2,2,nan]"), T("[2,nan,inf]"), AXF_SIDE_LEFT, NULL), "int64 [1,3,3]");
     HOLDS(axf_searchsorted(T("[1,2,2,nan]"), T("[2,nan,inf]"), AXF_SIDE_RIGHT, NULL), "int64 [3,4,3]");
+    const axf_tensor *with_sign = T("int64 [-1,4611686018427387904,4611686018427387905]");
+    const axf_tensor *without = T("uint64 [4611686018427387904,4611686018427387905,18446744073709551615]");
+    HOLDS(axf_searchsorted(with_sign, without, AXF_SIDE_LEFT, NULL), "int64 [1,2,3]");
+    HOLDS(axf_searchsorted(without, with_sign, AXF_SIDE_RIGHT, NULL), "int64 [0,1,2]");
     FAILS(axf_searchsorted(T("[1]"), S(1), 2, NULL), AXF_ERROR_ARGUMENT, "side 2");
     HOLDS(axf_isin(T("[0,nan,1]"), T("[nan,-0]"), 0), "bool [1,0,0]");
     HOLDS(axf_unique_values(T("[nan,-0,0,nan]")), "[-0,nan,nan]");
