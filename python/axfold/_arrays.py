@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _axes, _convert, _core, _dlpack
+from . import _axes, _convert, _core, _dlpack, _lazy
 from ._tensor import Tensor
 
 
@@ -64,17 +64,20 @@ def tensordot(x1: Any, x2: Any, axes: int | Sequence[int | Sequence[int]] = 2, *
         axes = (range(-axes, 0), range(axes))
     if len(axes) != 2:
         raise ValueError(f"axfold.tensordot: axes needs a count or a pair of lists, not {axes!r}")
+    _lazy.refuse_dask("tensordot", x1, x2)
     return _core._tensordot(x1, x2, axes[0], axes[1], **options)
 
 
 def nonzero(x: Any, *, device: str | None = None) -> tuple[Any, ...]:
     """The indices of the elements that are not zero, in row-major order: an int64 vector for each axis."""
+    _lazy.refuse_dask("nonzero", x)
     return _axes.unstack(_core._nonzero(x, device=device))
 
 
-def _unique(x: Any, device: str | None, indices: bool, inverse: bool, counts: bool) -> list[Any]:
+def _unique(name: str, x: Any, device: str | None, indices: bool, inverse: bool, counts: bool) -> list[Any]:
     if isinstance(x, Tensor):
         return _core._unique_all(x.to(device) if device else x, indices, inverse, counts)
+    _lazy.refuse_dask(name, x)
     shared = _convert.share(x)
     device = device or (_core.name_of(None) if _dlpack.is_on_host(shared) else shared.device)
     finish = _convert.adapt(x, False)[1] or np.asarray
@@ -84,14 +87,14 @@ def _unique(x: Any, device: str | None, indices: bool, inverse: bool, counts: bo
 
 def unique_all(x: Any, *, device: str | None = None) -> UniqueAll:
     """`unique_values`, where each first occurs in the flattened x, the inverse indices and the counts."""
-    return UniqueAll(*_unique(x, device, indices=True, inverse=True, counts=True))
+    return UniqueAll(*_unique("unique_all", x, device, indices=True, inverse=True, counts=True))
 
 
 def unique_counts(x: Any, *, device: str | None = None) -> UniqueCounts:
     """`unique_values`, and how often each occurs."""
-    return UniqueCounts(*_unique(x, device, indices=False, inverse=False, counts=True))
+    return UniqueCounts(*_unique("unique_counts", x, device, indices=False, inverse=False, counts=True))
 
 
 def unique_inverse(x: Any, *, device: str | None = None) -> UniqueInverse:
     """`unique_values`, and the number of each element's value, in x's shape."""
-    return UniqueInverse(*_unique(x, device, indices=False, inverse=True, counts=False))
+    return UniqueInverse(*_unique("unique_inverse", x, device, indices=False, inverse=True, counts=False))

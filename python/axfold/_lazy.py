@@ -30,6 +30,18 @@ def handler_of(call: Call) -> Callable[..., Any] | None:
     return partial(_dask.run, call.function)
 
 
+def refusal(function: str) -> TypeError:
+    return TypeError(
+        f"axfold.{function} has no lazy form: pass x.compute(), or call it on whole examples with map_blocks"
+    )
+
+
+def refuse_dask(function: str, *arrays: Any) -> None:
+    """For a function that wraps a private one, whose calls `handler_of` lets pass."""
+    if any(dask_array_of(each) is not None for each in arrays):
+        raise refusal(function)
+
+
 def warn_of_loading(function: str, reason: str) -> None:
     message = f"axfold.{function} loads a Dask array whole: {reason}. To say so yourself, pass x.compute()"
     warnings.warn(message, RuntimeWarning, stacklevel=_errors.level_of_caller())

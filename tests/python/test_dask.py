@@ -321,3 +321,11 @@ def test_every_function_of_arrays_is_tried_or_refused():
     assert set(OPERATIONS) - set(ARGUMENTS) == rest
     with pytest.raises(TypeError, match="layer_norm has no lazy form"):
         af.layer_norm(da.ones((4, 4)))
+
+
+@pytest.mark.parametrize(
+    "name", ["nonzero", "tensordot", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+)
+def test_a_function_with_no_lazy_form_does_not_load(name):
+    with pytest.raises(TypeError, match=f"{name} has no lazy form"):
+        getattr(af, name)(*[np.ones((4, 4))] * (name == "tensordot"), da.ones((4, 4)))

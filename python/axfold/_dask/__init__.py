@@ -59,9 +59,7 @@ def run(name: str, values: list[Any], keywords: tuple[str, ...] | None) -> Any:
     out = bound.arguments.pop("out", None)
     rule = _BY_NAME.get(name) or _BY_FAMILY.get(OPERATIONS[name].family)
     if rule is None:
-        raise TypeError(
-            f"axfold.{name} has no lazy form: pass x.compute(), or call it on whole examples with map_blocks"
-        )
+        raise _lazy.refusal(name)
     if _lazy.dask_array_of(out) is not None:
         raise TypeError(f"axfold.{name}: a Dask array cannot be written to: use the result in place of out")
     given = Call.of(name, bound.arguments)
