@@ -48,6 +48,10 @@ def beside(x: Tensor, operand: Any) -> Any:
     return operand
 
 
+def _lists_integers(value: Any) -> bool:
+    return type(value) in (list, tuple) and all(type(item) is int or _lists_integers(item) for item in value)
+
+
 def _operator(function: Callable[[Any, Any], Any], swap: bool = False) -> Callable[[Tensor, Any], Tensor]:
     def method(self: Tensor, other: Any) -> Any:
         if not _is_operand(other):
@@ -162,7 +166,9 @@ class Tensor(_core.Handle):
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _core._assign(self, key if isinstance(key, tuple) else (key,), value)
+        if "int" in self._dtype_name and _lists_integers(value):
+            value = _convert.read_numbers(value, self._dtype_name)  # as int64 they would wrap in a narrower x
+        _core._assign(self, key if isinstance(key, tuple) else (key,), beside(self, value))
 
     def __len__(self) -> int:
         if not self.shape:

@@ -109,12 +109,8 @@ extern PyObject *no_result;
 /* signatures.c: the signature that a row gives, as bytes. */
 PyObject *signature_of(const axf_operation *row);
 
-/* Whether that has 0 for the usual axis, and not None. */
-bool has_first_axis(const axf_operation *row);
-
 /* arguments.c */
 bool parse_signature(function *parsed);
-bool read_tensor(call *made, const char *name, PyObject *value, void *field);
 
 /* Fills in `made`, whose operands need releasing even if this fails. */
 bool read_arguments(call *made, const function *expected, PyObject *const *arguments, Py_ssize_t count,
@@ -156,7 +152,6 @@ bool check_numbers_fit(const call *made);
 
 /* indexing.c */
 bool indexing_init(PyObject *module);
-bool read_keys(call *made, const char *name, PyObject *value, void *field);
 axf_tensor *run_index(call *made);
 axf_tensor *run_assign(call *made);
 

@@ -1,5 +1,5 @@
 /* What stands between the brackets of x[key], and the one function of several results. */
-#include "call.h"
+#include "readers.h"
 
 #include <axfold/arrays.h>
 
@@ -8,6 +8,10 @@ static bool read_place(PyObject *item, int64_t *place) {
     const bool has_axes = is_handle(item) ? axf_shape_of(tensor_of(item)).count > 0
                                           : is_array(item) && memory_of_array(item).rank > 0;
     if (has_axes || PyBool_Check(item) || !PyIndex_Check(item))
+        return false;
+    /* PyTorch's mask of one element has an __index__. */
+    if (!PyLong_Check(item) && !is_handle(item) && PyObject_HasAttrString(item, "__dlpack__") &&
+        is_bool(item))
         return false;
     *place = PyNumber_AsSsize_t(item, PyExc_IndexError);
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) {

@@ -63,7 +63,8 @@ static void append_inputs(PyObject **signature, const axf_operation *row, bool o
     }
 }
 
-bool has_first_axis(const axf_operation *row) {
+/* Whether the signature has 0 for the usual axis, and not None. */
+static bool has_first_axis(const axf_operation *row) {
     return row->family == AXF_FAMILY_INDEXING || row->inputs[0].kind == AXF_INPUT_TENSORS;
 }
 

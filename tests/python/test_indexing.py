@@ -1,5 +1,6 @@
-"""Indexing and assignment beside NumPy. cpu_omp has the slots `nonzero` and `put`; cpu_ref has neither."""
+"""Indexing and assignment beside NumPy."""
 
+import os
 import re
 
 import axfold as af
@@ -9,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-DEVICES = ["cpu_omp", "cpu_ref"]
+# The sample plugin lacks the slots `nonzero` and `put`.
+SAMPLE = os.path.join(os.environ["AXFOLD_BUILD_DIR"], "tests/plugins/sample.so")
+DEVICES = ["cpu_omp", "cpu_ref", pytest.param(SAMPLE, id="sample")]
 DTYPES = ["bool", "int8", "uint16", "float16", "float32", "float64", "complex64", "complex128"]
 MANY = settings(max_examples=10 * settings().max_examples)
 
@@ -201,6 +204,8 @@ def test_a_few_assignments_touch_no_other_page(run_python, device):
         ([0, 1], [1, 2], ValueError, "shape (2,) does not broadcast to (2, 3)"),
         ([0], 0.5, TypeError, "int8"),
         ([0], 300, TypeError, "300"),
+        ([0], [[1, 300, 2]], OverflowError, "300"),
+        ([0], [1, 0.5, 2], TypeError, "int8"),
     ],
 )
 def test_a_refused_assignment_writes_nothing(key, value, kind, message):
@@ -208,6 +213,21 @@ def test_a_refused_assignment_writes_nothing(key, value, kind, message):
     with pytest.raises(kind, match=re.escape(message)):
         x[key] = value
     assert not x.any()
+
+
+def test_pythons_integers_are_assigned_exactly():
+    x, y = af.zeros(2, dtype="uint64"), af.zeros(2, dtype="float32")
+    x[:], y[0] = [2**64 - 1, 1], 2**70
+    assert (x.tolist(), y.tolist()) == ([2**64 - 1, 1], [2**70, 0])
+
+
+def test_one_bool_of_pytorch_is_a_mask(torch):
+    """It has an `__index__` too."""
+    x = af.tensor([7])
+    assert x[torch.tensor([True])].tolist() == [7]
+    assert x[torch.tensor(True)].tolist() == [[7]]
+    x[torch.tensor([False])] = 0
+    assert x[torch.tensor(0)].tolist() == 7
 
 
 def test_writes_and_the_tape():
