@@ -5,7 +5,7 @@ import re
 # Each is what is left out, a pattern of entries, and the reason. Beside the checks of checks.py there are:
 #   refusal    a kernel may refuse a sample
 #   indices    only the first result is compared
-#   extremes   the values of the awkward sample are not compared
+#   extremes   the values of the awkward sample are not compared; float64_extremes is that in one dtype
 #   format     nor the strides that come of channels-last inputs
 #   a dtype    nor the values and gradients in it
 KNOWN = [
@@ -19,7 +19,7 @@ KNOWN = [
     ("bool uint8 bfloat16 float16", r"argsort", "The same, in the dtypes where its long sample has ties."),
     ("bfloat16 float16", r"sort", "The same."),
     ("extremes", r"byte|char|short|int|long", "Out of range, and of NaN, C leaves the cast undefined."),
-    ("extremes", r"fmax|fmin", "In float64, PyTorch does not pass over a NaN that signals."),
+    ("float64_extremes", r"fmax|fmin", "PyTorch does not pass over a NaN that signals."),
     ("extremes", r"fmod|remainder|__rmod__", "PyTorch's vector code gives NaN where the quotient overflows."),
     ("extremes", r"ldexp|nn.functional.silu", "PyTorch multiplies 0 by an infinity, and we give the limit."),
     (

@@ -100,11 +100,12 @@ def faults_in(entry):
     for dtype in (dtype for dtype in DTYPES if dtype in entry.dtypes):
         most, thorough = COUNTS[dtype]
         dtype_name = str(dtype).removeprefix("torch.")
+        skips_extremes = is_known(entry.name, "extremes") or is_known(entry.name, f"{dtype_name}_extremes")
         mixed = entry.mixed_samples(dtype) if entry.promotes and dtype in MIXED else []
         for count, (place, sample) in enumerate(entry.samples(dtype, most) + mixed):
             label = f"{dtype_name} #{place}"
             checks = THOROUGH if count < thorough or place == "awkward" else QUICK
-            if place == "awkward" and is_known(entry.name, "extremes"):
+            if place == "awkward" and skips_extremes:
                 checks = ALIKE
             found = dict.fromkeys(faults_in_sample(entry, label, sample, checks), label)
             # What is refused needs no more, and LAPACK may crash on a NaN.
