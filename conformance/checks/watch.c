@@ -24,7 +24,8 @@ AXF_PRINTF(2, 3) static axf_status note_reason(axf_status status, const char *fo
     return status;
 }
 
-const char *watched_reason(void) {
+/* The reason that a slot last gave on this thread. */
+static const char *watched_reason(void) {
     return reason[0] ? reason : "no reason was given through the context's host";
 }
 

@@ -23,9 +23,6 @@ void watch_begin(watch *self, const axf_device *device, uint8_t poison);
 /* Takes back all scratch. Fails, with the reason, if it was misused. */
 bool watch_end(watch *self, text *why);
 
-/* The reason that a slot last gave on this thread. */
-const char *watched_reason(void);
-
 /* Whether `status` is AXF_OK; if not, says which slot failed and why. */
 bool slot_succeeded(const char *slot, axf_status status, text *why);
 

@@ -1,8 +1,9 @@
 /* eye, tril and triu. Diagonal k is where column - row is k. */
 #include "arrays/inner.h"
+#include "core/integers.h"
 
 static int64_t clamped(int64_t value, int64_t lowest, int64_t highest) {
-    return value < lowest ? lowest : value > highest ? highest : value;
+    return max_of(lowest, min_of(value, highest));
 }
 
 axf_tensor *axf_eye(axf_device *device, axf_dtype dtype, int64_t rows, int64_t columns, int64_t k) {

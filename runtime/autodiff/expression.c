@@ -133,7 +133,8 @@ static value latest_input(const expression *e, value root) {
     return latest;
 }
 
-void expression_job(expression *e, value root, job *work) {
+/* Begins a broadcast job of `root`, in the expression's type, with room for one more step. FLAT gives zeros. */
+static void expression_job(expression *e, value root, job *work) {
     writer self = {.e = e, .work = work};
     while (!write_term(&self, root, e->type) && call_ok(&e->pass->call)) {
         /* Write out the first value on the way down that fits a term of its own, and try again. */

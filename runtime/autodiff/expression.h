@@ -38,9 +38,6 @@ value expression_term(expression *e, const job *term, value after[AXF_MAX_TASK_S
 /* The value of an operand in that term. */
 value expression_operand(expression *e, const source *operand, const value *after);
 
-/* Begins a broadcast job of `root`, in the expression's type, with room for one more step. FLAT gives zeros. */
-void expression_job(expression *e, value root, job *work);
-
 /* The steps that are added next work in the type of what `operand` has gathered. Only the last formula on the way to a
  * tensor does. */
 void expression_aim_at(expression *e, const source *operand);

@@ -1,6 +1,7 @@
 #include "composed/doubling.h"
 
 #include "backend/device.h"
+#include "core/integers.h"
 #include "plan/slabs.h"
 
 #include <inttypes.h>
@@ -25,18 +26,6 @@ enum {
 /* No memory holds a block of it. Only an axis of stride 0 is so long. */
 static const int64_t WIDEST_WINDOW = (int64_t)1 << 48;
 
-static int64_t lesser(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t greater(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static int64_t parts_in(int64_t length, int64_t part) {
-    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty result is never planned */
-    return (length + part - 1) / part;
-}
 
 /* ---- The plan ------------------------------------------------------------------------------------------ */
 
@@ -61,11 +50,11 @@ typedef struct plan {
 static void shorten_window(plan *all, int64_t output_length) {
     const doubling *work = all->work;
     int64_t period = 1;
-    while (!work->fold->ignores_order && period < lesser(all->input_length, 2 * WIDEST_WINDOW))
+    while (!work->fold->ignores_order && period < min_of(all->input_length, 2 * WIDEST_WINDOW))
         period *= 2;
     const int64_t last = output_length - 1;
     all->before = work->before > last ? last + (work->before - last) % period : work->before;
-    all->window = all->before + 1 + lesser(work->after, all->input_length - 1);
+    all->window = all->before + 1 + min_of(work->after, all->input_length - 1);
 }
 
 static dimension dimension_of(const doubling *work, int axis) {
@@ -129,9 +118,9 @@ static int64_t take_dimensions(plan *all, int first, int end, int64_t room) {
     int64_t taken = 1;
     for (int at = end - 1; at >= first; at--) {
         dimension *each = &all->dimensions[at];
-        each->in_block = parts_in(each->length, parts_in(each->length, greater(room / taken, 1)));
+        each->in_block = ceil_div(each->length, ceil_div(each->length, max_of(room / taken, 1)));
         if (at == all->rank - 1 && each->in_block > line)
-            each->in_block = lesser(parts_in(each->in_block, line) * line, each->length);
+            each->in_block = min_of(ceil_div(each->in_block, line) * line, each->length);
         taken *= each->in_block;
     }
     return taken;
@@ -143,22 +132,22 @@ static int64_t cut_blocks(plan *all) {
     const int64_t room = (slab ? SLABS_IN_A_BLOCK * slab : LARGEST_BLOCK_BYTES) / bytes_for_a_place(all);
     dimension *along = &all->dimensions[all->axis];
     const int64_t shared = all->window - 1;
-    const int64_t fewest = lesser(along->length, greater(RESULTS_FOR_A_SHARED_PLACE * shared, 1));
+    const int64_t fewest = min_of(along->length, max_of(RESULTS_FOR_A_SHARED_PLACE * shared, 1));
     const int64_t element_bytes = dtype_bytes(all->work->work_type);
     /* Columns come first where the windows are short. Where they are long, fewer keep the block in the cache. */
     const int64_t run =
         room / (fewest + shared) < SHORTEST_RUN_BYTES / element_bytes
-            ? greater(room / (fewest + shared), LINE_BYTES / element_bytes)
-            : greater(room / lesser(along->length + shared, WINDOWS_IN_A_TALL_BLOCK * all->window),
-                      SHORTEST_RUN_BYTES / element_bytes);
+            ? max_of(room / (fewest + shared), LINE_BYTES / element_bytes)
+            : max_of(room / min_of(along->length + shared, WINDOWS_IN_A_TALL_BLOCK * all->window),
+                     SHORTEST_RUN_BYTES / element_bytes);
     const int64_t columns = take_dimensions(all, all->axis + 1, all->rank, run);
     along->in_block =
-        parts_in(along->length, parts_in(along->length, greater(room / columns - shared, fewest)));
+        ceil_div(along->length, ceil_div(along->length, max_of(room / columns - shared, fewest)));
     const int64_t line = columns * (along->in_block + shared);
     all->plane_size = line * take_dimensions(all, 0, all->axis, room / line);
     int64_t count = 1;
     for (int at = 0; at < all->rank; at++)
-        count *= parts_in(all->dimensions[at].length, all->dimensions[at].in_block);
+        count *= ceil_div(all->dimensions[at].length, all->dimensions[at].in_block);
     return count;
 }
 
@@ -285,8 +274,8 @@ static level load_leaves(block *self) {
     const doubling *work = all->work;
     const int64_t places = self->length[all->axis] + all->window - 1,
                   origin = self->start[all->axis] - all->before;
-    const int64_t first = lesser(greater(-origin, 0), places);
-    const int64_t end = greater(lesser(all->input_length - origin, places), first);
+    const int64_t first = min_of(max_of(-origin, 0), places);
+    const int64_t end = max_of(min_of(all->input_length - origin, places), first);
     level leaves = {self->buffers[0]};
     if (work->counts == COUNTS_PLACES && end - first == places)
         leaves.planes.count = whole_number(1);
@@ -360,9 +349,9 @@ static void run_block(block *self, int64_t number) {
     self->size = 1;
     for (int at = all->rank - 1; at >= 0; at--) {
         const dimension *each = &all->dimensions[at];
-        const int64_t pieces = parts_in(each->length, each->in_block);
+        const int64_t pieces = ceil_div(each->length, each->in_block);
         self->start[at] = number % pieces * each->in_block;
-        self->length[at] = lesser(each->in_block, each->length - self->start[at]);
+        self->length[at] = min_of(each->in_block, each->length - self->start[at]);
         number /= pieces;
         self->strides[at] = self->size;
         self->size *= self->length[at] + (at == all->axis ? all->window - 1 : 0);
@@ -409,7 +398,7 @@ void doubling_run(call *self, const doubling *work) {
         call_refuse(self, AXF_ERROR_MEMORY, "out of memory for windows of %" PRId64 " places", all.window);
         return;
     }
-    all.count_dtype = dtype_to_count(lesser(all.window, all.input_length));
+    all.count_dtype = dtype_to_count(min_of(all.window, all.input_length));
     order_dimensions(&all);
     const int64_t count = cut_blocks(&all);
     call_check(self, slabs_share(self->device, count, all.plane_size * dtype_bytes(work->work_type),

@@ -1,6 +1,7 @@
 #include "layers/attention_plan.h"
 
 #include "backend/device.h"
+#include "core/integers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,18 +23,6 @@ enum {
     MOST_BYTES_FOR_A_PRODUCT = 256
 };
 
-static int64_t lesser(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t greater(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static int64_t parts_in(int64_t length, int64_t part) {
-    return length / part + (length % part != 0);
-}
-
 /* ---- Shapes -------------------------------------------------------------------------------------------- */
 
 /* The length of the axis that is `back` before the last, or 1 if there is none. */
@@ -42,7 +31,7 @@ static int64_t length_back(axf_ints shape, int64_t back) {
 }
 
 static axf_ints without_last(axf_ints shape, int64_t count) {
-    return (axf_ints){shape.items, greater(0, shape.count - count)};
+    return (axf_ints){shape.items, max_of(0, shape.count - count)};
 }
 
 /* Why the three shapes do not fit, or NULL. */
@@ -66,7 +55,7 @@ static const char *find_shape(attention *plan, dimensions *shape, axf_ints q, ax
         return "their batches do not broadcast";
 
     box *whole = &plan->whole;
-    *whole = (box){.rank = LAST_BATCH + greater(0, shape->count - 1)};
+    *whole = (box){.rank = LAST_BATCH + max_of(0, shape->count - 1)};
     whole->length[QUERY] = length_back(q, 1);
     whole->length[KEY] = length_back(k, 1);
     whole->length[WIDTH] = 1;
@@ -82,10 +71,10 @@ static const char *find_shape(attention *plan, dimensions *shape, axf_ints q, ax
 }
 
 static bool has_too_many_products(const attention *plan) {
-    int64_t products = greater(1, greater(plan->key_width, plan->value_width));
+    int64_t products = max_of(1, max_of(plan->key_width, plan->value_width));
     bool overflows = __builtin_mul_overflow(products, MOST_BYTES_FOR_A_PRODUCT, &products);
     for (int axis = 0; axis < plan->whole.rank; axis++)
-        overflows |= __builtin_mul_overflow(products, greater(1, plan->whole.length[axis]), &products);
+        overflows |= __builtin_mul_overflow(products, max_of(1, plan->whole.length[axis]), &products);
     return overflows;
 }
 
@@ -132,15 +121,15 @@ static int64_t queries_that_suit(const attention *plan) {
     int64_t most = !device_is_host(plan->device) ? ACCELERATOR_QUERIES
                    : is_short_causal             ? SHORT_CAUSAL_QUERIES
                                                  : HOST_QUERIES;
-    most = lesser(most, greater(FEWEST_QUERIES, elements_in(plan, LARGEST_BLOCK_BYTES) / keys));
-    return lesser(most,
-                  parts_in(parts_in(queries, parts_in(queries, most)), FEWEST_QUERIES) * FEWEST_QUERIES);
+    most = min_of(most, max_of(FEWEST_QUERIES, elements_in(plan, LARGEST_BLOCK_BYTES) / keys));
+    return min_of(most,
+                  ceil_div(ceil_div(queries, ceil_div(queries, most)), FEWEST_QUERIES) * FEWEST_QUERIES);
 }
 
 /* What one head of a block costs, as bytes that take as long to read. A key that is in the cache serves four queries. */
 static int64_t cost_of_a_head(const attention *plan) {
-    return plan->whole.length[KEY] * greater(1, plan->key_width + plan->value_width) *
-           dtype_bytes(plan->type) * parts_in(plan->block.length[QUERY], 4);
+    return plan->whole.length[KEY] * max_of(1, plan->key_width + plan->value_width) *
+           dtype_bytes(plan->type) * ceil_div(plan->block.length[QUERY], 4);
 }
 
 /* As many heads as fit in a slab, but so few that each thread has some blocks. */
@@ -152,14 +141,14 @@ static int64_t most_heads(const attention *plan, int matrices, axis_set in_turn)
     const int64_t widths = plan->key_width + plan->value_width;
     const int64_t held =
         queries * (matrices * keys + widths) + (plan->selects ? keys * (queries + widths) : 0);
-    const int64_t fitting = greater(1, elements_in(plan, room) / held);
+    const int64_t fitting = max_of(1, elements_in(plan, room) / held);
     const int64_t heads = box_size(&plan->whole, HEAD_AXES & ~in_turn);
     const int64_t slabs_of_work = heads * cost_of_a_head(plan) / room;
     if (fitting == 1 || slabs_of_work < 2 || !context->plugin->count_threads)
         return fitting;
-    const int64_t threads = greater(1, context->plugin->count_threads(context));
-    const int64_t each = lesser(MOST_BLOCKS_FOR_A_THREAD, slabs_of_work / PASSES_OVER_A_SLAB / threads);
-    return lesser(fitting, parts_in(heads, threads * greater(1, each)));
+    const int64_t threads = max_of(1, context->plugin->count_threads(context));
+    const int64_t each = min_of(MOST_BLOCKS_FOR_A_THREAD, slabs_of_work / PASSES_OVER_A_SLAB / threads);
+    return min_of(fitting, ceil_div(heads, threads * max_of(1, each)));
 }
 
 /* All its diagonals are constant, so one row holds it. */
@@ -176,18 +165,18 @@ void attention_cut(call *self, attention *plan, int64_t queries, int matrices, a
         return;
     box *block = &plan->block;
     *block = plan->whole;
-    block->length[QUERY] = lesser(plan->whole.length[QUERY], queries ? queries : queries_that_suit(plan));
+    block->length[QUERY] = min_of(plan->whole.length[QUERY], queries ? queries : queries_that_suit(plan));
     int64_t room = most_heads(plan, matrices, in_turn);
     for (int axis = GROUP; axis < block->rank; axis++) {
         const int64_t length = plan->whole.length[axis];
         const bool is_single = has_axis(in_turn, axis) || plan->seen_at.strides[axis];
-        block->length[axis] = is_single ? 1 : parts_in(length, parts_in(length, room));
+        block->length[axis] = is_single ? 1 : ceil_div(length, ceil_div(length, room));
         room /= block->length[axis];
     }
     /* No more than a slab, as a device would rather run larger ones one by one, each with all its threads. */
     const int64_t cost = box_size(block, HEAD_AXES) * cost_of_a_head(plan) * matrices;
     plan->block_bytes =
-        greater(1, lesser((int64_t)plan->device->traits.slab_bytes, cost / PASSES_OVER_A_SLAB));
+        max_of(1, min_of((int64_t)plan->device->traits.slab_bytes, cost / PASSES_OVER_A_SLAB));
     if (plan->causal && block->length[QUERY] > 1 && !plan->triangle.base)
         make_triangle(self, plan);
 }
@@ -195,7 +184,7 @@ void attention_cut(call *self, attention *plan, int64_t queries, int matrices, a
 int64_t blocks_along(const attention *plan, axis_set axes) {
     int64_t count = 1;
     for (int axis = 0; axis < plan->whole.rank; axis++)
-        count *= has_axis(axes, axis) ? parts_in(plan->whole.length[axis], plan->block.length[axis]) : 1;
+        count *= has_axis(axes, axis) ? ceil_div(plan->whole.length[axis], plan->block.length[axis]) : 1;
     return count;
 }
 
@@ -204,8 +193,8 @@ void place_block(const attention *plan, box *part, axis_set axes, int64_t number
         if (!has_axis(axes, axis))
             continue;
         const int64_t length = plan->whole.length[axis], step = plan->block.length[axis];
-        const int64_t count = parts_in(length, step), start = number % count * step;
-        box_set(part, axis, start, lesser(length, start + step));
+        const int64_t count = ceil_div(length, step), start = number % count * step;
+        box_set(part, axis, start, min_of(length, start + step));
         number /= count;
     }
 }

@@ -103,7 +103,8 @@ bool image_is_channels_last(const image *x) {
     return x->shape[CHANNELS] >= FEWEST_CHANNELS_LAST && x->strides[CHANNELS] == 1 && x->strides[WIDTH] != 1;
 }
 
-bool image_has_format(const image *x, image_format format) {
+/* Whether kernels can read it as they would a temporary of that format. */
+static bool image_has_format(const image *x, image_format format) {
     const int axis = format.is_channels_last ? CHANNELS : WIDTH;
     return x->base->dtype == format.dtype && (x->shape[axis] == 1 || x->strides[axis] == 1);
 }

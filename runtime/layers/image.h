@@ -3,6 +3,7 @@
 #define AXFOLD_LAYERS_IMAGE_H
 
 #include "autodiff/pass.h"
+#include "core/integers.h"
 
 enum { EXAMPLES, CHANNELS, HEIGHT, WIDTH, IMAGE_RANK };
 
@@ -46,9 +47,6 @@ image image_new(call *self, const int64_t shape[IMAGE_RANK], image_format format
 
 /* Whether its channels are neighbours in memory, and enough for vectors. */
 bool image_is_channels_last(const image *x);
-
-/* Whether kernels can read it as they would a temporary of that format. */
-bool image_has_format(const image *x, image_format format);
 
 box image_box(const image *x);
 
@@ -104,18 +102,5 @@ void loop_nest_begin(call *self, loop_nest *nest, axf_dtype work_type, int32_t f
 
 /* Another operand, such as a bias, which has the strides `extra`. */
 source loop_nest_extra(call *self, const loop_nest *nest, const image *extra);
-
-static inline int64_t min_of(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t max_of(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-/* Of any number, by a positive one. */
-static inline int64_t ceil_div(int64_t number, int64_t by) {
-    return number / by + (number % by > 0);
-}
 
 #endif

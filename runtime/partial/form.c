@@ -279,7 +279,8 @@ static bool skips(const form *own) {
     return own->skip_nan && axf_is_float(own->work_type);
 }
 
-bool form_has_total(const form *own) {
+/* Whether the divisor is counted or weighed, and not just the length of a group. */
+static bool form_has_total(const form *own) {
     return form_method(own)->divides && (own->masked || own->weighted || skips(own));
 }
 

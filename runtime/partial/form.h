@@ -116,9 +116,6 @@ enum { THE_ONE_FOLD = -1, THE_TOTAL = -2, MOST_CHANNELS = MOST_FINDINGS + 1 };
 /* Whether some channel of this pass is ordered. */
 bool form_is_ordered(const form *own);
 
-/* Whether the divisor is counted or weighed, and not just the length of a group. */
-bool form_has_total(const form *own);
-
 /* These return how many this pass has, and how many the earlier ones had. A total is the last of the first pass. */
 int form_channels(const form *own, channel channels[MOST_CHANNELS]);
 int form_earlier_channels(const form *own, channel channels[MOST_CHANNELS]);

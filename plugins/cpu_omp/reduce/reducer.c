@@ -25,8 +25,10 @@ struct reducer *begin_reducing(void *scratch, const struct reduce_plan *plan) {
     return reducer;
 }
 
-char *carry_up(struct reducer *reducer, const char *bottom, char *top, int64_t pitch, int64_t number,
-               bool is_last, int64_t width) {
+/* In a stack of rows of nodes, `top` holds leaf `number`. Joins it to the subtrees that it completes, or to all if
+ * it is the last, and returns where the next leaf goes. */
+static char *carry_up(struct reducer *reducer, const char *bottom, char *top, int64_t pitch, int64_t number,
+                      bool is_last, int64_t width) {
     for (; top > bottom && (number & 1 || is_last); number >>= 1, top -= pitch)
         reducer->plan->kind->join(reducer, top - pitch, top, width);
     return top + pitch;

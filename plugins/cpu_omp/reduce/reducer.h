@@ -85,11 +85,6 @@ const char *fold_groups(struct reducer *reducer, struct range outputs, struct ra
 const char *fold_nodes(struct reducer *reducer, const char *nodes, int64_t pitch, int64_t count,
                        int64_t width);
 
-/* In a stack of rows of nodes, `top` holds leaf `number`. Joins it to the subtrees that it completes, or to all if
- * it is the last, and returns where the next leaf goes. */
-char *carry_up(struct reducer *reducer, const char *bottom, char *top, int64_t pitch, int64_t number,
-               bool is_last, int64_t width);
-
 /* The roots of groups with no elements. */
 void fill_with_identity(const struct reducer *reducer, char *nodes, int64_t count);
 
