@@ -94,21 +94,22 @@ static void replace(axf_text *text, const char *old, const char *new) {
     axf_text changed = {0};
     const char *rest = text->chars;
     for (const char *found; (found = strstr(rest, old)); rest = found + strlen(old))
-        axf_print(&changed, "%.*s%s", (int)(found - rest), rest, new);
-    axf_print(&changed, "%s", rest);
+        axf_text_print(&changed, "%.*s%s", (int)(found - rest), rest, new);
+    axf_text_print(&changed, "%s", rest);
     axf_text_free(text);
     *text = changed;
 }
 
 static void take_away(axf_text *source, const char *original) {
     if (lacks("fma"))
-        axf_print(source, "#undef fma\n#define fma(a, b, c) ((a) * (b) + (c))\n");
+        axf_text_print(source, "#undef fma\n#define fma(a, b, c) ((a) * (b) + (c))\n");
     if (lacks("sqrt"))
-        axf_print(source,
-                  "#undef sqrt\n#define sqrt(a) (sizeof(a) == 4 ? (a) * (1 / _cl_sqrt(a)) : _cl_sqrt(a))\n");
+        axf_text_print(
+            source,
+            "#undef sqrt\n#define sqrt(a) (sizeof(a) == 4 ? (a) * (1 / _cl_sqrt(a)) : _cl_sqrt(a))\n");
     if (denies("float64"))
-        axf_print(source, "#undef cl_khr_fp64\n#define double this device has no double\n");
-    axf_print(source, "%s", original);
+        axf_text_print(source, "#undef cl_khr_fp64\n#define double this device has no double\n");
+    axf_text_print(source, "%s", original);
     if (lacks("float64"))
         replace(source, "a + c", "(float)a + (float)c");
     if (lacks("separate"))

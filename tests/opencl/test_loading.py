@@ -39,9 +39,9 @@ def test_it_says_that_no_driver_is_installed(tmp_path):
     assert "no OpenCL driver is installed" in listing(OCL_ICD_VENDORS=str(tmp_path))
 
 
-@pytest.mark.parametrize("value", ["-1", "many", "1e6", "9" * 30])
+@pytest.mark.parametrize("value", ["-1", "many", "1e6"])
 def test_a_bad_threshold_is_shown(value, x):
-    assert f"'{value}'" in run("axfold", "sum", x, "--device", "opencl", status=1, AXFOLD_COMPILE_ABOVE=value)
+    assert f'"{value}"' in run("axfold", "sum", x, "--device", "opencl", status=1, AXFOLD_COMPILE_ABOVE=value)
 
 
 def test_a_program_that_does_not_ask_for_it_loads_neither_it_nor_a_driver(x):

@@ -140,7 +140,7 @@ static void draw_term(term *own, axf_dtype type, int other_steps, int choices, a
 
 static void save(axf_text *text, const char *folder, const char *name) {
     axf_text path = {0};
-    axf_print(&path, "%s/%s", folder, name);
+    axf_text_print(&path, "%s/%s", folder, name);
     FILE *file = path.failed || text->failed ? NULL : fopen(path.chars, "wb");
     if (!file || fwrite(text->chars, 1, text->length, file) != text->length || fclose(file) != 0)
         abort();
@@ -164,10 +164,10 @@ static const axf_dtype types[] = {AXF_FLOAT32, AXF_INT64, AXF_FLOAT32, AXF_UINT6
 
 static void print_values(term *own, int count, const char *folder) {
     axf_text source = {0}, calls = {0}, cells = {0}, expected = {0};
-    axf_print(&source,
-              "#include \"finish.h\"\n#define LOAD(n, type, dtype) { cell own = {cells[n * %d]}; "
-              "in.in##n = own.type##_value; }\n",
-              LENGTH);
+    axf_text_print(&source,
+                   "#include \"finish.h\"\n#define LOAD(n, type, dtype) { cell own = {cells[n * %d]}; "
+                   "in.in##n = own.type##_value; }\n",
+                   LENGTH);
     const int type_count = own->is_narrow ? 4 : 5;
     for (int number = 0; number < count; number++) {
         const axf_dtype type = types[number % type_count], dtype = draw(3) ? type : draw_dtype(own);
@@ -183,7 +183,7 @@ static void print_values(term *own, int count, const char *folder) {
         char name[24];
         (void)snprintf(name, sizeof name, "t%d", number);
         axf_print_term(&source, &key, name);
-        axf_print(
+        axf_text_print(
             &calls,
             "    { GLOBAL const uint64_t *cells = all + %zu + at; %s_inputs in; %s_INPUTS(LOAD, LOAD, LOAD)\n"
             "      %s_result r = %s(in); axf_folding f = folding_for(%d, %s_WORK_TYPE); cell v = {0};\n"
@@ -204,9 +204,10 @@ static void print_values(term *own, int count, const char *folder) {
                                        dtype));
         while (axf_next_outer(&at));
         if (number % 8 == 7 || number == count - 1) {
-            axf_print(&source,
-                      "ENTRY void run%d(GLOBAL const uint64_t *all, GLOBAL uint64_t *out, int at) {\n%s}\n",
-                      number / 8, calls.chars);
+            axf_text_print(
+                &source,
+                "ENTRY void run%d(GLOBAL const uint64_t *all, GLOBAL uint64_t *out, int at) {\n%s}\n",
+                number / 8, calls.chars);
             axf_text_free(&calls);
         }
     }

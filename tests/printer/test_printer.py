@@ -55,6 +55,12 @@ def test_compiled_as_c_terms_give_the_interpreters_bits(tmp_path):
     assert_same_bits(results, expected)
 
 
+def test_no_name_of_the_kit_is_taken_by_another_public_header():
+    headers = [*API.glob("axfold/*.h"), *API.glob("axfold/kit/*.h")]
+    source = "".join(f"#include <{path.relative_to(API)}>\n" for path in headers if path.name != "mpi.h")
+    run(*CC, "-fsyntax-only", "-xc", "-", text=source)
+
+
 def test_each_step_includes_what_it_needs_and_a_short_one_no_math(tmp_path):
     run(PROGRAM, "steps", tmp_path)
     files = sorted(tmp_path.glob("*.c"))

@@ -58,6 +58,23 @@ typedef struct axf_term_key {
 static_assert(sizeof(axf_term_key) == 8 + 2 * AXF_MAX_TERM_INPUTS + 8 * AXF_MAX_TASK_STEPS,
               "a key has padding");
 
+/* For `open`: tasks of more than `elements` are worth compiling, as the user may set with AXFOLD_COMPILE_ABOVE. By default
+ * that gives each thread of a large GPU one element. With fewer, the launch takes longer than the term. */
+static inline axf_status axf_read_compile_threshold(const axf_host *host, uint64_t *elements) {
+    const char *text = getenv("AXFOLD_COMPILE_ABOVE"); /* NOLINT(concurrency-mt-unsafe) */
+    if (!text || !*text)
+        *elements = 65536;
+    else if (strcmp(text, "never") == 0)
+        *elements = UINT64_MAX;
+    else if (!text[strspn(text, "0123456789")])
+        *elements = strtoull(text, NULL, 10); /* which saturates */
+    else
+        return host->fail(AXF_ERROR_ARGUMENT,
+                          "AXFOLD_COMPILE_ABOVE is \"%.60s\", and must be a number of elements or never",
+                          text);
+    return AXF_OK;
+}
+
 /* ---- The key ------------------------------------------------------------------------------------------- */
 
 /* Whether two tensors or positions of a task have the same value at every index. */
@@ -188,46 +205,48 @@ static inline const char *axf_header_with(const char *call) {
 /* ---- The source ---------------------------------------------------------------------------------------- */
 
 static inline void axf_print_term_includes(axf_text *text, const axf_term_key *key) {
-    axf_print(text, "#include <axfold/kit/arithmetic.h>\n%s",
-              key->random ? "#include <axfold/math/random.h>\n" : "");
+    axf_text_print(text, "#include <axfold/kit/arithmetic.h>\n%s",
+                   key->random ? "#include <axfold/math/random.h>\n" : "");
     for (int number = 0; number < key->step_count; number++) {
         const char *rest = axf_formula_of_step(key->steps[number].op, key->work_type);
         while ((rest = strstr(rest, "AXF_KIT(")) != NULL) {
             rest += strlen("AXF_KIT(");
             if (axf_header_with(rest))
-                axf_print(text, "#include <axfold/%s>\n", axf_header_with(rest));
+                axf_text_print(text, "#include <axfold/%s>\n", axf_header_with(rest));
         }
     }
 }
 
 static inline void axf_print_term_types(axf_text *text, const axf_term_key *key, const char *name) {
-    axf_print(text, "#define %s_WORK_TYPE %s\n#define %s_INPUTS(TENSOR, IMMEDIATE, POSITION)", name,
-              axf_dtype_constant_name(key->work_type), name);
+    axf_text_print(text, "#define %s_WORK_TYPE %s\n#define %s_INPUTS(TENSOR, IMMEDIATE, POSITION)", name,
+                   axf_dtype_constant_name(key->work_type), name);
     for (int number = 0; number < key->input_count; number++) {
         const axf_term_input input = key->inputs[number];
         const char *no_tensor = input.kind == AXF_OPERAND_IMMEDIATE ? "IMMEDIATE" : "POSITION";
-        axf_print(text, " %s(%d, %s, %s)", input.kind == AXF_OPERAND_TENSOR ? "TENSOR" : no_tensor, number,
-                  axf_element_type_name(input.dtype), axf_dtype_constant_name(input.dtype));
+        axf_text_print(text, " %s(%d, %s, %s)", input.kind == AXF_OPERAND_TENSOR ? "TENSOR" : no_tensor,
+                       number, axf_element_type_name(input.dtype), axf_dtype_constant_name(input.dtype));
     }
-    axf_print(text, "\ntypedef %s %s_type;\ntypedef struct {", axf_element_type_name(key->work_type), name);
+    axf_text_print(text, "\ntypedef %s %s_type;\ntypedef struct {", axf_element_type_name(key->work_type),
+                   name);
     for (int number = 0; number < key->input_count; number++)
-        axf_print(text, " %s in%d;", axf_element_type_name(key->inputs[number].dtype), number);
-    axf_print(text, " } %s_inputs;\ntypedef struct { %s_type value; bool masked, skipped; } %s_result;\n",
-              name, name, name);
+        axf_text_print(text, " %s in%d;", axf_element_type_name(key->inputs[number].dtype), number);
+    axf_text_print(text,
+                   " } %s_inputs;\ntypedef struct { %s_type value; bool masked, skipped; } %s_result;\n",
+                   name, name, name);
 }
 
 /* An expression for an operand, as axf_term_step names it, in the type of the running value. */
 static inline void axf_print_term_operand(axf_text *text, const axf_term_key *key, int operand) {
     if (operand < 0) {
-        axf_print(text, "after%d", -operand);
+        axf_text_print(text, "after%d", -operand);
         return;
     }
     const axf_dtype dtype = key->inputs[operand - 1].dtype;
     if (dtype == key->work_type)
-        axf_print(text, "%sin.in%d", dtype == AXF_INT64 ? "(uint64_t)" : "", operand - 1);
+        axf_text_print(text, "%sin.in%d", dtype == AXF_INT64 ? "(uint64_t)" : "", operand - 1);
     else
-        axf_print(text, "axf_load(%s, &in.in%d, %s).%s", axf_dtype_constant_name(dtype), operand - 1,
-                  axf_dtype_constant_name(key->work_type), axf_running_field(key->work_type));
+        axf_text_print(text, "axf_load(%s, &in.in%d, %s).%s", axf_dtype_constant_name(dtype), operand - 1,
+                       axf_dtype_constant_name(key->work_type), axf_running_field(key->work_type));
 }
 
 /* With AXF_KIT(f) and AXF_LIBM(f) written out. */
@@ -241,9 +260,9 @@ static inline void axf_print_formula(axf_text *text, axf_op op, axf_dtype work_t
         rest += strcspn(rest, "(") + 1;
         const int length = (int)strcspn(rest, ")");
         if (is_own)
-            axf_print(text, "axf_%.*s_%s", length, rest, axf_running_field(work_type));
+            axf_text_print(text, "axf_%.*s_%s", length, rest, axf_running_field(work_type));
         else
-            axf_print(text, "%.*s%s", length, rest, work_type == AXF_FLOAT32 ? "f" : "");
+            axf_text_print(text, "%.*s%s", length, rest, work_type == AXF_FLOAT32 ? "f" : "");
         rest += length;
     }
 }
@@ -251,19 +270,19 @@ static inline void axf_print_formula(axf_text *text, axf_op op, axf_dtype work_t
 /* `type` is that of the running value. */
 static inline void axf_print_term_step(axf_text *text, const axf_term_key *key, axf_term_step step,
                                        const char *type) {
-    axf_print(text, "    { /* %s */", axf_traits_of_step(step.op)->name);
+    axf_text_print(text, "    { /* %s */", axf_traits_of_step(step.op)->name);
     if (axf_step_is(step.op, AXF_TAKES_WHOLE))
-        axf_print(text, " const %s a = (%s)%d;", type, type, (int)step.whole);
+        axf_text_print(text, " const %s a = (%s)%d;", type, type, (int)step.whole);
     for (int second = 0; second < 2; second++) {
         if (!(second ? step.b : step.a))
             continue;
-        axf_print(text, " const %s %c = ", type, second ? 'b' : 'a');
+        axf_text_print(text, " const %s %c = ", type, second ? 'b' : 'a');
         axf_print_term_operand(text, key, second ? step.b : step.a);
-        axf_print(text, ";");
+        axf_text_print(text, ";");
     }
-    axf_print(text, " v = (%s)(", type);
+    axf_text_print(text, " v = (%s)(", type);
     axf_print_formula(text, step.op, key->work_type);
-    axf_print(text, "); }\n");
+    axf_text_print(text, "); }\n");
 }
 
 static inline bool axf_term_forks_after(const axf_term_key *key, int steps) {
@@ -280,31 +299,32 @@ static inline void axf_print_term(axf_text *text, const axf_term_key *key, const
     const char *type = is_float ? axf_element_type_name(key->work_type) : "uint64_t";
     axf_print_term_includes(text, key);
     axf_print_term_types(text, key, name);
-    axf_print(text, "AXF_INLINE_ALWAYS %s_result %s(%s_inputs in) {\n", name, name, name);
-    axf_print(text, "    %s_result result;\n    result.skipped = false;\n", name);
+    axf_text_print(text, "AXF_INLINE_ALWAYS %s_result %s(%s_inputs in) {\n", name, name, name);
+    axf_text_print(text, "    %s_result result;\n    result.skipped = false;\n", name);
     if (key->mask)
-        axf_print(text, "    result.masked = in.in%d == 0;\n", key->mask - 1);
+        axf_text_print(text, "    result.masked = in.in%d == 0;\n", key->mask - 1);
     else
-        axf_print(text, "    result.masked = false;\n");
+        axf_text_print(text, "    result.masked = false;\n");
     if (!is_float)
-        axf_print(text, "    const bool is_signed = %d;\n    (void)is_signed;\n",
-                  key->work_type == AXF_INT64);
-    axf_print(text, "    %s v = ", type);
+        axf_text_print(text, "    const bool is_signed = %d;\n    (void)is_signed;\n",
+                       key->work_type == AXF_INT64);
+    axf_text_print(text, "    %s v = ", type);
     if (key->random)
-        axf_print(text, "axf_%s_%s(in.in1, in.in0)", key->random == AXF_OPERAND_NORMAL ? "normal" : "uniform",
-                  axf_running_field(key->work_type));
+        axf_text_print(text, "axf_%s_%s(in.in1, in.in0)",
+                       key->random == AXF_OPERAND_NORMAL ? "normal" : "uniform",
+                       axf_running_field(key->work_type));
     else
         axf_print_term_operand(text, key, 1);
-    axf_print(text, ";\n");
+    axf_text_print(text, ";\n");
     for (int done = 0; done <= key->step_count; done++) {
         if (key->nan_test == 1 + done)
-            axf_print(text, "    result.skipped = !result.masked && v != v;\n");
+            axf_text_print(text, "    result.skipped = !result.masked && v != v;\n");
         if (axf_term_forks_after(key, done))
-            axf_print(text, "    const %s after%d = v;\n", type, done);
+            axf_text_print(text, "    const %s after%d = v;\n", type, done);
         if (done < key->step_count)
             axf_print_term_step(text, key, key->steps[done], type);
     }
-    axf_print(text, "    result.value = (%s_type)v;\n    return result;\n}\n", name);
+    axf_text_print(text, "    result.value = (%s_type)v;\n    return result;\n}\n", name);
 }
 
 #endif

@@ -46,7 +46,7 @@ static inline void axf_text_append(axf_text *text, const char *chars, size_t cou
 }
 
 /* Appends as printf would. */
-static inline AXF_PRINTF(2, 3) void axf_print(axf_text *text, const char *format, ...) {
+static inline AXF_PRINTF(2, 3) void axf_text_print(axf_text *text, const char *format, ...) {
     va_list arguments, again;
     va_start(arguments, format);
     va_copy(again, arguments);
@@ -110,7 +110,7 @@ static inline const axf_source_file *axf_included_file(const char *directive, co
 static inline void axf_expand_file(axf_text *text, const axf_source_file *file, const axf_source_file *files,
                                    bool *seen, bool is_conditional) {
     int open_conditions = axf_has_include_guard(file->text) ? -1 : 0, number = 1;
-    axf_print(text, "#line 1 \"%s\"\n", file->name);
+    axf_text_print(text, "#line 1 \"%s\"\n", file->name);
     for (const char *line = file->text; *line; line = axf_next_line(line), number++) {
         const char *directive = axf_directive_of(line);
         open_conditions += axf_starts_with(directive, "if") - axf_starts_with(directive, "endif");
@@ -125,7 +125,7 @@ static inline void axf_expand_file(axf_text *text, const axf_source_file *file, 
             axf_expand_file(text, included, files, seen, may_be_skipped);
             seen[included - files] = !may_be_skipped && axf_has_include_guard(included->text);
         }
-        axf_print(text, "\n#line %d \"%s\"\n", number + 1, file->name);
+        axf_text_print(text, "\n#line %d \"%s\"\n", number + 1, file->name);
     }
 }
 

@@ -85,7 +85,7 @@ void make_folders_above(char *path) {
 // Returns 0 or an errno value.
 int replace_file(const Text &path, const Text &contents) {
     Text temporary;
-    axf_print(&temporary, "%s.XXXXXX", path.chars);
+    axf_text_print(&temporary, "%s.XXXXXX", path.chars);
     if (temporary.failed || contents.failed)
         return ENOMEM;
     make_folders_above(temporary.chars);
@@ -136,18 +136,18 @@ DiskCache::DiskCache() {
     if (own && strcmp(own, "off") == 0)
         return;
     if (own && *own)
-        axf_print(&folder_, "%s/cuda", own);
+        axf_text_print(&folder_, "%s/cuda", own);
     else if (shared && *shared == '/')
-        axf_print(&folder_, "%s/axfold/cuda", shared);
+        axf_text_print(&folder_, "%s/axfold/cuda", shared);
     else if (home && *home == '/')
-        axf_print(&folder_, "%s/.cache/axfold/cuda", home);
+        axf_text_print(&folder_, "%s/.cache/axfold/cuda", home);
 }
 
 bool DiskCache::print_path(const Text &source, Text &path) const {
     if (!folder_.chars)
         return false;
     uint64_t name = hash_bytes(source.chars, source.length);
-    axf_print(&path, "%s/%" PRIx64 "/%016" PRIx64 "%s", folder_.chars, name >> 60, name, SUFFIX);
+    axf_text_print(&path, "%s/%" PRIx64 "/%016" PRIx64 "%s", folder_.chars, name >> 60, name, SUFFIX);
     return !path.failed;
 }
 

@@ -3,6 +3,8 @@
 #include "compiled/disk_cache.cuh"
 #include "compiled/nvrtc.cuh"
 
+#include <axfold/kit/print.h>
+
 #include <chrono>
 #include <cinttypes>
 #include <new>
@@ -23,7 +25,7 @@ struct CacheEntry {
 // The lock guards the table and its entries. It is never held over a call of NVRTC, the driver or the file system.
 struct KernelCache {
     static constexpr int BUCKETS = 1024;
-    int64_t compile_above = 0;
+    uint64_t compile_above = 0;
     DiskCache disk;
 
     std::mutex lock;
@@ -77,9 +79,6 @@ struct KernelCache {
 };
 
 namespace {
-
-// A task of this size gives each thread of a large GPU one element. Below it, the launch takes longer than the term.
-constexpr int64_t USUAL_THRESHOLD = 65536;
 
 // The driver's errors have the runtime's numbers.
 struct Driver {
@@ -158,24 +157,11 @@ int load(const Text &image, void **module, void **function) {
     return 0;
 }
 
-axf_status read_threshold(const axf_context *context, int64_t &threshold) {
-    const char *text = getenv("AXFOLD_COMPILE_ABOVE"); // NOLINT(concurrency-mt-unsafe)
-    threshold = text && strcmp(text, "never") == 0 ? INT64_MAX : USUAL_THRESHOLD;
-    if (!text || !*text || threshold == INT64_MAX)
-        return AXF_OK;
-    if (text[strspn(text, "0123456789")])
-        return context->host->fail(
-            AXF_ERROR_ARGUMENT, "AXFOLD_COMPILE_ABOVE is \"%s\", and must be a number of elements or never",
-            text);
-    threshold = strtoll(text, nullptr, 10); // which saturates
-    return AXF_OK;
-}
-
 } // namespace
 
 axf_status open_kernel_cache(const axf_context *context, Device &device) {
-    int64_t threshold = 0;
-    if (read_threshold(context, threshold) != AXF_OK)
+    uint64_t threshold = 0;
+    if (axf_read_compile_threshold(context->host, &threshold) != AXF_OK)
         return AXF_ERROR_ARGUMENT;
     device.kernels = new (std::nothrow) KernelCache;
     if (!device.kernels)
@@ -194,7 +180,7 @@ void close_kernel_cache(Device &device) {
 }
 
 bool is_worth_compiling(const Queue &queue, int64_t elements) {
-    return queue.status() == AXF_OK && elements > queue.device().kernels->compile_above;
+    return queue.status() == AXF_OK && uint64_t(elements) > queue.device().kernels->compile_above;
 }
 
 cudaError_t DriverFunction::launch(unsigned blocks, unsigned threads, cudaStream_t stream,

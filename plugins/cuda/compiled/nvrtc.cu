@@ -19,8 +19,8 @@ void *open_library(const axf_host *host) {
     auto try_file = [&](const char *file) {
         void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
         if (!library)
-            axf_print(&reasons, "; %s",
-                      dlerror()); // NOLINT(concurrency-mt-unsafe): glibc's is for each thread
+            axf_text_print(&reasons, "; %s",
+                           dlerror()); // NOLINT(concurrency-mt-unsafe): glibc's is for each thread
         return library;
     };
     const char *named = secure_getenv("AXFOLD_NVRTC");
@@ -71,10 +71,10 @@ bool Nvrtc::open(const axf_host *host, int architecture) {
 }
 
 void Nvrtc::print_settings(axf_text *text) const {
-    axf_print(text, "// NVRTC %d.%d", major_, minor_);
+    axf_text_print(text, "// NVRTC %d.%d", major_, minor_);
     for (int at = 0; at < option_count_; at++)
-        axf_print(text, " %s", options_[at]);
-    axf_print(text, "\n// headers %s\n", device_sources_digest);
+        axf_text_print(text, " %s", options_[at]);
+    axf_text_print(text, "\n// headers %s\n", device_sources_digest);
 }
 
 bool Nvrtc::fetch(Program program, GetSize *get_size, GetBytes *get_bytes, Text &text) {

@@ -136,9 +136,9 @@ void print_operand(axf_text *text, const OperandPlan &operand) {
     static const char *const accesses[] = {"repeated", "wide", "dense", "strided"};
     const char *dtype =
         operand.dtype == AXF_STATE_PAIR ? "AXF_STATE_PAIR" : axf_dtype_constant_name(operand.dtype);
-    axf_print(text, "Input<%s, %s, %s, Access::%s, 0x%" PRIx64 ", %d, %d>", kinds[operand.kind],
-              dtype ? dtype : "0", operand.kind ? axf_element_type_name(operand.dtype) : "double",
-              accesses[int(operand.access)], operand.moves, operand.slot, operand.strides);
+    axf_text_print(text, "Input<%s, %s, %s, Access::%s, 0x%" PRIx64 ", %d, %d>", kinds[operand.kind],
+                   dtype ? dtype : "0", operand.kind ? axf_element_type_name(operand.dtype) : "double",
+                   accesses[int(operand.access)], operand.moves, operand.slot, operand.strides);
 }
 
 // Whether the fold is the number of x's bytes that are not zero, and whole words of them can be loaded.
@@ -155,16 +155,17 @@ void print_fold(axf_text *text, const KernelPlan &plan) {
         fold = "Extreme<Bits<sizeof(T)>>";
     else if (!axf_fold_finds_index(plan.fold))
         fold = plan.fold == AXF_FOLD_SUM ? "Sum<T>" : plan.fold == AXF_FOLD_COUNT ? "Count" : "Product";
-    axf_print(text, "    using Fold = %s;\n    static constexpr int FOLD = %d, FLAGS = %d;\n", fold,
-              plan.fold, plan.flags);
-    axf_print(text, "    static constexpr axf_dtype FOLD_TYPE = %s;\n",
-              axf_dtype_constant_name(plan.fold_type));
-    axf_print(text, "    static constexpr bool HAS_SMALL_LEAVES = %d;\n    using Divisor = ",
-              plan.has_small_leaves);
+    axf_text_print(text, "    using Fold = %s;\n    static constexpr int FOLD = %d, FLAGS = %d;\n", fold,
+                   plan.fold, plan.flags);
+    axf_text_print(text, "    static constexpr axf_dtype FOLD_TYPE = %s;\n",
+                   axf_dtype_constant_name(plan.fold_type));
+    axf_text_print(text, "    static constexpr bool HAS_SMALL_LEAVES = %d;\n    using Divisor = ",
+                   plan.has_small_leaves);
     print_operand(text, plan.divisor);
-    axf_print(text, ";\n    static constexpr bool COUNTS_BYTES = %d;\n    using X = ", counts_bytes(plan));
+    axf_text_print(text,
+                   ";\n    static constexpr bool COUNTS_BYTES = %d;\n    using X = ", counts_bytes(plan));
     print_operand(text, plan.inputs[0]);
-    axf_print(text, ";\n");
+    axf_text_print(text, ";\n");
 }
 
 } // namespace
@@ -240,29 +241,29 @@ void print_kernel(axf_text *text, const KernelPlan &plan) {
         "gpu::Pass, gpu::TEAM_THREADS, gpu::fold_rows<gpu::CompiledSource<gpu::Plan>>",
         "gpu::Pass, gpu::COLUMN_THREADS, gpu::fold_compiled_columns<gpu::Plan>"};
     const axf_term_key &term = plan.term;
-    axf_print(text, "#include \"compiled/device/%s.cuh\"\n", is_map(plan.walk) ? "map" : "reduce");
+    axf_text_print(text, "#include \"compiled/device/%s.cuh\"\n", is_map(plan.walk) ? "map" : "reduce");
     axf_print_term(text, &term, "term");
-    axf_print(text, "namespace gpu {\nstruct Plan {\n    using T = %s;\n",
-              axf_is_float(term.work_type) ? "term_type" : "uint64_t");
-    axf_print(text, "    static constexpr axf_dtype WORK_TYPE = term_WORK_TYPE;\n");
-    axf_print(text,
-              "    static constexpr int OUTER_RANK = %d, RANK = %d, ALONG = %d, WIDTH = %d, LOADS = %d;\n",
-              plan.outer_rank, plan.rank, plan.along, plan.width, plan.loads);
-    axf_print(text, "    static constexpr bool HAS_FAR_TABLE = %d;\n", plan.has_far_table);
+    axf_text_print(text, "namespace gpu {\nstruct Plan {\n    using T = %s;\n",
+                   axf_is_float(term.work_type) ? "term_type" : "uint64_t");
+    axf_text_print(text, "    static constexpr axf_dtype WORK_TYPE = term_WORK_TYPE;\n");
+    axf_text_print(
+        text, "    static constexpr int OUTER_RANK = %d, RANK = %d, ALONG = %d, WIDTH = %d, LOADS = %d;\n",
+        plan.outer_rank, plan.rank, plan.along, plan.width, plan.loads);
+    axf_text_print(text, "    static constexpr bool HAS_FAR_TABLE = %d;\n", plan.has_far_table);
     if (is_map(plan.walk))
-        axf_print(text, "    static constexpr axf_op ACCUMULATING_STEP = %d;\n", plan.accumulating_step);
+        axf_text_print(text, "    static constexpr axf_op ACCUMULATING_STEP = %d;\n", plan.accumulating_step);
     else
         print_fold(text, plan);
-    axf_print(text, "    using Out = ");
+    axf_text_print(text, "    using Out = ");
     print_operand(text, plan.out);
-    axf_print(text, ";\n    template <int COUNT> using Inputs = Loaded<Plan, COUNT");
+    axf_text_print(text, ";\n    template <int COUNT> using Inputs = Loaded<Plan, COUNT");
     for (int number = 0; number < term.input_count; number++) {
-        axf_print(text, ",\n        ");
+        axf_text_print(text, ",\n        ");
         print_operand(text, plan.inputs[number]);
     }
-    axf_print(text,
-              ">;\n    static GPU_INLINE term_result apply(term_inputs in) { return term(in); }\n};\n}\n");
-    axf_print(text, "GPU_ENTRY(%s)\n", entries[int(plan.walk)]);
+    axf_text_print(
+        text, ">;\n    static GPU_INLINE term_result apply(term_inputs in) { return term(in); }\n};\n}\n");
+    axf_text_print(text, "GPU_ENTRY(%s)\n", entries[int(plan.walk)]);
 }
 
 } // namespace gpu

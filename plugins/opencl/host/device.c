@@ -1,33 +1,14 @@
 #include "host/device.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { USUAL_COMPILE_ABOVE = 1 << 16, MOST_STAGED_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
+enum { MOST_STAGED_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
 
 /* ---- Opening and closing, which the runtime does on one thread at a time ------------------------------- */
-
-static axf_status read_threshold(const axf_host *host, uint64_t *elements) {
-    const char *text = getenv("AXFOLD_COMPILE_ABOVE");
-    *elements = USUAL_COMPILE_ABOVE;
-    if (!text || !*text)
-        return AXF_OK;
-    *elements = UINT64_MAX;
-    if (strcmp(text, "never") == 0)
-        return AXF_OK;
-    char *end = NULL;
-    errno = 0;
-    *elements = strtoull(text, &end, 10);
-    if (isdigit((unsigned char)*text) && !*end && errno == 0)
-        return AXF_OK;
-    return host->fail(AXF_ERROR_DEVICE,
-                      "AXFOLD_COMPILE_ABOVE is '%.60s', and not a number of elements or 'never'", text);
-}
 
 static axf_status create_context(device *self, const axf_host *host, const properties *of) {
     const cl_context_properties platform[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)of->platform, 0};
@@ -49,7 +30,7 @@ axf_status device_open(const axf_context *context, void **state) {
     device *self = *state = &devices[context->index];
     const properties *of = driver_device(context->index);
     if ((!self->context && (status = create_context(self, host, of)) != AXF_OK) ||
-        (status = read_threshold(host, &self->compile_above)) != AXF_OK ||
+        (status = axf_read_compile_threshold(host, &self->compile_above)) != AXF_OK ||
         (status = queue_open(&self->queue, host, self->context, of->id)) != AXF_OK)
         return status;
     cl_int error = CL_SUCCESS;

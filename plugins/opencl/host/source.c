@@ -27,39 +27,39 @@ static const char *field_of(axf_dtype type) {
 
 static void print_constants(axf_text *text, const kernel_key *key) {
     const task_traits *of = &key->traits;
-    axf_print(text, "#include \"device/inline.cl\"\n");
-#define PRINT_TRAIT(name) axf_print(text, "#define TRAIT_" #name " %d\n", of->name);
+    axf_text_print(text, "#include \"device/inline.cl\"\n");
+#define PRINT_TRAIT(name) axf_text_print(text, "#define TRAIT_" #name " %d\n", of->name);
     TRAIT_TABLE(PRINT_TRAIT)
 #undef PRINT_TRAIT
-#define PRINT_TILING(field, macro) axf_print(text, "#define " #macro " %d\n", key->tiling.field);
+#define PRINT_TILING(field, macro) axf_text_print(text, "#define " #macro " %d\n", key->tiling.field);
     if (key->shape == SHAPE_TILES) {
         TILING_TABLE(PRINT_TILING)
     }
 #undef PRINT_TILING
-    axf_print(text, "#define WORK_FIELD %s\n", field_of(of->work_type));
+    axf_text_print(text, "#define WORK_FIELD %s\n", field_of(of->work_type));
     if (of->fold && !folds_pairs(of))
-        axf_print(text, "#define NODE_TYPE %s\n#define NODE_FIELD %s\n", axf_element_type_name(of->fold_type),
-                  field_of(of->fold_type));
+        axf_text_print(text, "#define NODE_TYPE %s\n#define NODE_FIELD %s\n",
+                       axf_element_type_name(of->fold_type), field_of(of->fold_type));
     if (of->source == FROM_TERM)
         axf_print_term(text, &key->term, "term");
 }
 
 void print_source(axf_text *text, const kernel_key *key) {
     axf_text top = {0};
-    axf_print(&top, "%s#define COMPILED %d\n#define GROUP_SIZE %d\n#define RUN %d\n#define WIDTH %d\n",
-              key->has_float64 ? "" : "#define AXF_NO_FLOAT64\n", key->is_compiled, key->group_size, key->run,
-              key->width);
-    axf_print(&top, "#define VECTOR_FLOATS %d\n", key->vector_floats);
-    axf_print(&top, "#define UNIT_STRIDES %#" PRIx64 "UL\n#define ZERO_STRIDES %#" PRIx64 "UL\n",
-              key->unit_strides, key->zero_strides);
-    axf_print(&top, "#define MAY_BE_RANDOM %d\n#define OPERANDS %d\n#define BUFFERS(EACH)",
-              key->shape == SHAPE_MAP, buffer_count(key));
+    axf_text_print(&top, "%s#define COMPILED %d\n#define GROUP_SIZE %d\n#define RUN %d\n#define WIDTH %d\n",
+                   key->has_float64 ? "" : "#define AXF_NO_FLOAT64\n", key->is_compiled, key->group_size,
+                   key->run, key->width);
+    axf_text_print(&top, "#define VECTOR_FLOATS %d\n", key->vector_floats);
+    axf_text_print(&top, "#define UNIT_STRIDES %#" PRIx64 "UL\n#define ZERO_STRIDES %#" PRIx64 "UL\n",
+                   key->unit_strides, key->zero_strides);
+    axf_text_print(&top, "#define MAY_BE_RANDOM %d\n#define OPERANDS %d\n#define BUFFERS(EACH)",
+                   key->shape == SHAPE_MAP, buffer_count(key));
     for (int32_t number = 0; number < buffer_count(key); number++)
-        axf_print(&top, " EACH(%d)", number);
-    axf_print(&top, "\n");
+        axf_text_print(&top, " EACH(%d)", number);
+    axf_text_print(&top, "\n");
     if (key->is_compiled)
         print_constants(&top, key);
-    axf_print(&top, "#include \"device/%s.cl\"\n", shape_name(key->shape));
+    axf_text_print(&top, "#include \"device/%s.cl\"\n", shape_name(key->shape));
     if (top.failed)
         text->failed = true;
     else
