@@ -3,6 +3,7 @@
 
 #include <host_nvrtc.h>
 
+#include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -56,6 +57,24 @@ static void a_failed_compilation_is_not_tried_again(void **state) {
     assert_negates(gpu);
     assert_int_equal(compilations, 1);
     assert_int_equal(emulator_count().live_modules, 0);
+}
+
+static locale_t compilers_locale;
+
+static int change_locale(void) {
+    (void)uselocale(compilers_locale);
+    return refuse();
+}
+
+static void a_compiler_cannot_change_the_threads_locale(void **state) {
+    (void)state;
+    compilers_locale = newlocale(LC_ALL_MASK, "C", NULL);
+    assert_non_null(compilers_locale);
+    while_compiling = change_locale;
+    assert_negates(gpu);
+    assert_int_equal(compilations, 1);
+    assert_ptr_equal(uselocale(LC_GLOBAL_LOCALE), LC_GLOBAL_LOCALE);
+    freelocale(compilers_locale);
 }
 
 static void a_kernel_that_found_no_room_is_loaded_later(void **state) {
@@ -127,6 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         COMPILED_TEST(each_device_loads_a_kernel_once),
         COMPILED_TEST(a_failed_compilation_is_not_tried_again),
+        COMPILED_TEST(a_compiler_cannot_change_the_threads_locale),
         COMPILED_TEST(a_kernel_that_found_no_room_is_loaded_later),
         COMPILED_TEST(a_refused_launch_is_an_error),
         COMPILED_TEST(the_least_recent_kernel_is_unloaded_after_it_has_run),

@@ -55,7 +55,7 @@ def compile_recorded(folder, architecture=90, changes=None, source=None):
         (source or (folder / "kernel.cpp").read_text()).encode(),
         b"kernel.cu",
         len(headers),
-        strings([path.read_text() for path in headers]),
+        strings([path.read_text("utf-8") for path in headers]),
         strings([str(path.relative_to(folder / "include")) for path in headers]),
     )
 
@@ -98,7 +98,7 @@ def by_source(folders):
 
 
 def terms_with_every_step():
-    table = (PLUGIN_SOURCES / "../../api/axfold/steps.h").read_text()
+    table = (PLUGIN_SOURCES / "../../api/axfold/steps.h").read_text("utf-8")
     rows = re.findall(r'ROW\(X, \w+, \d+, "(\w+)", (\d), ([^,]*),', table)
     assert len(rows) >= 75
     for dtype in ("float32", "float64", "int64"):

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 
 #include <cfenv>
+#include <clocale>
 #include <initializer_list>
 
 namespace gpu {
@@ -101,7 +102,10 @@ bool Nvrtc::compile(const axf_host *host, const Text &source, Text &image) const
     std::fenv_t callers;
     (void)std::fegetenv(&callers);
     (void)std::fesetenv(FE_DFL_ENV);
+    // NVRTC before 12.6.2 leaves the thread in the C locale, in which Python reads text files as ASCII.
+    const locale_t callers_locale = uselocale(nullptr);
     error = compile_(program, option_count_, options_);
+    (void)uselocale(callers_locale);
     (void)std::fesetenv(&callers);
     bool is_done = error == 0 && fetch(program, image_size_, image_, image);
     if (!is_done) {
