@@ -26,7 +26,6 @@ enum {
 /* No memory holds a block of it. Only an axis of stride 0 is so long. */
 static const int64_t WIDEST_WINDOW = (int64_t)1 << 48;
 
-
 /* ---- The plan ------------------------------------------------------------------------------------------ */
 
 typedef struct dimension {
