@@ -112,6 +112,23 @@ class Tensor(_core.Handle):
         """A view with the last two axes swapped."""
         return self.matrix_transpose()
 
+    @property
+    def real(self) -> Tensor:
+        """A view of a complex tensor's real parts."""
+        return self._part(_core.real)
+
+    @property
+    def imag(self) -> Tensor:
+        """A view of a complex tensor's imaginary parts."""
+        return self._part(_core.imag)
+
+    def _part(self, function: Callable[[Tensor], Any]) -> Tensor:
+        # For any other tensor numpy.real and numpy.imag, which try the attribute, go on giving NumPy arrays.
+        if "complex" not in self._dtype_name:
+            raise AttributeError(f"only a complex Tensor has real and imag, and this is {self._dtype_name}")
+        part: Tensor = function(self)
+        return part
+
     def to(self, device: str) -> Tensor:
         """This tensor on another device. Between host devices it shares its memory."""
         return _core._to_device(self, device)
@@ -187,6 +204,11 @@ class Tensor(_core.Handle):
         return self.round()
 
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"shape {self.shape} does not have one element, so it is neither true nor false: "
+                "use any() or all(), and join masks with & and |"
+            )
         return bool(self.item())
 
     def __int__(self) -> int:
@@ -303,8 +325,8 @@ class Tensor(_core.Handle):
 
 def _add_methods() -> None:
     for name, operation in OPERATIONS.items():
-        # numpy.take, numpy.real and their like would use the attribute in place of their own work.
-        if operation.family == "array" or name in ("real", "imag"):
+        # numpy.take and its like would use the attribute in place of their own work.
+        if operation.family == "array":
             continue
         if next(iter(operation.inputs)) in ("x", "x1") and name not in vars(Tensor):
             takes_ddof = "correction" in getattr(operation.function, "__text_signature__", "")

@@ -391,3 +391,11 @@ def test_a_refusal_names_its_cause(call, error, message):
 
 def traced():
     return af.tensor(np.ones(4, np.float32), requires_grad=True)
+
+
+def test_the_parts_are_attributes_of_a_complex_tensor():
+    z = af.tensor([3 + 4j, -1 + 2j])
+    z.imag[z.real > 0] = 0
+    assert (z.real.tolist(), z.imag.tolist()) == ([3, -1], [0, 2])
+    with pytest.raises(AttributeError, match=r"only a complex Tensor .* float64"):
+        _ = z.real.imag

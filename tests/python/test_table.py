@@ -42,7 +42,8 @@ def test_the_stub_has_no_other_function():
 
 def test_the_stub_has_each_method():
     written = {ast.unparse(each) for each in DEFINED["Handle"].body if isinstance(each, ast.Assign)}
-    methods = {name for name in OPERATIONS if hasattr(af.Tensor, name)} - {"reshape", "var", "std"}
+    typed_in_python = {"reshape", "var", "std", "real", "imag"}
+    methods = {name for name in OPERATIONS if hasattr(af.Tensor, name)} - typed_in_python
     assert written == {f"{name} = _method({'' if name in BUILT_IN else '_scans.'}{name})" for name in methods}
 
 

@@ -91,7 +91,7 @@ def test_conversions():
     assert af.tensor(2**63 - 1).item() == 2**63 - 1
     assert np.shares_memory(np.asarray(x), X)
     assert not np.shares_memory(np.array(x), X)
-    with pytest.raises(ValueError, match="one element"):
+    with pytest.raises(ValueError, match=r"one element.* use any\(\) or all\(\)"):
         bool(x)
 
 
