@@ -8,7 +8,7 @@ from pages import BLOCKS, FENCED, PAGES, ROOT, for_each
 # They install, build or measure, or need a download, a device or a launcher.
 # Other commands go in `console` blocks.
 NOT_RUN = re.compile(
-    r"(\w+=\S+ )*(pip install |export |cmake |cc |mpicc |mpirun |\./dev |(python3? )?bench/|python examples/"
+    r"(\w+=\S+ +)*(pip install |export |cmake |cc |mpicc |mpirun |\./dev |(python3? )?bench/|python examples/"
     r"|axfold devices|(build/\S+/)?axfold-conformance|build/sanitize/tests/fuzz_)"
 )
 
