@@ -58,6 +58,8 @@ def tensordot(x1: Any, x2: Any, axes: int | Sequence[int | Sequence[int]] = 2, *
 
     It has matmul's `dtype`, `order` and `device`.
     """
+    if isinstance(axes, np.ndarray):
+        axes = axes.tolist()
     if not isinstance(axes, Sequence):
         if not 0 <= operator.index(axes) <= _core.max_rank:
             raise ValueError(f"axfold.tensordot: no array has {axes} axes")

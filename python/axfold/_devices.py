@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from . import _core
-from ._creation import Path
+from ._containers import Path
 
 
 class Listing(NamedTuple):

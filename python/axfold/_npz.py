@@ -4,6 +4,7 @@ import os
 
 from . import _core
 from ._containers import Container, Path
+from ._devices import devices
 from ._tensor import Tensor
 
 
@@ -39,4 +40,7 @@ def is_npz(path: Path) -> bool:
 def load_array(path: Path, device: str | None, name: str | None) -> Tensor:
     if not isinstance(name, str | None):
         raise TypeError(f"axfold.load: name must be a str, not {name!r:.80}")
-    return _core._npz_get(_core._npz_open(os.fsencode(path)), name, device)
+    file = _core._npz_open(os.fsencode(path))
+    if name is None and device in _core._npz_names(file) and device not in ("cpu", *devices()):
+        raise TypeError(f"axfold.load takes the device second: for that array, write name={device!r}")
+    return _core._npz_get(file, name, device)

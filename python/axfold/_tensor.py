@@ -183,9 +183,20 @@ class Tensor(_core.Handle):
         return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if value is None:
+            raise TypeError("an element of a Tensor cannot be None: assign a number, such as NaN")
         if "int" in self._dtype_name and _lists_integers(value):
             value = _convert.read_numbers(value, self._dtype_name)  # as int64 they would wrap in a narrower x
         _core._assign(self, key if isinstance(key, tuple) else (key,), beside(self, value))
+
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("a Tensor has a fixed shape: select the elements to keep, as in x[mask]")
+
+    def __divmod__(self, other: Any) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Tensor, Tensor]:
+        return other // self, other % self
 
     def __len__(self) -> int:
         if not self.shape:

@@ -220,3 +220,8 @@ X = np.zeros((2, 3))
 def test_refusals(call, kind, message):
     with pytest.raises(kind, match=re.escape(message)):
         call()
+
+
+def test_tensordot_takes_its_axes_as_an_array():
+    x = np.arange(6).reshape(2, 3)
+    assert af.tensordot(x, x.T, np.array([[1], [0]])).tolist() == (x @ x.T).tolist()

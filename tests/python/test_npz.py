@@ -98,3 +98,11 @@ def test_a_pytorch_checkpoint_is_named():
     torch.save({"w": torch.ones(3)}, "model.pt")
     with pytest.raises(ValueError, match=r"is from torch\.save"):
         af.load("model.pt")
+
+
+def test_a_name_in_the_place_of_the_device_is_pointed_out():
+    np.savez("two.npz", z=X, cpu_ref=X)
+    with pytest.raises(TypeError, match="write name='z'"):
+        af.load("two.npz", "z")
+    with pytest.raises(ValueError, match="cpu_ref"):  # it is the device, so a name is still needed
+        af.load("two.npz", "cpu_ref")

@@ -204,3 +204,18 @@ def test_a_refused_write_shows_the_shape_of_the_read_only_target(key):
     frozen.flags.writeable = False
     with pytest.raises(ValueError, match=r"the target, of shape \(2, 2\), is read-only: assign to a copy"):
         af.tensor(frozen)[key] = 1
+
+
+def test_divmod_is_pythons():
+    x = af.tensor([7, -7])
+    assert [part.tolist() for part in divmod(x, 2)] == [[3, -4], [1, 1]]
+    assert [part.tolist() for part in divmod(9, x)] == [[1, -2], [2, -5]]
+
+
+def test_an_element_cannot_be_none_or_deleted():
+    x = af.tensor([1.0, 2.0])
+    with pytest.raises(TypeError, match="cannot be None"):
+        x[0] = None
+    with pytest.raises(TypeError, match="fixed shape"):
+        del x[0]
+    assert x.tolist() == [1, 2]
