@@ -1,10 +1,9 @@
 #include "plan/backlog.h"
 
 #include "backend/dispatch.h"
+#include "core/small.h"
 #include "plan/overlap.h"
 #include "plan/task.h"
-
-#include <stdlib.h>
 
 /* A tensor, or with NULL a position, as a task of rows and columns sees it. */
 typedef struct matrix {
@@ -21,27 +20,29 @@ typedef struct held {
     matrix matrices[JOB_MOST_SOURCES]; /* `out` is the first */
     job work;
 } held;
+static_assert(sizeof(held) <= SMALL_BYTES, "a steady loop would call the allocator");
 
 struct backlog {
     axf_ints shape;
     axis_set group;
     int count;
-    held jobs[AXF_MAX_PASSES_TASKS];
+    held *jobs[AXF_MAX_PASSES_TASKS]; /* each is made when it is first needed */
 };
 
 backlog *backlog_new(const job *term) {
     const bool has_rows = shape_size(term->shape) > 0 && shape_size_along(term->shape, term->group) > 1;
-    backlog *self = has_rows ? malloc(sizeof *self) : NULL;
-    if (self) {
-        self->shape = term->shape;
-        self->group = term->group;
-        self->count = 0;
-    }
+    backlog *self = has_rows ? small_allocate(sizeof *self) : NULL;
+    if (self)
+        *self = (backlog){term->shape, term->group};
     return self;
 }
 
 void backlog_free(backlog *self) {
-    free(self);
+    if (!self)
+        return;
+    for (int at = 0; at < AXF_MAX_PASSES_TASKS && self->jobs[at]; at++)
+        small_free(self->jobs[at], sizeof(held));
+    small_free(self, sizeof *self);
 }
 
 /* Whether plugin.h allows its kind of work in `passes`. */
@@ -93,11 +94,15 @@ static bool disturbs(const held *writer, const held *reader) {
 }
 
 static bool hold(backlog *self, const job *work) {
-    held *next = &self->jobs[self->count];
-    if (self->count == AXF_MAX_PASSES_TASKS || !plan(next, work))
+    if (self->count == AXF_MAX_PASSES_TASKS)
         return false;
-    for (const held *each = self->jobs; each <= next; each++)
-        if (disturbs(each, next) || disturbs(next, each))
+    if (!self->jobs[self->count])
+        self->jobs[self->count] = small_allocate(sizeof(held));
+    held *next = self->jobs[self->count];
+    if (!next || !plan(next, work))
+        return false;
+    for (int at = 0; at <= self->count; at++)
+        if (disturbs(self->jobs[at], next) || disturbs(next, self->jobs[at]))
             return false;
     job_copy(&next->work, work);
     next->work.shape = self->shape;
@@ -118,12 +123,12 @@ OUT_OF_LINE axf_status backlog_run(backlog *self) {
     const axf_passes_task all = {sizeof all, self->count, tasks};
     self->count = 0;
     for (int at = 0; at < all.count; at++)
-        tasks[at] = &self->jobs[at].task;
-    axf_status status = all.count > 1 ? dispatch_passes(self->jobs[0].work.device, &all) : AXF_UNSUPPORTED;
+        tasks[at] = &self->jobs[at]->task;
+    axf_status status = all.count > 1 ? dispatch_passes(self->jobs[0]->work.device, &all) : AXF_UNSUPPORTED;
     if (status != AXF_UNSUPPORTED)
         return status;
     status = AXF_OK;
     for (int at = 0; at < all.count && status == AXF_OK; at++)
-        status = job_run(&self->jobs[at].work);
+        status = job_run(&self->jobs[at]->work);
     return status;
 }
