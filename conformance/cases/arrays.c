@@ -69,7 +69,8 @@ void draw_array_call(draft *self, int64_t dtype, int64_t data) {
     const int64_t length = test->shape.items[axis_of(test)];
     test->extent = draw_length(self, is(test, "tensordot") || one_in(random, 3) ? 6 : 2 * length);
     /* A search needs equal elements to find. */
-    if ((is(test, "isin") || is(test, "unique_values") || is(test, "nonzero")) && one_in(random, 2))
+    const bool searches = is(test, "isin") || is(test, "unique_values") || is(test, "nonzero");
+    if (searches && one_in(random, 2) && data != DATA_EDGES)
         data = ONE_OF(random, DATA_TIES, DATA_ZEROS);
     for (int32_t number = 0; number < row->input_count; number++) {
         const axf_input *input = &row->inputs[number];
