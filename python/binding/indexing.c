@@ -34,9 +34,13 @@ static bool read_item(call *made, PyObject *item, axf_key *key) {
         return true;
     if (PySlice_Check(item)) {
         Py_ssize_t start = 0, stop = 0, step = 0;
-        const bool valid = PySlice_Unpack(item, &start, &stop, &step) == 0;
+        /* A step of 0 is left to the library to refuse. */
+        if (PySlice_Unpack(item, &start, &stop, &step) != 0 && PyErr_ExceptionMatches(PyExc_ValueError)) {
+            PyErr_Clear();
+            step = 0;
+        }
         *key = AXF_RANGE(start, stop, step);
-        return valid;
+        return !PyErr_Occurred();
     }
     key->kind = AXF_KEY_INTEGER;
     if (read_place(item, &key->start))

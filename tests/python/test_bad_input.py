@@ -29,7 +29,7 @@ REFUSALS = [
     (lambda: af.argmax(X[:0]), ValueError, "(0, 4)"),
     (lambda: af.add(X, X.T), ValueError, "shapes (2, 4) and (4, 2) do not broadcast"),
     (lambda: af.subtract(X, X.T), ValueError, "axfold.subtract: shapes"),
-    (lambda: af.tensor(X)[::0], ValueError, "axfold: "),
+    (lambda: af.tensor(X)[::0], ValueError, "x[key]: the step is 0"),
     (lambda: af.tensor(X).sum().backward(), RuntimeError, "a tensor from tensor(requires_grad=True)"),
     (lambda: af.tensor(X, requires_grad=True).__isub__(1), RuntimeError, "write to its detach()"),
     (lambda: af.mean(X, skipna=True), TypeError, "no argument 'skipna': use 'skip_nan'"),
