@@ -146,7 +146,7 @@ static void in_loading_a_plugin_by_its_path(void **state) {
 
 static void a_listing_is_whole_or_fails(void **state) {
     (void)state;
-    fail_each_allocation(list_devices, "cuda=9 cuda_emu=9 ref_apart=0 cpu_omp=0 cpu_ref=0 ");
+    fail_each_allocation(list_devices, "cuda=9 cuda_emu=9 opencl=9 ref_apart=0 cpu_omp=0 cpu_ref=0 ");
 }
 
 int main(void) {

@@ -200,6 +200,17 @@ static void the_host_has_no_streams_and_no_gpu_memory(void **state) {
     axf_device_close(host);
 }
 
+static void on_the_host_an_import_goes_back_as_usual_whatever_its_stream(void **state) {
+    (void)state;
+    axf_dl_managed managed = offered();
+    axf_tensor *x = take(&managed);
+    assert_int_equal(axf_return_to_stream(x, AXF_EVERY_STREAM), AXF_OK);
+    assert_int_equal(total_of(x), 12);
+    assert_int_equal(deletions, 0);
+    axf_free(x);
+    assert_int_equal(deletions, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layouts_are_read_in_place),
@@ -209,6 +220,7 @@ int main(void) {
         cmocka_unit_test(an_export_describes_a_view_and_outlives_its_scope),
         cmocka_unit_test(a_refused_tensor_is_still_the_callers),
         cmocka_unit_test(errors_pass_on),
+        cmocka_unit_test(on_the_host_an_import_goes_back_as_usual_whatever_its_stream),
         cmocka_unit_test(the_host_has_no_streams_and_no_gpu_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
