@@ -36,12 +36,13 @@ static axf_status digest_of(const axf_tensor *result, uint64_t *digest) {
     return status;
 }
 
-/* Keeps the fastest of the sums that fit in the time. */
+/* Keeps the fastest of the sums that fit in the time, and of two at least, as the first may compile a kernel. */
 static axf_status measure(const demo *job, axf_device *device, outcome *result) {
     axf_tensor *x = axf_to_device(job->x, device), *sum = NULL;
     axf_status status = AXF_OK;
     double deadline = now() + seconds_per_case;
-    for (int repeat = 0; status == AXF_OK && repeat < MOST_REPEATS && (!sum || now() < deadline); repeat++) {
+    for (int repeat = 0; status == AXF_OK && repeat < MOST_REPEATS && (repeat < 2 || now() < deadline);
+         repeat++) {
         axf_free(sum);
         double start = now();
         sum = axf_sum(x, AXF_WITH(.axes = AXF_AXES(job->axis)));

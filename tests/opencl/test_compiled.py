@@ -37,7 +37,7 @@ ON_A_GPU = {
 }
 # With two more to join each to the others, a term has room for six.
 STEPS_EACH = 6
-SAMPLED = 2
+SAMPLED = 20
 
 
 @pytest.mark.parametrize(
