@@ -204,11 +204,29 @@ def test_arange_is_exact_for_large_integers(bounds, dtype):
     assert_equal(xp.arange(*bounds, dtype=dtype), np.array(range(*bounds), dtype))
 
 
+@pytest.mark.parametrize(
+    ("start", "stop", "step", "length"),
+    [
+        (2**60, 2**60 + 10, 1.0, 10),
+        (2**53 + 1, 2**53 + 4, 0.25, 12),
+        (2**63 - 1, 2**63 - 5, -1.5, 3),
+        (2**60 + 127, 2**60 + 129, 1.0, 2),
+        (2**60, 2**60 + 10, -1.0, 0),
+    ],
+)
+@pytest.mark.parametrize("dtype", [None, xp.float32])
+def test_arange_counts_float_steps_between_large_integers(start, stop, step, length, dtype):
+    wanted = np.array([start + at * step for at in range(length)], dtype)
+    assert_equal(xp.arange(start, stop, step, dtype=dtype), wanted)
+
+
 def test_a_python_integer_of_any_size_goes_with_floats():
     x = xp.ones(1, dtype=xp.float32)
     wanted = np.full(1, 2.0**70, np.float32)
     for got in (x * 2**70, 2**70 / x, xp.maximum(2**70, x), xp.clip(x, 2**70), xp.full_like(x, 2**70)):
         assert_equal(got, wanted)
+    assert_equal(xp.asarray([[2**70], [0.5]]), np.array([[2.0**70], [0.5]]))
+    assert_equal(xp.asarray((2**70, True, 1j)), np.array([2.0**70, 1, 1j]))
 
 
 @pytest.mark.parametrize("k", [2**100, -(2**100)])
@@ -255,6 +273,9 @@ def test_gradients_pass_through():
         (lambda: xp.from_dlpack([1]), AttributeError, "list"),
         (lambda: xp.arange(2**63, 2**63 + 1), TypeError, "int64"),
         (lambda: xp.arange(0, 2**60, 0), ValueError, "steps of 0"),
+        (lambda: xp.arange(2**60, 2**60 + 1, 0.0), ValueError, "steps of 0"),
+        (lambda: xp.asarray([1, 2**70]), OverflowError, "too large"),
+        (lambda: xp.asarray([1.0, None]), TypeError, "object"),
         (lambda: xp.arange(3) + 2**70, OverflowError, str(2**70)),
         (lambda: xp.clip(xp.arange(3), 0.5), TypeError, "int64"),
         (lambda: xp.expand_dims(xp.ones(1), 2), IndexError, "2"),

@@ -1,5 +1,6 @@
 """Creation functions."""
 
+import math
 import numbers
 from typing import Any, Literal
 
@@ -28,8 +29,7 @@ def arange(
     bounds: list[Any] = [0, start, step] if stop is None else [start, stop, step]
     bounds = [each.item() if isinstance(each, Tensor | np.generic) else each for each in bounds]
     if not all(isinstance(each, numbers.Integral) for each in bounds):
-        start, stop, step = map(float, bounds)
-        return af.arange(start, stop, step, dtype=dtype, device=device)
+        return _float_range(bounds[0], bounds[1], float(bounds[2]), dtype, device)
     start, stop, step = bounds
     dtype = af.int64 if dtype is None else dtype
     if step == 0 or max(map(abs, bounds)) < _EXACT_IN_FLOAT64 // 2:
@@ -37,12 +37,23 @@ def arange(
     return _long_range(range(*bounds), dtype, device)
 
 
+def _float_range(start: float, stop: float, step: float, dtype: DType | None, device: Device | None) -> Tensor:
+    """The length comes from the bounds as they are given: float64 would round two long integers together."""
+    if float(stop) - float(start) == stop - start or not (step and math.isfinite((stop - start) / step)):
+        return af.arange(float(start), float(stop), step, dtype=dtype, device=device)
+    return _scaled_range(start, step, max(0, math.ceil((stop - start) / step)), dtype, device)
+
+
+def _scaled_range(start: float, step: float, length: int, dtype: DType | None, device: Device | None) -> Tensor:
+    values = af.arange(length, dtype=af.float64, device=device).apply([("mul", float(step)), ("add", float(start))])
+    return values if dtype is None else astype(values, dtype, copy=False)
+
+
 def _long_range(values: range, dtype: DType, device: Device | None) -> Tensor:
     """af.arange takes its bounds as float64, so this scales a range that starts at 0."""
     length = max(0, -((values.start - values.stop) // values.step))
     if not isdtype(dtype, "integral"):
-        steps = [("mul", float(values.step)), ("add", float(values.start))]
-        return astype(af.arange(length, dtype=af.float64, device=device).apply(steps), dtype, copy=False)
+        return _scaled_range(values.start, values.step, length, dtype, device)
     limits = iinfo(dtype)
     if length and not all(limits.min <= end <= limits.max for end in (values[0], values[-1])):
         raise TypeError(f"{limits.dtype} does not hold {values}")
@@ -58,11 +69,26 @@ def asarray(
         return _shared(obj, dtype, device)
     if not isinstance(obj, Tensor):
         if type(obj) in (*SCALARS, list, tuple):
-            return tensor(obj, device, dtype=dtype)
+            return _of_numbers(obj, dtype, device)
         obj = tensor(obj, device)
     if dtype is None and device is None and not copy:
         return obj
     return astype(obj, obj.dtype if dtype is None else dtype, copy=bool(copy), device=device)
+
+
+def _of_numbers(obj: Any, dtype: DType | None, device: Device | None) -> Tensor:
+    try:
+        return tensor(obj, device, dtype=dtype)
+    except TypeError:  # NumPy reads an integer beyond 64 bits as an object
+        kinds = _kinds_in(obj)
+        if dtype is not None or not kinds.issubset(SCALARS):
+            raise
+    widest = af.complex128 if complex in kinds else af.float64 if float in kinds else af.int64
+    return tensor(obj, device, dtype=widest)
+
+
+def _kinds_in(obj: Any) -> set[type]:
+    return set().union(*map(_kinds_in, obj)) if type(obj) in (list, tuple) else {type(obj)}
 
 
 def _shared(obj: Any, dtype: DType | None, device: Device | None) -> Tensor:
