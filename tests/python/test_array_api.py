@@ -245,6 +245,22 @@ def test_copysign_signs_a_nan(dtype):
         assert_same_bits(xp.copysign(x1, x2), np.copysign(x1, x2))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in FUNCTIONS
+        if "axis" in inspect.signature(getattr(xp, name)).parameters and name not in ("expand_dims", "stack")
+    ],
+)
+@pytest.mark.parametrize("axis", [0, -1])
+def test_rank_0_has_no_axis(name, axis):
+    x, index = xp.asarray(1.0), xp.asarray(0)
+    second = {"take": [index[None]], "take_along_axis": [index], "repeat": [2], "roll": [1], "vecdot": [x]}
+    with pytest.raises(np.exceptions.AxisError):
+        getattr(xp, name)([x, x] if name == "concat" else x, *second.get(name, []), axis=axis)
+
+
 def test_a_warning_names_the_callers_line():
     with pytest.warns(RuntimeWarning, match="float32") as caught:
         xp.full(1, 1e300, dtype=xp.float32)

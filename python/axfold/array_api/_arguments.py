@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+from numpy.exceptions import AxisError
+
 from .._tensor import Tensor, beside, tensor
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -15,6 +17,14 @@ SCALARS = (bool, int, float, complex)
 
 def array(x: Any) -> Tensor:
     return x if isinstance(x, Tensor) else tensor(x)
+
+
+def along(x: Any, axis: Axes) -> Tensor:
+    """x, for a call with `axis`. axfold's own functions take axis 0 at rank 0, and the standard's must not."""
+    checked = array(x)
+    if axis is not None and not checked.shape and axis != ():
+        raise AxisError(f"axis {axis} is out of range for shape ()")
+    return checked
 
 
 def pair(x1: Any, x2: Any) -> tuple[Any, Any]:

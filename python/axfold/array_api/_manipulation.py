@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import axfold as af
 
 from .._tensor import Tensor
-from ._arguments import Axes, array
+from ._arguments import Axes, along, array
 
 
 def broadcast_arrays(*arrays: Tensor) -> tuple[Tensor, ...]:
@@ -37,7 +37,7 @@ def expand_dims(x: Tensor, /, axis: int | tuple[int, ...] = 0) -> Tensor:
 
 def flip(x: Tensor, /, *, axis: Axes = None) -> Tensor:
     """A view with the elements in reverse order."""
-    return af.flip(array(x), axis)
+    return af.flip(along(x, axis), axis)
 
 
 def moveaxis(x: Tensor, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> Tensor:
@@ -52,7 +52,7 @@ def permute_dims(x: Tensor, /, axes: tuple[int, ...]) -> Tensor:
 
 def repeat(x: Tensor, repeats: int | Tensor, /, *, axis: int | None = None) -> Tensor:
     """Each element several times in a row. With no axis, x is flattened first."""
-    return af.repeat(array(x), repeats, axis=axis)
+    return af.repeat(along(x, axis), repeats, axis=axis)
 
 
 def reshape(x: Tensor, /, shape: tuple[int, ...], *, copy: bool | None = None) -> Tensor:
@@ -62,7 +62,7 @@ def reshape(x: Tensor, /, shape: tuple[int, ...], *, copy: bool | None = None) -
 
 def roll(x: Tensor, /, shift: int | tuple[int, ...], *, axis: Axes = None) -> Tensor:
     """The elements moved along, with those that pass the end at the start."""
-    return af.roll(array(x), shift, axis=axis)
+    return af.roll(along(x, axis), shift, axis=axis)
 
 
 def squeeze(x: Tensor, /, axis: int | tuple[int, ...]) -> Tensor:

@@ -5,32 +5,32 @@ from typing import Any, Literal
 import axfold as af
 
 from .._tensor import Tensor, beside
-from ._arguments import Axes, Scalar, array, pair
+from ._arguments import Axes, Scalar, along, array, pair
 
 
 def take(x: Tensor, indices: Tensor, /, *, axis: int | None = None) -> Tensor:
     """The parts of x at these indices along an axis."""
-    return af.take(array(x), indices, axis=axis)
+    return af.take(along(x, axis), indices, axis=axis)
 
 
 def take_along_axis(x: Tensor, indices: Tensor, /, *, axis: int = -1) -> Tensor:
     """The elements at these indices along an axis, where each line has indices of its own."""
-    return af.take_along_axis(array(x), indices, axis=axis)
+    return af.take_along_axis(along(x, axis), indices, axis=axis)
 
 
 def argmax(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """The index of the first largest element."""
-    return af.argmax(array(x), axis, keepdims)
+    return af.argmax(along(x, axis), axis, keepdims)
 
 
 def argmin(x: Tensor, /, *, axis: int | None = None, keepdims: bool = False) -> Tensor:
     """The index of the first smallest element."""
-    return af.argmin(array(x), axis, keepdims)
+    return af.argmin(along(x, axis), axis, keepdims)
 
 
 def count_nonzero(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """How many elements are not zero."""
-    return af.count_nonzero(array(x), axis, keepdims)
+    return af.count_nonzero(along(x, axis), axis, keepdims)
 
 
 def nonzero(x: Tensor, /) -> tuple[Tensor, ...]:
@@ -60,12 +60,12 @@ def where(condition: Tensor, x1: Tensor | Scalar, x2: Tensor | Scalar, /) -> Ten
 
 def argsort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
     """The indices that sort x. Every sort is stable."""
-    return af.argsort(array(x), axis, descending=descending, stable=stable)
+    return af.argsort(along(x, axis), axis, descending=descending, stable=stable)
 
 
 def sort(x: Tensor, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
     """x in order along an axis. NaN is above every number."""
-    return af.sort(array(x), axis, descending=descending, stable=stable)
+    return af.sort(along(x, axis), axis, descending=descending, stable=stable)
 
 
 def isin(x1: Tensor | Scalar, x2: Tensor | Scalar, /, *, invert: bool = False) -> Tensor:
