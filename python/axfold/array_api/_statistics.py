@@ -6,6 +6,23 @@ from .._tensor import Tensor
 from ._arguments import Axes, DType, along, array
 
 
+def _is_floating(x: Tensor) -> bool:
+    return "float" in x._dtype_name or "complex" in x._dtype_name
+
+
+def _float_parts(sums: Tensor, x: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """Writable views of the sums' real and imaginary parts, each with its terms, if these can be -0.
+
+    A sum of axfold's that is zero is +0. The standard's is that of repeated `add`: -0 if every term is.
+    """
+    if not x.size or not (_is_floating(sums) and _is_floating(x)):
+        return []
+    sums, x = sums.detach(), x.detach()
+    if "complex" in x._dtype_name:
+        return [(sums.real, x.real), (sums.imag, x.imag)]
+    return [(sums.real if "complex" in sums._dtype_name else sums, x)]
+
+
 def cumulative_prod(
     x: Tensor, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
 ) -> Tensor:
@@ -17,7 +34,14 @@ def cumulative_sum(
     x: Tensor, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
 ) -> Tensor:
     """The running sum. `include_initial` puts a 0 in front."""
-    return af.cumulative_sum(along(x, axis), axis, dtype=dtype, include_initial=include_initial)
+    x = along(x, axis)
+    result = af.cumulative_sum(x, axis, dtype=dtype, include_initial=include_initial)
+    for pair in _float_parts(result, x):
+        sums, terms = (af.moveaxis(each if each.shape else each[None], axis or 0, 0) for each in pair)
+        sums = sums[-len(terms) :]
+        if ((sums[0] == 0) & terms[0].signbit()).any():
+            sums[(sums == 0) & (af.cumulative_sum(~terms.signbit(), 0) == 0)] = -0.0
+    return result
 
 
 def max(x: Tensor, /, *, axis: Axes = None, keepdims: bool = False) -> Tensor:
@@ -42,7 +66,12 @@ def prod(x: Tensor, /, *, axis: Axes = None, dtype: DType | None = None, keepdim
 
 def sum(x: Tensor, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False) -> Tensor:
     """The sum. Integers give int64 or uint64."""
-    return af.sum(along(x, axis), axis, keepdims, dtype=dtype)
+    x = along(x, axis)
+    result = af.sum(x, axis, keepdims, dtype=dtype)
+    for sums, terms in _float_parts(result, x):
+        if (is_zero := sums == 0).any():
+            sums[is_zero & af.all(terms.signbit(), axis, keepdims)] = -0.0
+    return result
 
 
 def std(x: Tensor, /, *, axis: Axes = None, correction: int | float = 0.0, keepdims: bool = False) -> Tensor:
