@@ -1,6 +1,7 @@
 """The Array API's protocol around DLPack capsules: versions, devices, streams and copies."""
 
 from collections.abc import Callable
+from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -19,6 +20,12 @@ _DO_NOT_WAIT = -1
 
 def is_on_host(tensor: Any) -> bool:
     return _core.is_host(tensor.device)
+
+
+def _numbered(place: tuple[Any, int]) -> tuple[int, int]:
+    """The standard gives a kind of device as an Enum, which need not be an int."""
+    kind, number = place
+    return kind.value if isinstance(kind, Enum) else kind, number
 
 
 @cache
@@ -63,7 +70,7 @@ def take_for_writing(value: Any) -> Reading:
 def _exported(value: Any, may_move: bool = False, may_copy: bool = True) -> tuple[Any, str]:
     if isinstance(value, HostCapsule):
         return value.capsule, "cpu"
-    kind, number = value.__dlpack_device__()
+    kind, number = _numbered(value.__dlpack_device__())
     try:
         device = gpu_at(number or 0) if kind == CUDA else _core.device_at(kind, number or 0)
     except RuntimeError as error:
@@ -113,6 +120,7 @@ def give(
     """The capsule that `Tensor.__dlpack__` returns."""
     if tensor.requires_grad:
         raise BufferError("a Tensor that requires a gradient would lose it: export x.detach()")
+    place = None if place is None else _numbered(place)
     moves = _must_leave(tensor, place)
     if moves and copy is not None and not copy:
         raise BufferError(f"a tensor on {tensor.device} cannot reach DLPack's device {place} with no copy")
@@ -136,4 +144,4 @@ def give(
 def _must_leave(tensor: Any, place: tuple[int, int] | None) -> bool:
     if place is None:
         return False
-    return not is_on_host(tensor) if tuple(place) == HOST else tuple(place) != _core.place_of(tensor.device)
+    return not is_on_host(tensor) if place == HOST else place != _core.place_of(tensor.device)

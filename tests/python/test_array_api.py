@@ -1,6 +1,7 @@
 """axfold.array_api has the standard's names, and keeps the rules that a comparison of values cannot show."""
 
 import array
+import enum
 import inspect
 import itertools
 import math
@@ -286,6 +287,26 @@ def test_a_sum_of_negative_zeros_keeps_its_device_and_gradient(gpu):
     total.backward()
     assert (repr(total.item()), total.device, w.grad.tolist()) == ("-0.0", gpu, [2, 1])
     assert repr(af.sum(w).item()) == "0.0"
+
+
+def test_a_kind_of_device_may_be_a_plain_enum():
+    host, x = (enum.Enum("Kind", {"CPU": 1}).CPU, 0), xp.arange(3)
+
+    class Producer:
+        def __dlpack_device__(self):
+            return host
+
+        def __dlpack__(self, **options):
+            return x.__dlpack__(**options, dl_device=host, copy=False)
+
+    xp.from_dlpack(Producer())[0] = 7
+    assert x.tolist() == [7, 1, 2]
+
+
+@pytest.mark.parametrize("error", [BufferError, ValueError])
+def test_from_dlpack_refuses_a_copy_with_both_of_the_standards_errors(error, gpu):
+    with pytest.raises(error, match="no copy"):
+        xp.from_dlpack(xp.ones(2), device=gpu, copy=False)
 
 
 def test_a_warning_names_the_callers_line():

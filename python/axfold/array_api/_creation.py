@@ -16,6 +16,10 @@ from ._dtypes import astype, iinfo, isdtype
 _EXACT_IN_FLOAT64 = 2**53
 
 
+class CopyNeededError(BufferError, ValueError):
+    """The standard names both errors for a `from_dlpack` that cannot do without a copy."""
+
+
 def arange(
     start: int | float,
     /,
@@ -113,7 +117,12 @@ def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = 
         raise AttributeError(f"{type(x).__name__} has no __dlpack__: use asarray")
     if isinstance(x, Tensor) and device is None:
         device = x.device  # DLPack has one name for all the host's devices
-    return af.from_dlpack(x, device=device, copy=copy)
+    try:
+        return af.from_dlpack(x, device=device, copy=copy)
+    except BufferError as error:
+        if copy is None or copy:
+            raise
+        raise CopyNeededError(*error.args) from None
 
 
 def empty(shape: Shape, *, dtype: DType | None = None, device: Device | None = None) -> Tensor:
