@@ -26,7 +26,13 @@ class Npz(Container):
 def load_npz(path: Path, device: str | None = None) -> dict[str, Tensor]:
     """Reads every array of a .npz file, each as `load` would. Npz reads them one by one."""
     with Npz(path, device) as file:
-        return dict(file)
+        _core.name_of(device)  # so that a TypeError below is about an array
+        try:
+            return dict(file)
+        except TypeError as error:
+            problem = str(error).removeprefix("axfold.load: ")
+            advice = ". Read the other arrays with axfold.load(path, name=...) or axfold.Npz" if len(file) > 1 else ""
+            raise TypeError(f"axfold.load_npz: {problem}{advice}") from None
 
 
 def is_npz(path: Path) -> bool:

@@ -76,6 +76,16 @@ def test_an_array_that_cannot_be_read_spoils_no_other():
         file["x"]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "held"), [("U2", "strings"), ("S2", "strings"), ("M8[D]", "dates"), ("i4,f4", "records")]
+)
+def test_load_npz_names_an_array_of_another_dtype_and_the_way_to_the_rest(dtype, held):
+    np.savez("m.npz", x=X, labels=np.zeros(2, dtype), y=X + 1)
+    with pytest.raises(TypeError, match=rf"^axfold\.load_npz: 'm\.npz/labels' holds {held}.*load\(path, name="):
+        af.load_npz("m.npz")
+    assert [af.load("m.npz", name=name).tolist() for name in "xy"] == [X.tolist(), (X + 1).tolist()]
+
+
 def test_threads_share_a_file():
     np.savez_compressed("m.npz", **{str(at): np.arange(50_000) * at for at in range(16)})
     with af.Npz("m.npz") as file, ThreadPoolExecutor(4) as pool:
