@@ -263,6 +263,14 @@ def test_rank_0_has_no_axis(name, axis):
         getattr(xp, name)([x, x] if name == "concat" else x, *second.get(name, []), axis=axis)
 
 
+def test_copysign_of_a_nan_keeps_the_other_gradients(gpu):
+    w = af.tensor([np.nan, 2.0], gpu, requires_grad=True)
+    signed = xp.copysign(w, -1)
+    signed[1].backward()
+    assert (signed.device, xp.signbit(signed).tolist(), w.grad[1].item()) == (gpu, [True, True], -1)
+    assert xp.signbit(xp.copysign(w[0], -1)).tolist() is True
+
+
 @pytest.mark.parametrize("source", ["float32", "float64", "complex64", "complex128"])
 @pytest.mark.parametrize("dtype", [None, xp.complex128])
 def test_a_sum_has_the_zero_of_repeated_addition(source, dtype):

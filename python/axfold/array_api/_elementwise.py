@@ -50,10 +50,13 @@ def copysign(x1: Tensor | int | float, x2: Tensor | int | float, /) -> Tensor:
     """The magnitude of x1 with the sign bit of x2. A NaN takes the sign too."""
     x1, x2 = pair(x1, x2)
     signed = af.copysign(x1, x2)
-    # Every NaN that axfold computes is positive, but an assignment keeps every bit.
-    if signed.dtype in (af.float32, af.float64) and (is_nan := signed.isnan()).any():
-        signed.detach()[is_nan & af.signbit(x2)] = np.copysign(np.array(np.nan, signed.dtype), -1)
-    return signed
+    if signed.dtype not in (af.float32, af.float64) or not (is_nan := signed.isnan()).any():
+        return signed
+    # Every NaN that axfold computes is positive. A gather keeps every bit, and unlike a write, the gradient.
+    negative_nan = af.tensor(np.copysign(np.full(1, np.nan, signed.dtype), -1), signed.device)
+    places = af.arange(signed.size, device=signed.device).reshape(signed.shape)
+    places[is_nan & af.signbit(x2)] = signed.size
+    return af.take(af.concat([signed.reshape(-1), negative_nan]), places)
 
 
 def positive(x: Tensor, /) -> Tensor:
