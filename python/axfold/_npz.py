@@ -31,8 +31,9 @@ def load_npz(path: Path, device: str | None = None) -> dict[str, Tensor]:
             return dict(file)
         except TypeError as error:
             problem = str(error).removeprefix("axfold.load: ")
-            advice = ". Read the other arrays with axfold.load(path, name=...) or axfold.Npz" if len(file) > 1 else ""
-            raise TypeError(f"axfold.load_npz: {problem}{advice}") from None
+            if len(file) > 1:
+                problem += ". Read the other arrays with axfold.load(path, name=...) or axfold.Npz"
+            raise TypeError(f"axfold.load_npz: {problem}") from None
 
 
 def is_npz(path: Path) -> bool:

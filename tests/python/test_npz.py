@@ -81,7 +81,9 @@ def test_an_array_that_cannot_be_read_spoils_no_other():
 )
 def test_load_npz_names_an_array_of_another_dtype_and_the_way_to_the_rest(dtype, held):
     np.savez("m.npz", x=X, labels=np.zeros(2, dtype), y=X + 1)
-    with pytest.raises(TypeError, match=rf"^axfold\.load_npz: 'm\.npz/labels' holds {held}.*load\(path, name="):
+    with pytest.raises(
+        TypeError, match=rf"^axfold\.load_npz: 'm\.npz/labels' holds {held}.*load\(path, name="
+    ):
         af.load_npz("m.npz")
     assert [af.load("m.npz", name=name).tolist() for name in "xy"] == [X.tolist(), (X + 1).tolist()]
 

@@ -20,7 +20,7 @@ def array(x: Any) -> Tensor:
 
 
 def along(x: Any, axis: Axes) -> Tensor:
-    """x, for a call with `axis`. axfold's own functions take axis 0 at rank 0, and the standard's must not."""
+    """x, for a call with `axis`. axfold's own functions take axis 0 at rank 0, but the standard does not."""
     checked = array(x)
     if axis is not None and not checked.shape and axis != ():
         raise AxisError(f"axis {axis} is out of range for shape ()")

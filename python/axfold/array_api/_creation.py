@@ -41,15 +41,20 @@ def arange(
     return _long_range(range(*bounds), dtype, device)
 
 
-def _float_range(start: float, stop: float, step: float, dtype: DType | None, device: Device | None) -> Tensor:
+def _float_range(
+    start: float, stop: float, step: float, dtype: DType | None, device: Device | None
+) -> Tensor:
     """The length comes from the bounds as they are given: float64 would round two long integers together."""
     if float(stop) - float(start) == stop - start or not (step and math.isfinite((stop - start) / step)):
         return af.arange(float(start), float(stop), step, dtype=dtype, device=device)
     return _scaled_range(start, step, max(0, math.ceil((stop - start) / step)), dtype, device)
 
 
-def _scaled_range(start: float, step: float, length: int, dtype: DType | None, device: Device | None) -> Tensor:
-    values = af.arange(length, dtype=af.float64, device=device).apply([("mul", float(step)), ("add", float(start))])
+def _scaled_range(
+    start: float, step: float, length: int, dtype: DType | None, device: Device | None
+) -> Tensor:
+    steps = [("mul", float(step)), ("add", float(start))]
+    values = af.arange(length, dtype=af.float64, device=device).apply(steps)
     return values if dtype is None else astype(values, dtype, copy=False)
 
 
