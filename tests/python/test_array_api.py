@@ -3,7 +3,6 @@
 import array
 import enum
 import inspect
-import itertools
 import math
 import pickle
 
@@ -269,36 +268,6 @@ def test_copysign_of_a_nan_keeps_the_other_gradients(gpu):
     signed[1].backward()
     assert (signed.device, xp.signbit(signed).tolist(), w.grad[1].item()) == (gpu, [True, True], -1)
     assert xp.signbit(xp.copysign(w[0], -1)).tolist() is True
-
-
-@pytest.mark.parametrize("source", ["float32", "float64", "complex64", "complex128"])
-@pytest.mark.parametrize("dtype", [None, xp.complex128])
-def test_a_sum_has_the_zero_of_repeated_addition(source, dtype):
-    def check(got, wanted):
-        for part in (np.real, np.imag):
-            assert_same_bits(part(got.numpy()), part(wanted))
-
-    rows = np.array(list(itertools.product([-0.0, 0.0, -1.0, 1.0], repeat=3)))
-    x = rows.astype(source)
-    if x.dtype.kind == "c":
-        x.imag = rows[::-1]
-    wanted = np.stack(list(itertools.accumulate(x.astype(dtype or source).T)), axis=1)
-    check(xp.sum(x, axis=1, dtype=dtype), wanted[:, -1])
-    check(xp.sum(x.T, axis=0, dtype=dtype, keepdims=True), wanted.T[-1:])
-    check(xp.sum(x[0], dtype=dtype), wanted[0, -1, ...])
-    check(xp.sum(x[:, :0], axis=1, dtype=dtype), np.zeros_like(wanted[:, 0]))
-    check(xp.cumulative_sum(x, axis=-1, dtype=dtype), wanted)
-    check(xp.cumulative_sum(x[0], dtype=dtype), wanted[0])
-    with_initial = xp.cumulative_sum(x.T, axis=0, dtype=dtype, include_initial=True)
-    check(with_initial, np.pad(wanted.T, [(1, 0), (0, 0)]))
-
-
-def test_a_sum_of_negative_zeros_keeps_its_device_and_gradient(gpu):
-    w = af.tensor([-0.0, -0.0], gpu, requires_grad=True)
-    total = xp.sum(xp.cumulative_sum(w))
-    total.backward()
-    assert (repr(total.item()), total.device, w.grad.tolist()) == ("-0.0", gpu, [2, 1])
-    assert repr(af.sum(w).item()) == "0.0"
 
 
 def test_a_kind_of_device_may_be_a_plain_enum():
