@@ -5,6 +5,8 @@
 #include "plan/overlap.h"
 #include "plan/slabs.h"
 
+#include <stdlib.h>
+
 static void add_steps(step_adder *steps, job *work, const findings *found) {
     if (steps)
         steps(work, found);
@@ -126,11 +128,35 @@ typedef struct stretch {
     source divisors[MOST_FINDINGS];
 } stretch;
 
+/* Findings lie in the order of x's memory, so that a pass reads the two side by side. */
+static source room_for_finding(call *self, const job *term, axf_dtype dtype) {
+    const axf_tensor *x = term->x.tensor;
+    const source room = call_per_group(self, term, dtype);
+    const int64_t rank = room.tensor->shape.count;
+    if (!call_ok(self) || rank < 2 || !x || x->shape.count != term->shape.count)
+        return room;
+    int64_t steps[AXF_MAX_RANK], strides[AXF_MAX_RANK];
+    for (int64_t axis = 0, kept = 0; axis < x->shape.count; axis++)
+        if (!has_axis(term->group, axis))
+            steps[kept++] = llabs(x->strides[axis]);
+    for (int64_t axis = 0; axis < rank; axis++) {
+        strides[axis] = 1;
+        for (int64_t other = 0; other < rank; other++)
+            if (steps[other] < steps[axis] || (steps[other] == steps[axis] && other > axis))
+                strides[axis] *= room.tensor->shape.items[other];
+    }
+    const axf_tensor *dense = room.tensor;
+    return from_tensor(
+        call_take(self, tensor_new(dense->device, dense->storage, 0, dtype, dense->shape, strides)),
+        room.along);
+}
+
 static void make_room(call *self, stretch *own, const job *term) {
     for (int at = own->first; at <= own->last; at++) {
         const finding *which = &own->stated->findings[at];
         if (!own->found->of[at].kind)
-            own->found->of[at] = call_per_group(self, term, finding_dtype(which, term->work_type));
+            own->found->of[at] = (own->stated->gives_elements ? call_per_group : room_for_finding)(
+                self, term, finding_dtype(which, term->work_type));
         own->divisors[at] = which->divisor ? which->divisor(self, term, own->found->total) : NO_SOURCE;
     }
 }

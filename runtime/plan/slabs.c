@@ -23,12 +23,27 @@ typedef struct slabs {
     window first;
 } slabs;
 
-static int widest_axis(const axf_tensor *x, axis_set candidates) {
+/* The bytes between neighbours along an axis: in x, or in a result of elements if they are fewer there. */
+static int64_t step_along(const job *term, int axis) {
+    const axf_tensor *x = term->x.tensor, *out = term->out.tensor;
+    const int64_t step = llabs(x->strides[axis]) * dtype_bytes(x->dtype);
+    if (!out || term->out.along != ALL_AXES || out->shape.count != x->shape.count)
+        return step;
+    const int64_t in_out = llabs(out->strides[axis]) * dtype_bytes(out->dtype);
+    return in_out < step ? in_out : step;
+}
+
+/* An axis that is all one short run is left whole. */
+static int widest_axis(const job *term, axis_set candidates) {
+    const axf_ints shape = term->x.tensor->shape;
     int widest = -1;
-    for (int axis = 0; axis < x->shape.count; axis++)
-        if (has_axis(candidates, axis) && x->shape.items[axis] > 1 &&
-            (widest < 0 || llabs(x->strides[axis]) > llabs(x->strides[widest])))
+    for (int axis = 0; axis < shape.count; axis++) {
+        const int64_t step = step_along(term, axis);
+        if (has_axis(candidates, axis) && shape.items[axis] > 1 &&
+            (step == 0 || step * shape.items[axis] > SHORTEST_RUN_BYTES) &&
+            (widest < 0 || step > step_along(term, widest)))
             widest = axis;
+    }
     return widest;
 }
 
@@ -64,16 +79,18 @@ static bool cut(slabs *each) {
     each->cut_count = 0;
     int last = -1;
     for (axis_set uncut = ~term->group; bytes > limit; uncut &= ~((axis_set)1 << last)) {
-        int axis = widest_axis(x, uncut);
+        int axis = widest_axis(term, uncut);
         if (axis < 0)
             break;
         bytes /= term->shape.items[axis];
         each->cut_axes[each->cut_count++] = last = axis;
         each->first.length[axis] = 1;
+        if (step_along(term, axis) > 0 && step_along(term, axis) < SHORTEST_RUN_BYTES)
+            break;
     }
     if (last < 0)
         return false;
-    int64_t step = llabs(x->strides[last]) * dtype_bytes(x->dtype);
+    int64_t step = step_along(term, last);
     /* A little over the limit is better than a sliver left over. */
     int64_t length = limit > bytes ? (limit + (bytes < limit / SMALLEST_SHARE ? bytes - 1 : 0)) / bytes : 1;
     if (step > 0 && length * step < SHORTEST_RUN_BYTES)
