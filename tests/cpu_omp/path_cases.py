@@ -256,6 +256,9 @@ def slabs_on_threads():
     for name in ("softmax", "log_softmax", "logsumexp", "var", "vector_norm halves=6"):
         for shape, axes in (("1500,501", "1"), ("5,150001", "1"), ("3,130,2001", "0,2")):
             yield f"call name={name} shape={shape} axes={axes} x=float32"
+        for order in ("2,0,1", "1,2,0"):
+            yield f"call name={name} shape=70,1301,5 axes=0 x=float32:order={order}"
+    yield "gradient name=var shape=13,3,837 axes=1 x=float32:order=2,1,0"
     yield "gradient name=softmax shape=60,9001 axes=1 x=float64"
 
 
@@ -416,6 +419,9 @@ def packed_operands():
             ("70,1131", "1,0"),
             ("3,2500", "1,0"),
             ("2500,3", "1,0"),
+            ("5,2500", "1,0"),
+            ("7,131", "1,0"),
+            ("13,1100", "1,0"),
             ("37,5,41", "2,1,0"),
             ("19,40,3", "1,0,2"),
             ("3,50,17", "0,2,1"),
@@ -425,6 +431,21 @@ def packed_operands():
             yield f"accumulate op=add shape={shape} out={dtype}:order={order} x={dtype}:pad=1"
         for zero in ("0", "1", "2", "0,1", "1,2"):
             yield f"broadcast shape=40,300,3 x={dtype} step=add a={dtype}:zero={zero}"
+
+
+def short_runs_in_tiles():
+    """Runs that are packed many at a time: cropped, repeated, in motifs, and as wider elements."""
+    for dtype in ("uint8", "int16", "float32", "float64"):
+        for run in (2, 3, 4, 5, 8, 11, 16):
+            shape = f"3,{9001 // run},{run}"
+            for layout in ("pad=2", "step=2", "zero=1", "zero=2", "flip=2:pad=1", "order=1,0,2"):
+                yield f"broadcast shape={shape} x={dtype}:{layout}"
+            yield f"reduce fold=sum shape={shape} group=2 x={dtype}:pad=2"
+            yield f"accumulate op=add shape=37,101,{run} out={dtype}:order=1,0,2 x={dtype}"
+            yield f"scan fold=sum shape=101,{run},37 x={dtype}:order=0,2,1 out={dtype}:order=0,2,1"
+            yield f"scan fold=sum shape=20011,{run} x={dtype}:{ACROSS} out={dtype}:{ACROSS}"
+        for layout in ("zero=1,3", "zero=2", "order=0,1,3,2", "order=0,1,3,2:pad=1"):
+            yield f"broadcast shape=3,1501,2,3 x={dtype} step=add a={dtype}:{layout}"
 
 
 def short_transposed_lines():
@@ -445,11 +466,68 @@ def transposed_groups():
     for dtype in FLOATS:
         for shape in ("1,131,256", "1,300,384", "1,150,901", "1,3,30011", "1,1100,257", "3,17,2501"):
             yield f"reduce fold=sum shape={shape} group=2 x={dtype}:order=0,2,1"
+        for shape in ("251,14,301", "3,5,4999", "700,4,257"):
+            for term in ("", " step=abs"):
+                yield f"reduce fold=sum shape={shape} group=2 x={dtype}:order=2,0,1{term}"
         yield f"reduce fold=sum shape=4,3,4999 group=2 x={dtype}:order=2,0,1"
         yield f"reduce fold=sum shape=1,5,33,301 group=3 x={dtype}:order=1,3,0,2:pad=1"
         yield f"reduce fold=sum shape=1,30,3,301 group=3 x={dtype}:order=0,1,3,2"
         yield f"reduce fold=sum shape=2,21,9,101 group=3 x={dtype}:order=0,3,2,1 step=abs mask=bool"
         yield f"reduce fold=sum shape=1,290,333 group=2 x={dtype}:order=0,2,1:data=holes skip_nan"
+
+
+def few_lines():
+    for dtype in FLOATS:
+        for shape, order in (
+            ("1,2,2,9001 group=3", "0,3,2,1"),
+            ("1,3,2,4096 group=3", "0,3,2,1"),
+            ("1,70,1100,2 group=3", "0,2,1,3"),
+            ("3,5,701,3 group=3", "0,2,1,3"),
+            ("3,2,2111 group=2", "2,1,0"),
+            ("2,3,40001 group=2", "0,2,1"),
+            ("1,2,3,67,45 group=4", "0,3,1,4,2"),
+            ("1,2,4,301,15 group=4", "0,2,4,3,1"),
+        ):
+            start = f"reduce fold=sum shape={shape} x={dtype}:order={order}"
+            yield from (
+                start,
+                f"{start}:pad=1",
+                f"{start}:flip=1,2:data=zeros",
+                f"{start} step=abs mask=bool",
+            )
+            yield f"{start}:data=holes skip_nan divisor=immediate"
+        for lines in (4, 5, 7, 8, 11, 15):
+            yield f"reduce fold=sum shape=2,{lines},20011 group=2 x={dtype}:order=0,2,1"
+        yield f"reduce fold=sum shape=1,2,2,5003 group=3 work={dtype} x=float16:order=0,3,2,1"
+
+
+def layers():
+    """Cropped rows, long and short, and runs of neighbouring groups that touch."""
+    for dtype in (*FLOATS, "int64", "uint64", *INTEGERS):
+        work = dtype if "float" in dtype else "uint64" if dtype.startswith("u") else "int64"
+        for number, (shape, layout) in enumerate(
+            (
+                ("1,3,20011 group=2", "pad=2"),
+                ("1,9001,39 group=2", "pad=2"),
+                ("3,5,300,41 group=3", "pad=1"),
+                ("701,20,45 group=2", "order=1,0,2"),
+                ("5,3,5000 group=2", "order=1,0,2"),
+                ("2,90,3,37,7 group=3", "order=2,0,3,1,4"),
+            )
+        ):
+            for fold, data in (("max", "rare"), ("min", "wild"), ("min accumulate", "zeros"))[number % 2 :]:
+                yield f"reduce shape={shape} work={work} x={dtype}:data={data}:{layout} fold={fold}"
+
+
+def short_groups_of_integers():
+    for dtype in INTEGERS:
+        work = "uint64" if dtype.startswith("u") else "int64"
+        for length in (2, 3, 5, 7, 8, 13, 15, 16, 31, 64):
+            for fold in ("sum", "max", "count", "argmin")[length % 2 :: 2]:
+                yield f"reduce fold={fold} shape={70_001 // length},{length} work={work} x={dtype}:data=wild"
+        for fold in ("max", "sum"):
+            yield f"reduce fold={fold} shape=901,12,3 work={work} x={dtype}:data=wild:order=0,2,1"
+        yield f"reduce fold=min shape=1501,3,4 group=2 work={work} x={dtype}:data=wild:pad=1"
 
 
 def products():
@@ -557,11 +635,11 @@ def blas():
     yield "matmul fold=sum order=any shape=1,31,40,9 x=float32:zero=2 step=mul a=float32:zero=1"
 
 
-def seeded_layouts(seed=1, count=150):
+def seeded_layouts(seed=1, count=150, widest=6.5):
     """Tasks of any kind and layout that are large enough for several tiles, and half of them for threads."""
     draw = random.Random(seed)
     for _ in range(count):
-        shape = [round(2 ** draw.uniform(1, 6.5)) for _ in range(draw.randint(1, 3))]
+        shape = [round(2 ** draw.uniform(1, widest)) for _ in range(draw.randint(1, 3))]
         size = draw.choice([10_000, 150_000])
         shape.insert(draw.randint(0, len(shape)), size // math.prod(shape) + 2)
         rank = len(shape)
@@ -585,3 +663,8 @@ def seeded_layouts(seed=1, count=150):
             yield f"{fold.replace('accumulate', 'accumulate op=add')} {start} out={laid_out(dtype)}"
         else:
             yield f"reduce fold={fold} group={draw.randint(1, rank - 1)} {start}"
+
+
+def seeded_short_axes():
+    """The same with a few elements along all axes but one."""
+    return seeded_layouts(2, widest=3.2)

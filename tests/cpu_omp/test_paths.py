@@ -20,12 +20,16 @@ FAMILIES = {
     cases.affine_terms: {"direct"},
     cases.narrow_lanes: {"direct"},
     cases.packed_operands: {"packed"},
+    cases.short_runs_in_tiles: {"packed", "tiles", "scan"},
     cases.short_transposed_lines: {"halving"},
     cases.small_calls: {"small"},
     cases.narrow_integers: {"integers"},
     cases.integers_in_their_own_width: {"integers"},
     cases.transposed_groups: {"transposed"},
     cases.against_memory: {"transposed", "tiles"},
+    cases.few_lines: {"few_lines"},
+    cases.layers: {"layers", "integers"},
+    cases.short_groups_of_integers: {"integers"},
     cases.tiny_runs: {"short_runs"},
     cases.tiny_runs_of_rows: {"short_runs"},
     cases.narrow_planes: {"listed"},
@@ -50,6 +54,7 @@ FAMILIES = {
     cases.sorted_columns: {"sort_columns"},
     cases.sorted_rows: {"sort_rows"},
     cases.seeded_layouts: {"tiles"},
+    cases.seeded_short_axes: {"tiles", "packed"},
 }
 # The instruction set, the threads and the tuning. Other CPUs than x86 have only the generic one.
 SETTINGS = [

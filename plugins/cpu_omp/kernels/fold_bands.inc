@@ -139,6 +139,8 @@ INLINE VECTOR TYPED(sum_band_in_order)(int vectors, const char *from, int64_t pi
     for (int row = 0; row < LANES; row++, from = moved(from, pitch)) {
         VECTOR v[8];
         prefetch_stream(from);
+        if (tuning.leads_long_loops)
+            prefetch_range(from, tuning.prefetch_bytes / 2, pitch);
         UNROLLED
         for (int i = 0; i < vectors; i++)
             v[i] = i < vectors / 2 ? TYPED(load)(from + i * VECTOR_BYTES)

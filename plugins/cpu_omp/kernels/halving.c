@@ -1,7 +1,7 @@
 #include "prefetch.h"
 
 /* Rows of a plane lie far apart, so each is prefetched this many rows before its turn. */
-enum { ROWS_AHEAD = 8 };
+enum { ROWS_AHEAD = BAND_ROWS };
 
 /* Where the pairs that start at an even row lie. */
 enum pairing {
@@ -28,8 +28,15 @@ INLINE struct rows find_rows(enum pairing pairing, const struct halving *all, in
         rows.from[2] = all->plane.data + offset_of_row(all, row + 2);
         rows.to[1] = rows.to[0] + (all->length + 1) / 2 * all->pitch;
     }
-    for (int i = 0; i < 2 && !all->is_cached && row + ROWS_AHEAD + 1 < all->length; i++)
-        rows.ahead[i] = offset_of_row(all, row + ROWS_AHEAD + i) - offset_of_row(all, row + i);
+    for (int i = 0; i < 2 && !all->is_cached; i++) {
+        const int64_t later = row + i + ROWS_AHEAD;
+        if (all->planes_ahead)
+            rows.ahead[i] = all->planes_ahead * all->next;
+        else if (row + i < all->length)
+            rows.ahead[i] = (later < all->length ? offset_of_row(all, later)
+                                                 : all->next + offset_of_row(all, later - all->length)) -
+                            offset_of_row(all, row + i);
+    }
     return rows;
 }
 

@@ -56,13 +56,25 @@ static inline bool has_interleaving_loop(int64_t length, int64_t element_bytes) 
     return (length >= 2 && length <= 4) || (length == 8 && element_bytes == 1);
 }
 
+/* A few elements that lie close together, and then again and again, `step` words further on. Word i of each such motif
+ * is word places[i] from its start. Nothing else is read. The tile has a vector of room after the last. */
+struct motifs {
+    char *tile;
+    const char *memory;
+    const int32_t *places;
+    int words, span; /* of one motif: in the tile, up to a vector, and in memory, up to two */
+    int64_t step, count, ahead;
+};
+
 struct pack_kernels {
     void (*copy_runs)(const struct runs *runs);
     /* A row fills a vector, and a column SQUARE_BYTES. */
     void (*transpose)(const struct transposition *transposition);
     void (*transpose_few_columns)(const struct transposition *transposition);
-    /* The columns follow each other in memory, and have no `starts`. */
+    /* The columns follow each other in memory, and have no `starts`. To pack, they may be any length under
+     * SQUARE_BYTES, if a row has a vector and SQUARE_BYTES of elements more. */
     void (*transpose_few_rows)(const struct transposition *transposition);
+    void (*copy_motifs)(const struct motifs *motifs); /* NULL to unpack, and with no shuffle of two vectors */
 };
 
 /* ---- keep.c: one thread's share of a scatter ----------------------------------------------------------- */
@@ -208,6 +220,8 @@ struct staggered {
     int64_t ahead; /* so many rows on are prefetched, and have offsets too */
     char *state;   /* of padded rows */
     int64_t state_pitch;
+    int64_t
+        pitch; /* with no offsets: SUBTREE rows that fit a vector, each of which may be read as a whole one */
 };
 
 /* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
@@ -217,6 +231,9 @@ struct halving {
     int64_t length, lines;
     const int64_t *offsets; /* if not NULL, the bytes to each row, in place of the plane's pitch */
     bool is_cached;
+    int64_t next; /* unless it is cached, the bytes to the plane that is read after it */
+    int64_t
+        planes_ahead; /* so many planes on are prefetched; or with 0, which needs over BAND_ROWS rows, later rows */
     char *result;
     int64_t pitch;
 };

@@ -108,6 +108,49 @@ static void unpack_runs(const struct runs *runs) {
     copy_runs(OUT_OF_TILE, runs);
 }
 
+/* Two masked loads and one permutation fetch as many motifs as those hold. */
+INLINE void pack_motifs_by(int together, const struct motifs *all) {
+    int32_t numbers[VECTOR_WORDS] = {0};
+    uint64_t wanted = 0;
+    for (int motif = 0, i = 0; motif < together; motif++)
+        for (int word = 0; word < all->words; word++, i++) {
+            numbers[i] = (int32_t)(motif * all->step) + all->places[word];
+            wanted |= UINT64_C(1) << numbers[i];
+        }
+    const vector_i32 order = load_words(numbers, VECTOR_WORDS), zeros = {0};
+    const word_set low = words_of_bits((uint32_t)wanted),
+                   high = words_of_bits((uint32_t)(wanted >> VECTOR_WORDS));
+    const int64_t from_step = 4 * together * all->step, to_step = 4 * together * all->words,
+                  ahead = all->ahead;
+    const char *from = all->memory;
+    char *to = all->tile;
+    for (int64_t left = all->count / together; left > 0;
+         left--, from = moved(from, from_step), to += to_step) {
+        if (ahead) {
+            prefetch(from, ahead);
+            prefetch(from, ahead + from_step / 2);
+        }
+        const vector_i32 picked =
+            pick_words_of_two(load_words_into(zeros, from, low),
+                              load_words_into(zeros, moved(from, VECTOR_BYTES), high), order);
+        memcpy(to, &picked, sizeof picked);
+    }
+}
+
+static void pack_motifs(const struct motifs *call) {
+    struct motifs all = *call;
+    const int64_t by_span = (2 * VECTOR_WORDS - all.span) / all.step + 1, by_words = VECTOR_WORDS / all.words;
+    const int together = (int)(by_span < by_words ? by_span : by_words);
+    const int64_t rest = all.count % together;
+    pack_motifs_by(together, &all);
+    if (rest == 0)
+        return;
+    all.tile += 4 * (all.count - rest) * all.words;
+    all.memory += 4 * (all.count - rest) * all.step;
+    all.count = rest;
+    pack_motifs_by((int)rest, &all);
+}
+
 /* ---- Transposition ------------------------------------------------------------------------------------- */
 
 static_assert(SQUARE_BYTES == (int)BLOCK_BYTES, "a square is one block on a side");
@@ -173,6 +216,33 @@ INLINE void transpose_plane(enum direction direction, int bytes, const struct tr
     }
 }
 
+/* Columns that are shorter than a square, with no gaps. A load runs on into the next ones, and only the first rows of its
+ * square are kept. The last columns have none after them, and go one element at a time. */
+INLINE void pack_short_columns(const struct transposition *all, int bytes, char *tile, const char *memory) {
+    const int side = SQUARE_BYTES / bytes, width = VECTOR_BYTES / bytes;
+    const int64_t rows = all->rows, pitch = all->columns * bytes, step = rows * bytes;
+    const int64_t end = all->columns - (SQUARE_BYTES - 1) / step, last = end - width;
+    const int64_t starts[] = {0, side * step, 2 * side * step, 3 * side * step};
+    for (int64_t next = 0; next < end; next += width) {
+        const int64_t column = next < last ? next : last;
+        const char *from = memory + column * step;
+        if (all->ahead)
+            prefetch_range(from, all->ahead, width * step);
+        vector_i32 v[SQUARE_BYTES];
+        UNROLLED
+        for (int i = 0; i < side; i++, from = next_row(from, step))
+            v[i] = load_blocks(from, starts, 1);
+        transpose_in_blocks(bytes, v);
+        UNROLLED
+        for (int i = 0; i < side - 1; i++)
+            if (i < rows)
+                memcpy(tile + i * pitch + column * bytes, &v[i], VECTOR_BYTES);
+    }
+    for (int64_t column = end; column < all->columns; column++)
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(tile + row * pitch + column * bytes, memory + column * step + row * bytes, (size_t)bytes);
+}
+
 /* Element i of each of `count` streams to or from its place i·count + k in one stream. Compilers know the shuffles. */
 #define INTERLEAVE(type)                                                                                     \
     _Pragma("omp simd") for (int64_t i = 0; i < length; i++) {                                               \
@@ -224,6 +294,9 @@ static void split_streams(int64_t bytes, int64_t count, void *joined, void *cons
     FOR_THE_WIDTH(bytes, interleave_any_count, false, count, joined, streams, length)
 }
 
+/* Of each of a few rows, between two bursts of prefetches. */
+enum { PREFETCHED_BYTES = 512 };
+
 enum method { BY_SQUARES, FEW_COLUMNS, FEW_ROWS };
 
 INLINE void transpose(enum direction direction, enum method method, const struct transposition *call) {
@@ -239,11 +312,23 @@ INLINE void transpose(enum direction direction, enum method method, const struct
                 streams[i] = memory + all.starts[i];
             (direction == INTO_TILE ? join_streams : split_streams)(bytes, all.columns, tile, streams,
                                                                     all.rows);
+        } else if (direction == INTO_TILE && !has_interleaving_loop(all.rows, bytes)) {
+            if (bytes == 1)
+                pack_short_columns(&all, 1, tile, memory);
+            else
+                pack_short_columns(&all, 2, tile, memory);
         } else {
-            for (int64_t i = 0; i < all.rows; i++)
-                streams[i] = tile + i * pitch;
-            (direction == INTO_TILE ? split_streams : join_streams)(bytes, all.rows, memory, streams,
-                                                                    all.columns);
+            const int64_t piece = all.ahead ? PREFETCHED_BYTES / bytes : all.columns;
+            for (int64_t first = 0; first < all.columns; first += piece) {
+                const int64_t count = all.columns - first < piece ? all.columns - first : piece;
+                char *const joined = memory + first * all.rows * bytes;
+                if (all.ahead)
+                    prefetch_range(joined, all.ahead, count * all.rows * bytes);
+                for (int64_t i = 0; i < all.rows; i++)
+                    streams[i] = tile + i * pitch + first * bytes;
+                (direction == INTO_TILE ? split_streams : join_streams)(bytes, all.rows, joined, streams,
+                                                                        count);
+            }
         }
     }
 }
@@ -260,6 +345,7 @@ KERNEL(unpack_few_columns, OUT_OF_TILE, FEW_COLUMNS)
 KERNEL(unpack_few_rows, OUT_OF_TILE, FEW_ROWS)
 
 const struct pack_kernels IN_THIS_SET(pack_kernels) = {pack_runs, pack_squares, pack_few_columns,
-                                                       pack_few_rows};
+                                                       pack_few_rows,
+                                                       VECTOR_BYTES == LINE_BYTES ? pack_motifs : NULL};
 const struct pack_kernels IN_THIS_SET(unpack_kernels) = {unpack_runs, unpack_squares, unpack_few_columns,
                                                          unpack_few_rows};

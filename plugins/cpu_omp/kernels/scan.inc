@@ -270,6 +270,17 @@ INLINE void TYPED(scan_columns)(enum combiner combiner, const struct scan *call)
             TYPED(scan_burst)(combiner, &scan, first, at, ahead);
         for (; rows >= BAND_ROWS && at + LINE_BYTES <= bytes; at += LINE_BYTES)
             TYPED(scan_lines)(combiner, &scan, first, at, ahead);
+        for (; VECTOR_BYTES < LINE_BYTES && rows >= BAND_ROWS && at + VECTOR_BYTES <= bytes;
+             at += VECTOR_BYTES) {
+            VECTOR v[BAND_ROWS];
+            prefetch_range(scan.plane.data + first * scan.plane.pitch, ahead * scan.plane.pitch,
+                           scan.plane.pitch == bytes ? BAND_ROWS * bytes : 0);
+            TYPED(scan_down)
+            (combiner, &scan, first, BAND_ROWS, at, LANES, scan.plane.pitch == bytes ? 0 : ahead, v);
+            UNROLLED
+            for (int i = 0; i < BAND_ROWS; i++)
+                TYPED(store)(scan.result + (first + i) * scan.pitch + at, v[i]);
+        }
         for (; at < bytes; at += VECTOR_BYTES) {
             const int lanes = TYPED(lanes_for)((bytes - at) / (int64_t)sizeof(WORK));
             VECTOR v[BAND_ROWS];

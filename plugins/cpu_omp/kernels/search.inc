@@ -28,12 +28,39 @@ INLINE uint64_t TYPED(matches_in_span)(const char *row, const char *presence, in
     return i < count ? bits | TYPED(matches)(row, presence, first + i, count - i, lowest) << i * words : bits;
 }
 
+/* Not zero if some lanes are equal. */
+INLINE uint32_t TYPED(some_equal)(VECTOR a, VECTOR b) {
+#if WORK_IS_FLOAT
+    return JOIN(equal_bits, SUFFIX)(a, b);
+#else
+    return top_bits((vector_i32)(a == b));
+#endif
+}
+
+/* Where the first span that holds a number starts, or else the last. */
+INLINE int64_t TYPED(skip_spans)(const char *row, int64_t columns, VECTOR wanted) {
+    const int span = SPAN_BYTES / sizeof(WORK);
+    int64_t first = 0;
+    for (; first + span < columns; first += span) {
+        uint32_t found = 0;
+        UNROLLED
+        for (int i = 0; i < span; i += LANES)
+            found |= TYPED(some_equal)(TYPED(load)((const WORK *)row + first + i), wanted);
+        if (found)
+            break;
+    }
+    return first;
+}
+
 /* Where a row has its extreme, or -1. */
 INLINE int64_t TYPED(locate)(const char *row, const char *presence, int64_t columns, WORK extreme,
                              bool takes_last) {
     const int words = sizeof(WORK) / 4, span = SPAN_BYTES / sizeof(WORK);
     const VECTOR lowest = TYPED(splat)(extreme);
-    for (int64_t first = takes_last ? (columns - 1) & -span : 0; first >= 0 && first < columns;
+    /* Where the extreme is a number, no element is NaN. */
+    const bool is_plain = !takes_last && !TYPED(is_nan)(lowest)[0];
+    const int64_t skipped = is_plain ? TYPED(skip_spans)(row, columns, lowest) : 0;
+    for (int64_t first = takes_last ? (columns - 1) & -span : skipped; first >= 0 && first < columns;
          first += takes_last ? -span : span) {
         const int count = columns - first < span ? (int)(columns - first) : span;
         uint64_t bits = TYPED(matches_in_span)(row, presence, first, count, lowest);

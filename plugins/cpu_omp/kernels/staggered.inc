@@ -14,6 +14,19 @@ INLINE VECTOR TYPED(pair_up)(int level, MASK delays, VECTOR odd_before, VECTOR e
     return even + TYPED(blend)((delays & bit) != 0, odd_before, odd);
 }
 
+/* Nodes of level `first` become one of level `end`, in v[0]. */
+INLINE void TYPED(add_levels)(int first, int end, MASK delays, VECTOR *odd_before, VECTOR *v) {
+    UNROLLED
+    for (int level = first; level < end; level++) {
+        UNROLLED
+        for (int i = 0; i < 1 << (end - 1 - level); i++) {
+            const VECTOR odd = v[2 * i + 1];
+            v[i] = TYPED(pair_up)(level, delays, odd_before[level], v[2 * i], odd);
+            odd_before[level] = odd;
+        }
+    }
+}
+
 /* One vector of each row of band `number`. The offsets of a band to prefetch follow its own. */
 INLINE void TYPED(add_band)(const struct staggered *sums, int64_t at, const int64_t *offsets, int lanes,
                             int64_t number) {
@@ -28,17 +41,14 @@ INLINE void TYPED(add_band)(const struct staggered *sums, int64_t at, const int6
             prefetch(from, offsets[BAND_ROWS + i]);
         v[i] = TYPED(load_lanes)(moved(from, offsets[i]), lanes);
     }
+    VECTOR odd_before[3];
     UNROLLED
-    for (int level = 0; level < 3; level++) {
-        VECTOR odd_before = TYPED(load)(state + (STATE_ODD + level) * pitch);
-        UNROLLED
-        for (int i = 0; i < BAND_ROWS / 2 >> level; i++) {
-            const VECTOR odd = v[2 * i + 1];
-            v[i] = TYPED(pair_up)(level, delays, odd_before, v[2 * i], odd);
-            odd_before = odd;
-        }
-        TYPED(store)(state + (STATE_ODD + level) * pitch, odd_before);
-    }
+    for (int level = 0; level < 3; level++)
+        odd_before[level] = TYPED(load)(state + (STATE_ODD + level) * pitch);
+    TYPED(add_levels)(0, 3, delays, odd_before, v);
+    UNROLLED
+    for (int level = 0; level < 3; level++)
+        TYPED(store)(state + (STATE_ODD + level) * pitch, odd_before[level]);
     VECTOR node = v[0];
     int level = 3;
     for (; number & 1; number >>= 1, level++) {
@@ -49,7 +59,38 @@ INLINE void TYPED(add_band)(const struct staggered *sums, int64_t at, const int6
     TYPED(store)(state + (level < SUBTREE_LEVELS ? STATE_EVEN + level : STATE_ROOTS) * pitch, node);
 }
 
+/* Narrow rows have little work each, so the state stays in registers. */
+static void TYPED(add_narrow_rows)(const struct staggered *sums) {
+    enum { TOGETHER = 2 * BAND_ROWS, LOW_LEVELS = 4, NODES = SUBTREE / TOGETHER };
+    char *const state = sums->state;
+    const int64_t pitch = sums->pitch, state_pitch = sums->state_pitch, ahead = sums->ahead * pitch;
+    const MASK delays = (MASK)TYPED(load)(state + STATE_DELAYS * state_pitch);
+    VECTOR odd_before[SUBTREE_LEVELS], nodes[NODES], v[TOGETHER];
+    UNROLLED
+    for (int level = 0; level < SUBTREE_LEVELS; level++)
+        odd_before[level] = TYPED(load)(state + (STATE_ODD + level) * state_pitch);
+    const char *from = sums->data;
+    for (int number = 0; number < NODES; number++) {
+        if (ahead)
+            prefetch_range(from, ahead, TOGETHER * pitch);
+        UNROLLED
+        for (int i = 0; i < TOGETHER; i++, from = next_row(from, pitch))
+            v[i] = (VECTOR)in_a_register((vector_f32)TYPED(load)(from));
+        TYPED(add_levels)(0, LOW_LEVELS, delays, odd_before, v);
+        nodes[number] = v[0];
+    }
+    TYPED(add_levels)(LOW_LEVELS, SUBTREE_LEVELS, delays, odd_before, nodes);
+    UNROLLED
+    for (int level = 0; level < SUBTREE_LEVELS; level++)
+        TYPED(store)(state + (STATE_ODD + level) * state_pitch, odd_before[level]);
+    TYPED(store)(state + STATE_ROOTS * state_pitch, nodes[0]);
+}
+
 void IN_THIS_SET(TYPED(add_staggered))(const struct staggered *call) {
+    if (!call->offsets) {
+        TYPED(add_narrow_rows)(call);
+        return;
+    }
     const struct staggered sums = *call;
     const int64_t bytes = sums.columns * (int64_t)sizeof(WORK);
     for (int64_t row = 0; row < sums.rows; row += BAND_ROWS) {

@@ -11,6 +11,7 @@ struct tuning {
     bool reads_streams;     /* several distant streams, side by side, give more bandwidth than one */
     bool prefetches_stores; /* the hardware prefetcher runs too little ahead of them */
     bool follows_operands;  /* it needs no help where a fold reads long rows of several tensors */
+    bool leads_long_loops;  /* but it falls behind where each line of one stream takes more than a plain sum */
     int64_t tile_bytes;     /* what is packed at a time; a power of two from 8 to 32 KiB */
     int64_t prefetch_bytes; /* the distance */
     int64_t cached_bytes; /* an input up to this size is most likely in a near cache, and is not prefetched */

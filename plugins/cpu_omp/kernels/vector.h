@@ -228,11 +228,19 @@ typedef vector_i32 word_set;
 INLINE word_set words_between(int first, int end) {
     return first_words(end) & ~first_words(first);
 }
+
+INLINE word_set words_of_bits(uint32_t bits) {
+    return (splat_i32((int32_t)bits) >> (vector_i32){WORD_NUMBERS} & 1) != 0;
+}
 #else
 typedef uint32_t word_set;
 
 INLINE word_set words_between(int first, int end) {
     return (1u << end) - (1u << first);
+}
+
+INLINE word_set words_of_bits(uint32_t bits) {
+    return bits;
 }
 #endif
 
@@ -429,6 +437,15 @@ INLINE uint32_t equal_bits_f32(vector_f32 a, vector_f32 b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
 #else
     return top_bits(a == b);
+#endif
+}
+
+/* Some bits for each pair of doubles that are equal. */
+INLINE uint32_t equal_bits_f64(vector_f64 a, vector_f64 b) {
+#if defined(USES_AVX512)
+    return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ);
+#else
+    return top_bits((vector_i32)(a == b));
 #endif
 }
 

@@ -51,12 +51,19 @@ static int find_kernel(const struct layout *layout) {
     return NO_KERNEL;
 }
 
+/* Two short lines that take turns in memory are faster to split in one pass, as packing does. */
+static bool has_short_interleaved_lines(const axf_task *task) {
+    const int32_t last = task->rank - 1;
+    return task->group_rank > 1 && task->x->kind == AXF_OPERAND_TENSOR && task->x->strides[last] == 2 &&
+           task->x->strides[last - 1] == 1 && 2 * task->shape[last] <= tile_capacity(task->work_type);
+}
+
 bool has_a_compiled_kernel(const struct layout *layout) {
     const axf_task *task = layout->task;
-    return !layout->across && run_of_group(layout) >= SHORTEST_RUN && folds_values(task) &&
-           axf_is_float(task->work_type) && combining_of(task).combiner == COMBINE_ADD &&
-           task->x->kind == AXF_OPERAND_TENSOR && !task->mask && find_kernel(layout) != NO_KERNEL &&
-           plan_tiles(layout).node_type == task->work_type;
+    return !layout->across && !has_short_interleaved_lines(task) && run_of_group(layout) >= SHORTEST_RUN &&
+           folds_values(task) && axf_is_float(task->work_type) &&
+           combining_of(task).combiner == COMBINE_ADD && task->x->kind == AXF_OPERAND_TENSOR && !task->mask &&
+           find_kernel(layout) != NO_KERNEL && plan_tiles(layout).node_type == task->work_type;
 }
 
 static int64_t side_by_side(const struct layout *layout) {

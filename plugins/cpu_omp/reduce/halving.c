@@ -32,29 +32,13 @@ bool has_short_transposed_lines(const struct layout *layout) {
         layout->group.count < FEW_ELEMENTS)
         return false;
     const int64_t length = whole_range(task->shape, fastest + 1, task->rank).count;
+    /* In the cache, packing interleaves so few rows at less cost. */
+    if (has_interleaving_loop(length, layout->element_bytes) && layout->is_plain &&
+        fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes))
+        return false;
     /* Longer lines leave a block so narrow that it reads memory badly, unless that is all there is to a row. */
     return length < SHORTEST_STAGGERED_LINE ||
            (length <= LONGEST_LINE && task->shape[fastest] * layout->element_bytes <= GOOD_ROW_BYTES);
-}
-
-/* The terms of some lines, as the columns of a plane. */
-static struct plane evaluate_block(struct reducer *reducer, const struct tile *block, char *room) {
-    const axf_task *task = reducer->task;
-    const int64_t pitch = block->columns.count * type_bytes(task->work_type);
-    if (reducer->plan->layout.is_plain) {
-        pack_tile(task->shape, task->x, block, &reducer->evaluator->offsets, room);
-        return (struct plane){room, pitch};
-    }
-    const struct tiling bands =
-        cover_with_tiles(*block, block->columns.count, tile_capacity(task->work_type));
-    for (int64_t number = 0; number < bands.count; number++) {
-        const struct tile band = tile_number(&bands, number);
-        struct program program;
-        bind_term(reducer->evaluator, &band, &program);
-        run_program(&program,
-                    dense_source(task->work_type, room + band.rows.start * pitch, band.columns.count));
-    }
-    return (struct plane){room, pitch};
 }
 
 /* The first level of a plain block, from each run of its lines in turn. False where a run would split a pair of lines. */
@@ -73,6 +57,11 @@ static bool halve_in_place(struct reducer *reducer, const struct tile *block, st
         run = place_range(task->shape, task->x->strides, rest);
         level.plane.data = address_in(task->x, run.offset);
         level.lines = run.head;
+        const struct range later = {rest.first_dimension, rest.end_dimension, rest.start + run.head, 1, NULL};
+        level.next = place_range(task->shape, task->x->strides, later).offset * bytes - run.offset * bytes;
+        const int64_t plane_bytes = level.length * run.head * bytes;
+        const bool is_small = level.length <= BAND_ROWS || plane_bytes <= tuning.prefetch_bytes;
+        level.planes_ahead = is_small ? parts_in(tuning.prefetch_bytes, plane_bytes) : 0;
         cpu.kernels->halve_lines[type_number(task->work_type)](&level);
         level.result += run.head / merged * bytes;
     }
@@ -92,7 +81,7 @@ static char *add_block(struct reducer *reducer, const struct tile *block, char *
         level.pitch = padded_bytes(lines, bytes);
         if (number > 0 || !halve_in_place(reducer, block, level)) {
             if (number == 0)
-                level.plane = evaluate_block(reducer, block, room->block);
+                level.plane = evaluate_block(reducer->evaluator, block, room->block);
             cpu.kernels->halve_lines[type_number(type)](&level);
         }
         level.plane = (struct plane){level.result, level.pitch};

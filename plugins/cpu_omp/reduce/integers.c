@@ -1,5 +1,6 @@
 /* Sums, counts and extremes of integers of up to 32 bits, in their own width. Order cannot matter, so a group goes run
  * by run, and narrow rows with no gaps are taken many at a time as one wide row. */
+#include "reduce/layers.h"
 #include "reduce/nodes/nodes.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
@@ -11,7 +12,8 @@ enum {
     SMALLEST_PLANE_BYTES = 256,
     /* Rows up to half as long are merged to this, in a plane of several such. */
     MERGED_ROW_BYTES = 512,
-    FEWEST_MERGED_ROWS = 8
+    FEWEST_MERGED_ROWS = 8,
+    LONGEST_PACKED_BYTES = 64
 };
 
 static bool is_extreme(const axf_task *task) {
@@ -46,12 +48,25 @@ static bool rows_merge(int64_t rows, int64_t row_bytes, int64_t pitch) {
                                                                : FEWEST_MERGED_ROWS * MERGED_ROW_BYTES);
 }
 
+/* Groups that would not fill a vector along their rows, or that lie in tiny planes, are packed side by side. */
+static bool has_short_groups(const struct layout *layout) {
+    const int64_t plane_bytes = layout->run * layout->group.count * layout->element_bytes;
+    return (!layout->across || plane_bytes < SMALLEST_PLANE_BYTES) &&
+           !axf_fold_finds_index(layout->task->fold) &&
+           layout->group.count * layout->element_bytes <= LONGEST_PACKED_BYTES &&
+           layout->outputs.count * layout->element_bytes >= SMALLEST_PLANE_BYTES;
+}
+
 bool has_narrow_integer_rows(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t bytes = axf_element_bytes(task->x->dtype),
                   run = min(run_of_group(layout), layout->group.count);
     if (!layout->is_dense || bytes > 4 || axf_is_float(task->x->dtype) ||
-        !has_the_bits_of_its_working_type(layout) || layout->run * run * bytes < SMALLEST_PLANE_BYTES)
+        !has_the_bits_of_its_working_type(layout))
+        return false;
+    if (goes_by_layers(layout) || has_short_groups(layout))
+        return true;
+    if (layout->run * run * bytes < SMALLEST_PLANE_BYTES)
         return false;
     if (axf_fold_finds_index(task->fold) && (layout->across || task->group_rank > 1))
         return false;
@@ -168,6 +183,41 @@ static void fold_each_plane(struct reducer *reducer, const struct tile *tile, ch
     }
 }
 
+static void fold_side_by_side(struct reducer *reducer, const struct tile *tile, char *nodes) {
+    const axf_task *task = reducer->task;
+    struct tile columns = {group_of(reducer, tile), outputs_of(reducer, tile)}, next;
+    if (tile->next) {
+        next = (struct tile){group_of(reducer, tile->next), outputs_of(reducer, tile->next)};
+        columns.next = &next;
+    }
+    struct integer_fold fold = begin_fold(reducer);
+    fold.rows = columns.rows.count;
+    fold.columns = columns.columns.count;
+    fold.plane =
+        (struct plane){reducer->evaluator->values.bytes, fold.columns * axf_element_bytes(fold.dtype)};
+    fold.is_cached = true;
+    fold.result = nodes;
+    pack_tile(task->shape, task->x, &columns, &reducer->evaluator->offsets, reducer->evaluator->values.bytes);
+    clear_nodes(reducer, nodes, fold.columns);
+    run_kernel(reducer, &fold, true);
+}
+
+/* The kernel of fold_by_layers. */
+static void find_extremes(struct reducer *reducer, const struct fold *plane, bool down) {
+    struct integer_fold fold = begin_fold(reducer);
+    fold.plane = plane->plane;
+    fold.rows = plane->rows;
+    fold.columns = plane->columns;
+    fold.is_cached = plane->is_cached;
+    fold.result = plane->result;
+    clear_nodes(reducer, fold.result, down ? fold.columns : fold.rows);
+    run_kernel(reducer, &fold, down);
+}
+
+static void fold_integer_layers(struct reducer *reducer, const struct tile *tile, char *nodes) {
+    fold_by_layers(reducer, tile, nodes, find_extremes);
+}
+
 static void search_each_plane(struct reducer *reducer, const struct tile *tile, char *nodes) {
     const axf_task *task = reducer->task;
     const int64_t row_bytes = tile->columns.count * axf_element_bytes(task->x->dtype);
@@ -242,6 +292,15 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
         plan.fewest_outputs = task->group_rank > 1
                                   ? parts_in(tuning.tile_bytes, run_of_group(layout) * layout->element_bytes)
                                   : 1;
+    }
+    if (goes_by_layers(layout)) {
+        plan.chunking.fold = fold_integer_layers;
+        plan.fewest_outputs = fewest_outputs_of_a_layer(layout);
+    } else if (has_short_groups(layout)) {
+        const int64_t width = tuning.tile_bytes / 2 / layout->element_bytes / layout->group.count;
+        plan.chunking =
+            (struct chunking){fold_side_by_side, LONGEST_PACKED_BYTES,
+                              min(width & -(MAX_VECTOR_BYTES / layout->element_bytes), MOST_INTEGER_COLUMNS)};
     }
     return run_plan(context, &plan);
 }

@@ -15,13 +15,14 @@ enum {
 };
 
 /* It needs enough neighbouring outputs to fill half the lanes. It gains nothing over a compiled kernel on a run so long that
- * that one's unfinished blocks are a small part of it. */
+ * that one's unfinished blocks are a small part of it, which comes sooner where it prefetches in the order of memory. */
 bool has_interleaved_runs(const struct layout *layout) {
     const int64_t vector_bytes = cpu.kernels->vector_bytes, run = run_of_group(layout),
                   bytes = layout->element_bytes;
     return !layout->across && layout->is_plain && layout->is_dense && layout->task->group_rank > 1 &&
-           folds_values(layout->task) && run * bytes <= 4 * vector_bytes * vector_bytes &&
-           2 * layout->run * bytes >= vector_bytes &&
+           folds_values(layout->task) &&
+           run * bytes <= (tuning.leads_long_loops ? 2 : 4) * vector_bytes * vector_bytes &&
+           2 * layout->run * bytes >= vector_bytes && !has_close_runs(layout) &&
            !(run >= LONG_CACHED_RUN && fits_the_cache(layout->outputs.count * layout->group.count, bytes));
 }
 

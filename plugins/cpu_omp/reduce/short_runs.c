@@ -56,7 +56,7 @@ static struct place place_runs(const struct layering *job, struct range runs) {
 bool has_runs_within_a_vector(const struct layout *layout) {
     const axf_task *task = layout->task;
     if (!layout->is_plain || !layout->is_dense || (task->group_rank < 2 && !layout->across) ||
-        !folds_values(task) || !fold_kernels_of(task)->each_tiny_run ||
+        has_close_runs(layout) || !folds_values(task) || !fold_kernels_of(task)->each_tiny_run ||
         layout->outputs.count * layout->group.count < FEW_ELEMENTS)
         return false;
     const struct layering job = find_runs(layout);

@@ -33,16 +33,22 @@ struct crossing {
     struct term term;
     struct range lines, line; /* those of all groups, and the dimensions along one */
     int64_t lines_in_group, subtrees_in_group;
-    struct tiling strips;    /* of one group: its columns are lines, in rows of those that are neighbours */
-    int64_t window, windows; /* rows of a line */
+    int64_t sets, lines_in_set; /* a set is a group, or all where their few lines are neighbours */
+    struct tiling strips;       /* of one set: its columns are lines, in rows of those that are neighbours */
+    int64_t window, windows;    /* rows of a line */
     char *nodes;
 };
 
+bool sums_whole_groups_of_floats(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    return task->group_rank > 1 && task->fold == AXF_FOLD_SUM && folds_values(task) &&
+           axf_is_float(task->work_type) && task->x->kind == AXF_OPERAND_TENSOR &&
+           layout->group.count == whole_range(task->shape, layout->group.first_dimension, task->rank).count;
+}
+
 int32_t dimension_across_lines(const struct layout *layout) {
     const axf_task *task = layout->task;
-    if (task->group_rank < 2 || task->fold != AXF_FOLD_SUM || !folds_values(task) ||
-        !axf_is_float(task->work_type) || task->x->kind != AXF_OPERAND_TENSOR ||
-        layout->group.count != whole_range(task->shape, layout->group.first_dimension, task->rank).count)
+    if (!sums_whole_groups_of_floats(layout))
         return 0;
     const int32_t first = layout->group.first_dimension, last = task->rank - 1;
     int32_t fastest = last;
@@ -68,12 +74,13 @@ bool has_transposed_groups(const struct layout *layout) {
     return whole_range(task->shape, fastest + 1, task->rank).count >= SHORTEST_STAGGERED_LINE;
 }
 
-/* Some lines of one group, and the state of their sums. */
+/* Some lines of one set, and the state of their sums. */
 struct strip {
     struct evaluator *evaluator;
     struct range lines;
-    int64_t first_line; /* within the group */
+    const int64_t *starts; /* of each line, among the leaves of all groups, each padded to whole subtrees */
     char *state;
+    const char *data; /* of a plain strip that is neighbours in memory, or NULL */
 };
 
 /* Writes the terms of some rows, which are all before the end of the lines or all after it, to a plane. */
@@ -87,36 +94,37 @@ static void write_rows(const struct crossing *job, const struct strip *strip, in
     tile.columns.start += wraps;
     next.rows.start += rows;
     tile.next = !wraps && next.rows.start < job->line.count ? &next : NULL;
-    /* Past the group's end there are zeros. */
     const struct source plane = dense_source(type, to, columns);
-    if (wraps && strip->first_line + column + columns == job->lines_in_group) {
-        memset(to, 0, (size_t)(rows * plane.pitch));
-        if (--tile.columns.count == 0)
-            return;
+    const int64_t first_line = strip->lines.start + column;
+    tile.columns.count -= wraps && first_line + columns == job->lines.count;
+    if (tile.columns.count > 0) {
+        struct program program;
+        bind_term(strip->evaluator, &tile, &program);
+        if (tile.columns.count == columns) {
+            run_program(&program, plane);
+        } else {
+            const struct plane values = evaluate_program(strip->evaluator, &program);
+            for (int64_t i = 0; i < rows; i++)
+                memcpy(to + i * plane.pitch, values.data + i * values.pitch,
+                       (size_t)(plane.pitch - plane.stride));
+        }
     }
-    struct program program;
-    bind_term(strip->evaluator, &tile, &program);
-    if (tile.columns.count == columns) {
-        run_program(&program, plane);
-        return;
-    }
-    const struct plane values = evaluate_program(strip->evaluator, &program);
-    for (int64_t i = 0; i < rows; i++)
-        memcpy(to + i * plane.pitch, values.data + i * values.pitch, (size_t)(plane.pitch - plane.stride));
+    /* Past a group's end there are zeros. */
+    for (int64_t last = job->lines_in_group - 1 - first_line % job->lines_in_group; wraps && last < columns;
+         last += job->lines_in_group)
+        for (int64_t i = 0; i < rows; i++)
+            memset(to + i * plane.pitch + last * plane.stride, 0, (size_t)plane.stride);
 }
 
 /* Takes in SUBTREE rows from `first` on. */
 static void add_rows(const struct crossing *job, const struct strip *strip, int64_t first) {
     const axf_task *task = job->layout->task;
-    void (*const add)(const struct staggered *) =
-        kernels_to_hold(strip->lines.count * type_bytes(task->work_type))
-            ->add_staggered[type_number(task->work_type)];
     const int64_t bytes = type_bytes(task->work_type), capacity = tile_capacity(task->work_type),
-                  length = job->line.count;
+                  length = job->line.count, row_bytes = strip->lines.count * bytes;
+    const struct kernels *kernels = kernels_to_hold(row_bytes);
+    void (*const add)(const struct staggered *) = kernels->add_staggered[type_number(task->work_type)];
     int64_t offsets[2 * SUBTREE], done = 0;
-    struct plane view;
-    if (job->layout->is_plain && first < length &&
-        view_tile(task->shape, task->x, &(struct tile){ONE_ELEMENT, strip->lines}, &view)) {
+    if (strip->data && first < length) {
         done = min(SUBTREE, (length - first) & -BAND_ROWS);
         const int64_t bands_ahead =
             parts_in(tuning.prefetch_bytes, BAND_ROWS * max(strip->lines.count * bytes, 64));
@@ -125,7 +133,7 @@ static void add_rows(const struct crossing *job, const struct strip *strip, int6
         list_offsets(task->shape, task->x->strides, listed, bytes, offsets);
         for (int64_t i = listed.count; i < done + ahead; i++)
             offsets[i] = offsets[i - 1];
-        add(&(struct staggered){view.data, offsets, 0, done, strip->lines.count, ahead, strip->state,
+        add(&(struct staggered){strip->data, offsets, 0, done, strip->lines.count, ahead, strip->state,
                                 STATE_PITCH});
     }
     char *buffer = strip->evaluator->spare[0].bytes;
@@ -148,47 +156,56 @@ static void add_rows(const struct crossing *job, const struct strip *strip, int6
 }
 
 /* Gives the subtrees that start in rows `first` to `end` of the strip's lines. */
-static inline __attribute__((always_inline)) void add_window(size_t bytes, const struct crossing *job,
-                                                             const struct strip *strip, int64_t first,
-                                                             int64_t end, char *nodes) {
-    const int64_t length = job->line.count, count = strip->lines.count;
+static inline __attribute__((always_inline)) void
+add_window(size_t bytes, const struct crossing *job, const struct strip *strip, int64_t first, int64_t end) {
+    const int64_t count = strip->lines.count;
     for (int row = 0; row < STATE_ROWS; row++)
         memset(strip->state + row * STATE_PITCH, 0, (size_t)padded_bytes(count, (int64_t)bytes));
     int64_t longest_delay = 0;
     for (int64_t i = 0; i < count; i++) {
-        const int64_t delay = (strip->first_line + i) * length & (SUBTREE - 1);
+        const int64_t delay = strip->starts[i] & (SUBTREE - 1);
         memcpy(strip->state + STATE_DELAYS * STATE_PITCH + (size_t)i * bytes, &delay, bytes);
         longest_delay = max(longest_delay, delay);
     }
     for (int64_t row = first; row - longest_delay < end; row += SUBTREE) {
         add_rows(job, strip, row);
         for (int64_t i = 0; i < count; i++) {
-            const int64_t line_start = (strip->first_line + i) * length,
-                          start = row - (line_start & (SUBTREE - 1));
+            const int64_t line_start = strip->starts[i], start = row - (line_start & (SUBTREE - 1));
             if (start >= first && start < end)
-                memcpy(nodes + (size_t)(line_start + start) / SUBTREE * bytes,
+                memcpy(job->nodes + (size_t)(line_start + start) / SUBTREE * bytes,
                        strip->state + STATE_ROOTS * STATE_PITCH + (size_t)i * bytes, bytes);
         }
     }
 }
 
-/* The same window of neighbouring outputs goes in turn, as they may share cache lines. */
+static void list_starts(const struct crossing *job, struct range lines, int64_t *starts) {
+    const int64_t shape[] = {job->layout->outputs.count, job->lines_in_group};
+    const int64_t strides[] = {job->subtrees_in_group * SUBTREE, job->line.count};
+    list_offsets(shape, strides, (struct range){0, 2, lines.start, lines.count, NULL}, 1, starts);
+}
+
+/* The same window of neighbouring sets goes in turn, as they may share cache lines. */
 static void add_windows(const void *shared, int64_t begin, int64_t end, void *scratch) {
     const struct crossing *job = shared;
     const axf_task *task = job->layout->task;
-    const int64_t outputs = job->layout->outputs.count, bytes = type_bytes(task->work_type);
-    struct strip strip = {begin_evaluating(scratch, job->term),
+    int64_t starts[STRIP_BYTES / sizeof(float)];
+    struct strip strip = {begin_evaluating(scratch, job->term), .starts = starts,
                           .state = (char *)scratch + evaluator_bytes(task)};
     for (int64_t item = begin; item < end; item++) {
-        const int64_t output = item % outputs, first = item / outputs % job->windows * job->window;
-        const struct tile lines = tile_number(&job->strips, item / outputs / job->windows);
-        strip.first_line = lines.rows.start * job->strips.whole.columns.count + lines.columns.start;
-        strip.lines = part_of(job->lines, output * job->lines_in_group + strip.first_line, tile_size(&lines));
-        char *nodes = job->nodes + output * job->subtrees_in_group * bytes;
-        if (bytes == 4)
-            add_window(4, job, &strip, first, min(first + job->window, job->line.count), nodes);
+        const int64_t first = item / job->sets % job->windows * job->window;
+        const struct tile lines = tile_number(&job->strips, item / job->sets / job->windows);
+        const int64_t skipped = lines.rows.start * job->strips.whole.columns.count + lines.columns.start;
+        strip.lines = part_of(job->lines, item % job->sets * job->lines_in_set + skipped, tile_size(&lines));
+        list_starts(job, strip.lines, starts);
+        struct plane view;
+        const bool is_viewed =
+            job->layout->is_plain &&
+            view_tile(task->shape, task->x, &(struct tile){ONE_ELEMENT, strip.lines}, &view);
+        strip.data = is_viewed ? view.data : NULL;
+        if (task->work_type == AXF_FLOAT32)
+            add_window(4, job, &strip, first, min(first + job->window, job->line.count));
         else
-            add_window(8, job, &strip, first, min(first + job->window, job->line.count), nodes);
+            add_window(8, job, &strip, first, min(first + job->window, job->line.count));
     }
 }
 
@@ -196,20 +213,25 @@ static void cut_into_strips(struct crossing *job, int64_t neighbours, int thread
     const struct layout *layout = job->layout;
     const int64_t bytes = type_bytes(layout->task->work_type), length = job->line.count;
     const int64_t widest = (layout->is_plain ? STRIP_BYTES : tuning.tile_bytes / BAND_ROWS) / bytes;
+    const struct place lines = place_range(layout->task->shape, layout->task->x->strides, job->lines);
+    const bool is_one_set =
+        lines.stride == 1 && lines.run > job->lines_in_group && job->lines_in_group * bytes < STRIP_BYTES / 4;
+    neighbours = is_one_set ? lines.run : neighbours;
+    job->sets = is_one_set ? 1 : layout->outputs.count;
+    job->lines_in_set = job->lines.count / job->sets;
     struct tile all = {ONE_ELEMENT, ONE_ELEMENT};
-    all.rows.count = job->lines_in_group / neighbours;
+    all.rows.count = job->lines_in_set / neighbours;
     all.columns.count = neighbours;
     const int64_t enough =
-        parts_in(threads > 1 ? ITEMS_FOR_EACH_THREAD * threads : 1, layout->outputs.count * all.rows.count);
+        parts_in(threads > 1 ? ITEMS_FOR_EACH_THREAD * threads : 1, job->sets * all.rows.count);
     const int64_t parts = max(parts_in(neighbours, widest), min(parts_in(enough * SHORTEST_WINDOW, length),
                                                                 neighbours / (8 * FEWEST_NEIGHBOURS)));
     const int64_t width =
         min(neighbours, parts_in(parts_in(neighbours, max(parts, 1)), FEWEST_NEIGHBOURS) * FEWEST_NEIGHBOURS);
     job->strips =
         cover_with_tiles(all, width, neighbours < FEWEST_NEIGHBOURS ? 4 * FEWEST_NEIGHBOURS : width);
-    const int64_t windows = neighbours < FEWEST_NEIGHBOURS && layout->outputs.count > 1
-                                ? length
-                                : parts_in(enough, job->strips.across);
+    const int64_t windows =
+        neighbours < FEWEST_NEIGHBOURS && job->sets > 1 ? length : parts_in(enough, job->strips.across);
     job->window = max(SHORTEST_WINDOW, parts_in(parts_in(length, windows), SUBTREE) * SUBTREE);
     job->windows = parts_in(length, job->window);
 }
@@ -228,7 +250,7 @@ axf_status reduce_transposed(const axf_context *context, const struct layout *la
     job.nodes = context->host->acquire_scratch(context, bytes);
     if (!job.nodes)
         return AXF_ERROR_MEMORY;
-    axf_status status = parallel_for(context, threads, job.strips.count * job.windows * layout->outputs.count,
+    axf_status status = parallel_for(context, threads, job.strips.count * job.windows * job.sets,
                                      evaluator_bytes(task) + STATE_ROWS * STATE_PITCH, add_windows, &job);
     if (status == AXF_OK)
         status = reduce_nodes(context, layout, job.nodes, job.subtrees_in_group, 1);

@@ -8,6 +8,8 @@
 
 enum { SHORTEST_STAGGERED_LINE = 2 * SUBTREE };
 
+bool sums_whole_groups_of_floats(const struct layout *layout);
+
 /* That fastest dimension, or 0 unless the task is such a sum of whole groups. */
 int32_t dimension_across_lines(const struct layout *layout);
 

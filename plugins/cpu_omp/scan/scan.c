@@ -112,7 +112,10 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
         return false;
     const struct place x = place_range(task->shape, task->x->strides, tile->columns);
     const struct place out = place_range(task->shape, task->out->strides, tile->columns);
-    if (x.stride != 1 || out.stride != 1 || x.run != out.run || x.head == tile->columns.count ||
+    const bool are_short = reducer->plan->combining.combiner == COMBINE_ADD && tile->rows.count <= BAND_ROWS;
+    /* One plane goes by the usual kernel, unless it is out of the cache and has too few rows for its prefetches. */
+    const bool is_usual = !are_short || tile->rows.count == BAND_ROWS || reducer->plan->term.is_cached;
+    if (x.stride != 1 || out.stride != 1 || x.run != out.run || (x.head == tile->columns.count && is_usual) ||
         x.run * bytes < NARROWEST_PLANE_BYTES || x.run * tile->rows.count < SMALLEST_PLANE)
         return false;
     struct scan scan = {reducer->plan->combining.combiner,
@@ -123,12 +126,11 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
                         .level_pitch = job->level_pitch,
                         .exponents = (double *)(void *)(reducer->room + job->exponents_at)};
     int64_t *from = reducer->evaluator->offsets.rows, *to = reducer->evaluator->offsets.runs;
-    const int64_t skipped = x.run - x.head;
+    const int64_t skipped = tile->columns.start % x.run;
     const struct range runs = {0, x.run_dimension, tile->columns.start / x.run,
                                parts_in(skipped + tile->columns.count, x.run), NULL};
     list_offsets(task->shape, task->x->strides, runs, 1, from);
     list_offsets(task->shape, task->out->strides, runs, 1, to);
-    const bool are_short = scan.combiner == COMBINE_ADD && scan.rows <= BAND_ROWS;
     for (int64_t i = 0, done = 0, count; i < runs.count; i += count, done += count * scan.columns) {
         const int64_t first = i ? 0 : skipped;
         scan.columns = min(x.run - first, tile->columns.count - done);

@@ -99,12 +99,12 @@ static const struct {
     struct tuning values;
 } tunings[] = {
 #if defined(__x86_64__)
-    {is_intel, {"intel", true, true, true, false, 8 * KIB, 8 * KIB, 2 * MIB, 32 * MIB}},
-    {is_zen5_or_later, {"zen5", false, false, false, true, 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB}},
-    {is_zen4_or_later, {"zen4", true, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
-    {is_amd, {"zen3", false, true, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
+    {is_intel, {"intel", true, true, true, false, false, 8 * KIB, 8 * KIB, 2 * MIB, 32 * MIB}},
+    {is_zen5_or_later, {"zen5", false, false, false, true, true, 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB}},
+    {is_zen4_or_later, {"zen4", true, false, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
+    {is_amd, {"zen3", false, true, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
 #endif
-    {on_any_cpu, {"generic", false, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
+    {on_any_cpu, {"generic", false, false, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
 };
 
 enum { TUNING_COUNT = sizeof tunings / sizeof *tunings };

@@ -49,10 +49,23 @@ struct layout layout_of(const axf_task *task) {
         group = part_of(group, task->first, task->count);
     const int64_t *strides = leading_tensor(task)->strides;
     const int64_t between_outputs = llabs(strides[last_outer]), within_group = llabs(strides[last]);
-    const bool is_short_search = axf_fold_finds_index(task->fold) && task->shape[last_outer] >= SHORT_GROUP &&
-                                 group.count * type_bytes(task->work_type) <= 4 * SHORT_GROUP;
+    const bool is_short_search =
+        axf_fold_finds_index(task->fold) && group.count * type_bytes(task->work_type) <= 4 * SHORT_GROUP &&
+        place_range(task->shape, strides, whole_range(task->shape, 0, last_outer + 1)).run >= SHORT_GROUP;
     return layout_along(task, group,
                         task->shape[last_outer] > 1 &&
                             (is_short_search || group.count == 1 || within_group == 0 ||
                              (between_outputs && between_outputs < within_group)));
+}
+
+bool has_close_runs(const struct layout *layout) {
+    enum { FEWEST_RUNS = 128 };
+    const axf_task *task = layout->task;
+    if (layout->across || task->group_rank < 2 || !cpu.kernels->pack->copy_motifs)
+        return false;
+    const int64_t gap = task->x->strides[task->rank - 2], run = run_of_group(layout);
+    const bool has_others_between =
+        layout->outputs.count > 1 && llabs(task->x->strides[layout->outputs.end_dimension - 1]) < gap;
+    return task->shape[task->rank - 2] >= FEWEST_RUNS && gap > run && gap < 2 * run + 4 &&
+           !has_others_between && run * layout->element_bytes <= MAX_VECTOR_BYTES;
 }

@@ -11,6 +11,9 @@ enum { FOLLOWED_STREAMS = 16 };
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
+/* Nor do fewer runs for working out a shuffle, or for a few calls of memcpy. */
+enum { FEWEST_SHUFFLED_RUNS = 128 };
+
 struct packing {
     bool unpacks;
     const int64_t *shape, *strides;
@@ -89,7 +92,9 @@ static transposer *choose_transposer(const struct packing *job, int64_t rows, st
     const int64_t worthwhile = fills_squares ? 2 * MAX_VECTOR_BYTES : SQUARE_BYTES;
     if (has_interleaving_loop(count, bytes) && rows * bytes >= worthwhile)
         return widest->transpose_few_columns;
-    if (has_interleaving_loop(rows, bytes) && count * bytes >= worthwhile) {
+    const bool are_short =
+        !job->unpacks && rows > 1 && rows * bytes < SQUARE_BYTES && count * bytes >= 2 * MAX_VECTOR_BYTES;
+    if (are_short || (has_interleaving_loop(rows, bytes) && count * bytes >= worthwhile)) {
         const struct place place = place_range(job->shape, job->strides, columns);
         if (place.stride == rows && place.head == count)
             return widest->transpose_few_rows;
@@ -133,6 +138,41 @@ static void transpose(const struct packing *job, struct range rows, struct range
     }
 }
 
+/* Whole rows that follow each other in the task are one. */
+static void join_rows(const struct packing *job, struct range *rows, struct range *columns) {
+    const int64_t length = whole_range(job->shape, columns->first_dimension, columns->end_dimension).count;
+    if (rows->end_dimension != columns->first_dimension || columns->count != length || rows->picks)
+        return;
+    *columns = (struct range){rows->first_dimension, columns->end_dimension, rows->start * length,
+                              rows->count * length, NULL};
+    *rows = ONE_ELEMENT;
+}
+
+/* Copies a part of each row that is whole `lines`, which are of the columns' last dimensions. */
+typedef void line_copier(const struct packing *job, struct range lines, struct range line, char *dense);
+
+/* The whole lines of dimensions from `split` on that a range holds. */
+static struct range lines_within(const struct packing *job, struct range all, int32_t split) {
+    const int64_t length = whole_range(job->shape, split, all.end_dimension).count;
+    const int64_t first = parts_in(all.start, length);
+    return (struct range){all.first_dimension, split, first, (all.start + all.count) / length - first, NULL};
+}
+
+static void copy_by_lines(const struct packing *job, struct range rows, struct range all, struct range lines,
+                          line_copier *copy, char *dense) {
+    const struct range line = whole_range(job->shape, lines.end_dimension, all.end_dimension);
+    const int64_t head = lines.start * line.count - all.start, end = head + lines.count * line.count;
+    for (int64_t row = 0; row < rows.count; row++, dense += all.count * job->bytes) {
+        struct packing one = *job;
+        one.memory += place_range(job->shape, job->strides, part_of(rows, row, 1)).offset * job->bytes;
+        if (head > 0)
+            copy_runs(&one, ONE_ELEMENT, part_of(all, 0, head), dense);
+        copy(&one, lines, line, dense + head * job->bytes);
+        if (end < all.count)
+            copy_runs(&one, ONE_ELEMENT, part_of(all, end, all.count), dense + end * job->bytes);
+    }
+}
+
 /* Where an earlier dimension of the columns is the one with no gaps, a row is a tile to transpose: its rows are the
  * lines of the dimensions after that one. */
 static bool transpose_within_rows(const struct packing *job, struct range rows, struct range all,
@@ -142,29 +182,108 @@ static bool transpose_within_rows(const struct packing *job, struct range rows, 
         split--;
     if (split <= all.first_dimension)
         return false;
-    /* Whole rows that follow each other in the task are one. */
-    const int64_t length = whole_range(job->shape, all.first_dimension, all.end_dimension).count;
-    if (rows.end_dimension == all.first_dimension && all.count == length && !rows.picks) {
-        all = (struct range){rows.first_dimension, all.end_dimension, rows.start * length,
-                             rows.count * length, NULL};
-        rows = ONE_ELEMENT;
-    }
-    const struct range line = whole_range(job->shape, split, all.end_dimension);
-    const int64_t first = parts_in(all.start, line.count), head = first * line.count - all.start;
-    const struct range lines = {all.first_dimension, split, first, (all.count - head) / line.count, NULL};
+    join_rows(job, &rows, &all);
+    const struct range line = whole_range(job->shape, split, all.end_dimension),
+                       lines = lines_within(job, all, split);
     if (!rows_touch(job, lines, line) ||
         (rows.count > 1 && lines.count * line.count < SMALLEST_TRANSPOSED_ROW))
         return false;
-    const int64_t end = head + lines.count * line.count;
-    for (int64_t row = 0; row < rows.count; row++, dense += all.count * job->bytes) {
-        struct packing one = *job;
-        one.memory += place_range(job->shape, job->strides, part_of(rows, row, 1)).offset * job->bytes;
-        if (head > 0)
-            copy_runs(&one, ONE_ELEMENT, part_of(all, 0, head), dense);
-        transpose(&one, lines, line, dense + head * job->bytes);
-        if (end < all.count)
-            copy_runs(&one, ONE_ELEMENT, part_of(all, end, all.count), dense + end * job->bytes);
+    copy_by_lines(job, rows, all, lines, transpose, dense);
+    return true;
+}
+
+/* Each run of lines is one line over and over, which is doubled. */
+static void repeat_lines(const struct packing *job, struct range lines, struct range line, char *dense) {
+    while (lines.count > 0) {
+        const int64_t count = place_range(job->shape, job->strides, lines).head;
+        const int64_t bytes = count * line.count * job->bytes;
+        copy_runs(job, part_of(lines, 0, 1), line, dense);
+        for (int64_t done = line.count * job->bytes; done < bytes; done *= 2)
+            memcpy(dense + done, dense, (size_t)min(done, bytes - done));
+        dense += bytes;
+        lines = part_of(lines, count, lines.count);
     }
+}
+
+static void shuffle_lines(const struct packing *job, struct range lines, struct range line, char *dense) {
+    const int words = (int)job->bytes / 4;
+    int64_t offsets[MAX_VECTOR_BYTES / 4];
+    int32_t places[MAX_VECTOR_BYTES / 4];
+    list_offsets(job->shape, job->strides, line, words, offsets);
+    struct motifs motifs = {.places = places, .words = (int)line.count * words, .ahead = job->ahead};
+    for (int i = 0; i < motifs.words; i++)
+        places[i] = (int32_t)offsets[i / words] + i % words;
+    motifs.span = (int)offsets[line.count - 1] + words;
+    while (lines.count > 0) {
+        const struct place place = place_range(job->shape, job->strides, lines);
+        motifs.tile = dense;
+        motifs.memory = job->memory + place.offset * job->bytes;
+        motifs.step = place.stride * words;
+        motifs.count = place.head;
+        cpu.kernels->pack->copy_motifs(&motifs);
+        dense += place.head * line.count * job->bytes;
+        lines = part_of(lines, place.head, lines.count);
+    }
+}
+
+/* Short runs would each cost a turn of a loop and an offset. But where the last dimensions fit a vector, and come again
+ * at a small stride or none, many such lines go at once. */
+static bool pack_short_lines(const struct packing *job, struct range rows, struct range all, char *dense) {
+    if (job->unpacks || all.picks || rows.count * all.count < 2 * FEWEST_SHUFFLED_RUNS)
+        return false;
+    join_rows(job, &rows, &all);
+    int32_t split = all.end_dimension;
+    int64_t length = 1, span = 1;
+    bool goes_forward = true;
+    while (split > all.first_dimension + 1 &&
+           length * job->shape[split - 1] * job->bytes <= MAX_VECTOR_BYTES) {
+        split--;
+        length *= job->shape[split];
+        span += (job->shape[split] - 1) * job->strides[split];
+        goes_forward &= job->strides[split] >= 0;
+    }
+    if (split == all.end_dimension)
+        return false;
+    const struct range lines = lines_within(job, all, split);
+    const struct place place = place_range(job->shape, job->strides, lines);
+    if (min(place.run * length, all.count) < FEWEST_SHUFFLED_RUNS * job->shape[all.end_dimension - 1])
+        return false;
+    if (place.stride != 0 &&
+        (!cpu.kernels->pack->copy_motifs || job->bytes < 4 || !goes_forward || place.stride < 0 ||
+         max(span, place.stride) * job->bytes > 2 * MAX_VECTOR_BYTES))
+        return false;
+    copy_by_lines(job, rows, all, lines, place.stride ? shuffle_lines : repeat_lines, dense);
+    return true;
+}
+
+static bool has_strides_divisible_by(const struct packing *job, struct range range, int64_t count) {
+    for (int32_t dimension = range.first_dimension; dimension < range.end_dimension; dimension++)
+        if (job->strides[dimension] & (count - 1))
+            return false;
+    return true;
+}
+
+/* Runs of up to 8 bytes are transposed as one element each. */
+static bool transpose_runs(const struct packing *job, struct range rows, struct range columns, char *dense) {
+    const int32_t last = columns.end_dimension - 1;
+    if (last <= columns.first_dimension || job->strides[last] != 1)
+        return false;
+    const int64_t count = job->shape[last], bytes = count * job->bytes;
+    const struct range runs = {columns.first_dimension, last, columns.start / count, columns.count / count,
+                               NULL};
+    if (bytes > 8 || count & (count - 1) || (columns.start | columns.count) & (count - 1) ||
+        ((uintptr_t)job->memory | (uintptr_t)dense) & (uintptr_t)(bytes - 1) ||
+        !has_strides_divisible_by(job, rows, count) || !has_strides_divisible_by(job, runs, count))
+        return false;
+    int64_t strides[AXF_MAX_TASK_RANK];
+    for (int32_t dimension = 0; dimension < max(rows.end_dimension, last); dimension++)
+        strides[dimension] = job->strides[dimension] / count;
+    struct packing wide = *job;
+    wide.strides = strides;
+    wide.bytes = bytes;
+    if (!rows_touch(&wide, rows, runs))
+        return transpose_within_rows(&wide, rows, runs, dense);
+    transpose(&wide, rows, runs, dense);
     return true;
 }
 
@@ -177,10 +296,14 @@ static void copy_tile(bool unpacks, const int64_t *shape, const axf_operand *ten
                                 axf_element_bytes(tensor->dtype),
                                 distance_to_next(shape, tensor, tile),
                                 offsets};
-    if (rows_touch(&job, tile->rows, tile->columns))
-        transpose(&job, tile->rows, tile->columns, dense);
-    else if (!transpose_within_rows(&job, tile->rows, tile->columns, dense))
-        copy_runs(&job, tile->rows, tile->columns, dense);
+    const struct range rows = tile->rows, columns = tile->columns;
+    if (pack_short_lines(&job, rows, columns, dense))
+        return;
+    if (rows_touch(&job, rows, columns))
+        transpose(&job, rows, columns, dense);
+    else if (!transpose_runs(&job, rows, columns, dense) &&
+             !transpose_within_rows(&job, rows, columns, dense))
+        copy_runs(&job, rows, columns, dense);
 }
 
 void pack_tile(const int64_t *shape, const axf_operand *tensor, const struct tile *tile,

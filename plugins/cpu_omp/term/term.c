@@ -5,6 +5,8 @@
 #include <axfold/kit/fold.h>
 #include <axfold/kit/traits.h>
 
+#include <stdlib.h>
+
 /* Memory would stand idle while a slow step works on a slab that an earlier pass has brought into the cache. The next
  * slab most likely starts where a run of this one ends. */
 static int64_t find_next_slab(const axf_task *task, struct range all) {
@@ -246,6 +248,30 @@ struct plane evaluate_term(struct evaluator *evaluator, const struct tile *tile)
     struct program program;
     bind_term(evaluator, tile, &program);
     return evaluate_program(evaluator, &program);
+}
+
+struct plane evaluate_block(struct evaluator *evaluator, const struct tile *block, char *room) {
+    const axf_task *task = evaluator->term.task;
+    const int64_t bytes = type_bytes(task->work_type), capacity = tile_capacity(task->work_type);
+    const struct plane plane = {room, block->columns.count * bytes};
+    if (term_is_load(task) && task->x->dtype == task->work_type) {
+        pack_tile(task->shape, task->x, block, &evaluator->offsets, room);
+        return plane;
+    }
+    /* A part keeps the whole of the side along which memory runs. */
+    const bool runs_down = llabs(place_range(task->shape, task->x->strides, block->columns).stride) > 1 &&
+                           block->rows.count * MAX_VECTOR_BYTES <= capacity;
+    const struct tiling parts = cover_with_tiles(
+        *block, runs_down ? capacity / block->rows.count & -MAX_VECTOR_BYTES : capacity, capacity);
+    for (int64_t number = 0; number < parts.count; number++) {
+        const struct tile part = tile_number(&parts, number);
+        const int64_t at = (part.rows.start - block->rows.start) * plane.pitch +
+                           (part.columns.start - block->columns.start) * bytes;
+        struct program program;
+        bind_term(evaluator, &part, &program);
+        run_program(&program, plane_source(task->work_type, (struct plane){room + at, plane.pitch}));
+    }
+    return plane;
 }
 
 const int64_t *evaluate_indices(struct evaluator *evaluator, const struct tile *tile) {

@@ -71,6 +71,9 @@ struct plane evaluate_program(struct evaluator *evaluator, struct program *progr
 /* The same for the term. */
 struct plane evaluate_term(struct evaluator *evaluator, const struct tile *tile);
 
+/* The same for a tile of up to MAX_TILE_ELEMENTS each way, with no gaps, in `room`. That has a vector more. */
+struct plane evaluate_block(struct evaluator *evaluator, const struct tile *block, char *room);
+
 /* The task's `index`, with no gaps, in the last spare buffer. */
 const int64_t *evaluate_indices(struct evaluator *evaluator, const struct tile *tile);
 
