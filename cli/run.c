@@ -9,6 +9,8 @@
 #include "segments.h"
 #include "windows.h"
 
+#include <axfold/complex.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -68,7 +70,7 @@ static bool is_better_in_pieces(tiling *cut, const reading *from) {
 static bool needs_whole_groups(const command_request *request, axf_dtype input) {
     const axf_reduction reduction = request->command->reduction;
     if (input < AXF_COMPLEX64)
-        return request->dtype >= AXF_COMPLEX64;
+        return axf_is_complex(request->dtype);
     return reduction != AXF_REDUCE_SUM && reduction != AXF_REDUCE_MEAN;
 }
 

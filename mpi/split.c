@@ -289,7 +289,7 @@ axf_tensor *split_take(split *self, axf_tensor *result) {
     relay *hops = &self->hops;
     if (hops->status == AXF_OK && relay_check(hops, axf_status_of(result)) && axf_is_traced(result))
         relay_check(hops,
-                    refuse(AXF_ERROR_GRADIENT, "no gradient passes between ranks; give it an axf_detach"));
+                    refuse(AXF_ERROR_GRADIENT, "no gradient passes between ranks; use axf_detach first"));
     if (hops->status == AXF_OK)
         return axf_keep(result);
     axf_free(result);

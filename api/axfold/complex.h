@@ -8,7 +8,13 @@
 
 #include <axfold/axfold.h>
 
+#include <stdbool.h>
+
 AXF_BEGIN_C
+
+static inline bool axf_is_complex(axf_dtype dtype) {
+    return dtype == AXF_COMPLEX64 || dtype == AXF_COMPLEX128;
+}
 
 /* As axf_scalar. Beside float32, float16 or bfloat16 it gives complex64, and beside integers complex128. */
 AXF_API axf_tensor *axf_scalar_complex(double real, double imag);

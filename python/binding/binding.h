@@ -6,6 +6,7 @@
 #include <Python.h>
 
 #include <axfold/axfold.h>
+#include <axfold/complex.h>
 #include <axfold/dlpack.h>
 
 #include <stdbool.h>

@@ -1,7 +1,6 @@
 /* Runs a call: its arrays become tensors on one device, and its result an array of the caller's own kind. */
 #include "call.h"
 
-#include <axfold/complex.h>
 #include <axfold/layers.h>
 
 #include <string.h>

@@ -53,8 +53,7 @@ static PyObject *described_steps(axf_map map) {
 
 static const char *kind_of_result(const call *made, int32_t rule) {
     if (made->options.dtype)
-        return axf_is_float(made->options.dtype) || made->options.dtype >= AXF_COMPLEX64 ? "float"
-                                                                                         : "integer";
+        return axf_is_float(made->options.dtype) || axf_is_complex(made->options.dtype) ? "float" : "integer";
     if (rule == AXF_RESULT_FLOAT || rule == AXF_RESULT_NARROWEST_FLOAT)
         return "float";
     return rule == AXF_RESULT_BOOL || rule == AXF_RESULT_INT64 ? "integer" : "";

@@ -62,7 +62,7 @@ bool is_plain_array(PyObject *object) {
     if (!dtype)
         return false;
     /* A complex element is aligned to half its size, but lies whole elements from the others. */
-    uint64_t address_bits = (uintptr_t)array->data << (dtype >= AXF_COMPLEX64);
+    uint64_t address_bits = (uintptr_t)array->data << axf_is_complex(dtype);
     for (int axis = 0; axis < array->rank; axis++)
         if (array->shape[axis] > 1)
             address_bits |= (uint64_t)array->byte_strides[axis];

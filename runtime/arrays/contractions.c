@@ -83,7 +83,7 @@ axf_tensor *axf_vecdot(const axf_tensor *a, const axf_tensor *b, const axf_optio
         call_refuse(&self, AXF_ERROR_SHAPE, "shapes %s and %s have no dot product along axis %" PRId64,
                     shape_text(a->shape).text, shape_text(b->shape).text,
                     names_axes(&self) ? self.options.axes.items[0] : -1);
-    if (dtype_is_complex(a->dtype))
+    if (axf_is_complex(a->dtype))
         left = INNER(&self, axf_conj(left, NULL));
     right = INNER(&self, axf_transpose(right));
     self.result = reshaped(&self, multiplied(&self, left, right), (axf_ints){shape.items, shape.count - 2});

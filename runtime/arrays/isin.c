@@ -93,7 +93,7 @@ static axf_tensor *found_in(call *self, const axf_tensor *x, const axf_tensor *m
     if (!call_ok(self))
         return &tensor_out_of_memory;
     const axf_dtype dtype = dtype_promote(x->dtype, members->dtype);
-    if (dtype_is_complex(dtype))
+    if (axf_is_complex(dtype))
         return by_numbers(self, x, members);
     if (integers_promote_to_float(x->dtype, members->dtype))
         return by_bits(self, x, members);

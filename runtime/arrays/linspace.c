@@ -38,7 +38,7 @@ axf_tensor *axf_linspace(axf_device *device, axf_dtype dtype, double start, doub
     call_device(&self, device);
     if (count < 0)
         call_refuse(&self, AXF_ERROR_SHAPE, "the count %" PRId64 " is negative", count);
-    if (dtype_is_complex(dtype)) {
+    if (axf_is_complex(dtype)) {
         self.result =
             INNER(&self, axf_cast(axf_linspace(self.device, AXF_FLOAT64, start, stop, count, endpoint), dtype,
                                   NULL));

@@ -5,7 +5,7 @@
 
 /* Complex numbers go by their real parts, and then by their imaginary ones. */
 static const axf_tensor *order_of(call *self, const axf_tensor *x) {
-    if (!dtype_is_complex(x->dtype))
+    if (!axf_is_complex(x->dtype))
         return INNER(self, axf_argsort(x, 0, NULL));
     const axf_tensor *minor = INNER(self, axf_argsort(axf_imag(x), 0, NULL));
     const axf_tensor *reals = gathered(self, INNER(self, axf_real(x)), minor, 0);
@@ -38,8 +38,7 @@ static axf_tensor *unique(const char *name, const axf_tensor *x, axf_tensor **in
     call_begin(&self, name, NULL, TAKES_COMPLEX);
     x = call_tensor(&self, x) ? x : &tensor_out_of_memory;
     const axf_tensor *listed = flattened(&self, x);
-    const axf_tensor *order =
-        indices || inverse || dtype_is_complex(x->dtype) ? order_of(&self, listed) : NULL;
+    const axf_tensor *order = indices || inverse || axf_is_complex(x->dtype) ? order_of(&self, listed) : NULL;
     const axf_tensor *sorted =
         order ? gathered(&self, listed, order, 0) : INNER(&self, axf_sort(listed, 0, NULL));
     const axf_tensor *starts = starts_of_runs(&self, sorted), *firsts = nonzero_places(&self, starts);

@@ -189,7 +189,7 @@ static const axf_tensor *place(axf_tensor *view, const slab *own, const axf_tens
 
 static axf_status take_input(slab *own, int input, const axf_tensor *z) {
     own->parts[input][0] = z;
-    if (!dtype_is_complex(z->dtype))
+    if (!axf_is_complex(z->dtype))
         return AXF_OK;
     const bool splits = shape_size(z->shape) >= FEWEST_TO_SPLIT && (z->shape.count > 1 || z->strides[0] != 0);
     const int plane = 2 + 2 * input;

@@ -30,7 +30,7 @@ static value rounded(formula *f, axf_dtype type, axf_value number) {
 }
 
 pair formula_input(formula *f, source from) {
-    const bool is_complex = dtype_is_complex(source_dtype(&from));
+    const bool is_complex = axf_is_complex(source_dtype(&from));
     pair z = {ABSENT, ABSENT};
     if (from.tensor) {
         f->inputs[f->input_count++] = from;

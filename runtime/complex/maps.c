@@ -8,7 +8,7 @@
 static row_formula *const formulas[OPERATION_COUNT] = {COMPLEX_FORMULA_ROWS(FORMULA_OF_ROW, )};
 
 static bool is_complex_tensor(const source *operand) {
-    return operand->tensor && dtype_is_complex(operand->tensor->dtype);
+    return operand->tensor && axf_is_complex(operand->tensor->dtype);
 }
 
 static bool lies_in_rows(const source *operand) {
@@ -26,7 +26,7 @@ static bool is_one_real_step(axf_op op, const source *in, source out) {
     if (op == AXF_ADD || op == AXF_SUB)
         return lies_in_rows(&in[1]) && (in[1].tensor->shape.count > 0 || out.tensor->shape.count == 0);
     if (op == AXF_MUL || op == AXF_DIV)
-        return !in[1].tensor && !dtype_is_complex(in[1].type);
+        return !in[1].tensor && !axf_is_complex(in[1].type);
     return op == AXF_NEG || op == AXF_ROUND;
 }
 

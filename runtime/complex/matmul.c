@@ -77,14 +77,14 @@ axf_tensor *complex_matmul(call *self, const job *term) {
     if (!complex_begin_result(self, term, true, &shape))
         return call_end(self);
     const axf_tensor *made = call_new(self, dtype, list_of(&shape));
-    if (!dtype_is_complex(b->dtype)) {
-        a = dtype_is_complex(a->dtype) ? a : complex_converted(self, a, dtype);
+    if (!axf_is_complex(b->dtype)) {
+        a = axf_is_complex(a->dtype) ? a : complex_converted(self, a, dtype);
         for (int part = 0; part < 2; part++)
             multiply_reals(self, part_of(self, made, part), part_of(self, a, part), b);
-    } else if (!dtype_is_complex(a->dtype) && b->shape.count == 1) {
+    } else if (!axf_is_complex(a->dtype) && b->shape.count == 1) {
         for (int part = 0; part < 2; part++)
             multiply_reals(self, part_of(self, made, part), a, part_of(self, b, part));
-    } else if (!dtype_is_complex(a->dtype)) {
+    } else if (!axf_is_complex(a->dtype)) {
         multiply_reals(self, side_by_side(self, made), a, side_by_side(self, with_whole_rows(self, b)));
     } else if (b->shape.count == 1) {
         multiply_by_vector(self, made, a, b);

@@ -7,7 +7,7 @@ static axf_tensor *view_of_part(const operation *row, const axf_tensor *x, int p
     call_begin_row(&self, row, NULL);
     if (!call_tensor(&self, x))
         return call_end(&self);
-    if (dtype_is_complex(x->dtype)) {
+    if (axf_is_complex(x->dtype)) {
         self.result = call_take(&self, tensor_view_as(x, borrow_part(&view, x, part)));
     } else if (part == 0) {
         self.result = call_take(&self, axf_reshape(x, x->shape));

@@ -129,7 +129,7 @@ axf_tensor *complex_reduce(call *self, const operation *row, const job *term, do
                                     scans, list_of(&own.shape));
         return complex_deliver(self, made, complex_mul);
     }
-    if (is_real || !dtype_is_complex(own.z->dtype))
+    if (is_real || !axf_is_complex(own.z->dtype))
         own.z = complex_converted(self, own.z, dtype);
     /* A scan needs an axis, and one element is its own sum. */
     if (scans && term->shape.count == 0 && call_ok(self)) {

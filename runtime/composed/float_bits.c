@@ -15,15 +15,10 @@ static source as_integers(call *self, source of) {
     return of;
 }
 
-/* Starts the job of one step on a and b, which broadcast to `shape`. */
-static bool begin_pair(call *self, job *work, dimensions *shape, const axf_tensor *a, axf_step step) {
-    const source first = term_source(self, a, ALL_AXES);
-    dimensions_set(shape, first.tensor ? first.tensor->shape : (axf_ints){0});
-    job_begin(work, NULL, list_of(shape), 0, first);
-    work->group = ALL_AXES;
-    if (call_operand(self, step.a))
-        term_add_map(self, work, (axf_map){&step, 1, sizeof step}, shape);
-    return call_ok(self);
+/* An absent b is reported as that, and not as a malformed step. */
+static bool begin_pair(call *self, job *work, dimensions *shape, const axf_tensor *a, const axf_tensor *b) {
+    const axf_step step = {.op = AXF_COPYSIGN, .a = b};
+    return term_of_map(self, work, shape, b ? a : NULL, (axf_map){&step, 1, sizeof step});
 }
 
 axf_tensor *axf_signbit(const axf_tensor *x, const axf_options *options) {
@@ -47,7 +42,7 @@ axf_tensor *axf_copysign(const axf_tensor *a, const axf_tensor *b, const axf_opt
     job work;
     dimensions shape;
     call_begin_row(&self, ROW_OF(copysign), options);
-    if (!begin_pair(&self, &work, &shape, a, (axf_step){.op = AXF_COPYSIGN, .a = b}))
+    if (!begin_pair(&self, &work, &shape, a, b))
         return call_end(&self);
     const source signs = as_integers(&self, work.steps[0].a);
     const axf_dtype dtype = term_settle_float(&self, &work, NULL);
@@ -61,8 +56,7 @@ axf_tensor *axf_nextafter(const axf_tensor *a, const axf_tensor *b, const axf_op
     job pair, work;
     dimensions shape;
     call_begin_row(&self, ROW_OF(nextafter), options);
-    if (!begin_pair(&self, &pair, &shape, a, (axf_step){.op = AXF_COPYSIGN, .a = b}) ||
-        !call_device(&self, NULL))
+    if (!begin_pair(&self, &pair, &shape, a, b) || !call_device(&self, NULL))
         return call_end(&self);
     const axf_dtype natural = term_dtype(&pair, NO_SOURCE);
     term_check_out_is(&self, natural);

@@ -42,9 +42,9 @@ static void begin_fill(call *self, job *fill, axf_ints shape, axf_dtype dtype, c
     job_begin(fill, self->device, shape, axf_working_type(dtype), from_number(0));
     if (value)
         fill->x = term_fitted(self, fill, "the value", value, false);
-    if (dtype_is_complex(source_dtype(&fill->x)) && !dtype_is_complex(dtype))
+    if (axf_is_complex(source_dtype(&fill->x)) && !axf_is_complex(dtype))
         call_refuse(self, AXF_ERROR_DTYPE, "%s does not hold a complex value", axf_dtype_name(dtype));
-    if (!call_ok(self) || (!fill->x.tensor && dtype_is_complex(dtype)))
+    if (!call_ok(self) || (!fill->x.tensor && axf_is_complex(dtype)))
         return;
     if (!fill->x.tensor) {
         settle_number(self, fill, dtype);

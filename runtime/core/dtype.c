@@ -28,7 +28,7 @@ axf_status dtype_check(axf_dtype dtype) {
 }
 
 axf_status dtype_check_cast(axf_dtype from, axf_dtype to) {
-    if (!dtype_is_complex(from) || dtype_is_complex(to) || to == AXF_BOOL)
+    if (!axf_is_complex(from) || axf_is_complex(to) || to == AXF_BOOL)
         return AXF_OK;
     return fail(AXF_ERROR_DTYPE, "%s would lose its imaginary part as %s; take axf_real or axf_abs first",
                 axf_dtype_name(from), axf_dtype_name(to));
@@ -46,7 +46,7 @@ static bool is_plainer(axf_dtype a, axf_dtype b) {
 }
 
 OUT_OF_LINE static axf_dtype promote_unlike(axf_dtype a, axf_dtype b) {
-    if (dtype_is_complex(a) || dtype_is_complex(b))
+    if (axf_is_complex(a) || axf_is_complex(b))
         return dtype_complex_for(dtype_promote(dtype_part(a), dtype_part(b)));
     if (includes(a, b))
         return a;
@@ -65,7 +65,7 @@ axf_dtype dtype_promote(axf_dtype a, axf_dtype b) {
 }
 
 bool dtype_keeps_kind(axf_dtype from, axf_dtype to) {
-    return dtype_is_complex(to) || (axf_is_float(to) && !dtype_is_complex(from)) || from == AXF_BOOL ||
+    return axf_is_complex(to) || (axf_is_float(to) && !axf_is_complex(from)) || from == AXF_BOOL ||
            (dtype_is_integer(from) && dtype_is_integer(to));
 }
 

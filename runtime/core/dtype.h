@@ -3,6 +3,7 @@
 #define AXFOLD_CORE_DTYPE_H
 
 #include <axfold/axfold.h>
+#include <axfold/complex.h>
 #include <axfold/kit/convert.h>
 
 #include <stdbool.h>
@@ -17,10 +18,6 @@ static inline bool dtype_is_unsigned(axf_dtype dtype) {
 
 static inline bool dtype_is_integer(axf_dtype dtype) {
     return dtype_is_signed(dtype) || dtype_is_unsigned(dtype);
-}
-
-static inline bool dtype_is_complex(axf_dtype dtype) {
-    return dtype == AXF_COMPLEX64 || dtype == AXF_COMPLEX128;
 }
 
 /* That of each part of a complex dtype. Any other is its own. */

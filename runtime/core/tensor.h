@@ -79,7 +79,7 @@ const axf_tensor *borrow_part(borrowed_view *view, const axf_tensor *z, int part
 
 /* False for NULL. */
 static inline bool tensor_is_complex(const axf_tensor *tensor) {
-    return tensor && dtype_is_complex(tensor->dtype);
+    return tensor && axf_is_complex(tensor->dtype);
 }
 
 static inline bool tensor_is_scalar(const axf_tensor *tensor) {

@@ -15,7 +15,7 @@ static axf_dl_dtype dtype_for_dlpack(axf_dtype dtype) {
     axf_dl_dtype made = {.bits = (uint8_t)(8 * dtype_bytes(dtype)), .lanes = 1};
     if (dtype == AXF_BOOL)
         made.code = AXF_DL_BOOL;
-    else if (dtype_is_complex(dtype))
+    else if (axf_is_complex(dtype))
         made.code = AXF_DL_COMPLEX;
     else if (dtype == AXF_BFLOAT16)
         made.code = AXF_DL_BFLOAT;

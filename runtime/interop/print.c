@@ -31,7 +31,7 @@ static char *write_complex(char *line, const printing *job, const void *elements
 
 /* NULL for a dtype that has no text. */
 static char *write_element(char *line, const printing *job, const void *elements, size_t at) {
-    if (dtype_is_complex(job->dtype))
+    if (axf_is_complex(job->dtype))
         return write_complex(line, job, elements, at);
     size_t element_bytes = axf_dtype_size(job->dtype);
     uint64_t bits = bits_at(elements, at, element_bytes), sign = UINT64_C(1) << (8 * element_bytes - 1);

@@ -29,7 +29,7 @@ axf_tensor *axf_cast(const axf_tensor *x, axf_dtype dtype, const axf_options *op
     call_begin_row(&self, ROW_OF(cast), options);
     if (call_ok(&self) && call_check(&self, dtype_check(dtype)))
         term_check_out_is(&self, dtype);
-    self.is_complex |= dtype_is_complex(dtype);
+    self.is_complex |= axf_is_complex(dtype);
     return converted(&self, x, dtype);
 }
 

@@ -39,7 +39,7 @@ bool call_meet_complex(call *self, axf_dtype dtype) {
 bool call_check_untraced(call *self) {
     if (self->is_complex && self->traced)
         call_refuse(self, AXF_ERROR_GRADIENT,
-                    "no gradient passes through complex numbers; give it an axf_detach");
+                    "no gradient passes through complex numbers; use axf_detach first");
     return call_ok(self);
 }
 
@@ -54,7 +54,7 @@ bool call_operand(call *self, const axf_tensor *operand) {
     if (operand->device)
         self->device = operand->device;
     self->traced |= operand->trace || record_is_missed_by(operand);
-    return !dtype_is_complex(operand->dtype) || call_meet_complex(self, operand->dtype);
+    return !axf_is_complex(operand->dtype) || call_meet_complex(self, operand->dtype);
 }
 
 bool call_tensor(call *self, const axf_tensor *tensor) {
@@ -102,7 +102,7 @@ static void enter(call *self, const char *name, const axf_options *options, opti
     self->node = NULL;
     self->backlog = NULL;
     self->status = options_read(&self->options, options, taken);
-    if (options && call_ok(self) && dtype_is_complex(self->options.dtype))
+    if (options && call_ok(self) && axf_is_complex(self->options.dtype))
         call_meet_complex(self, self->options.dtype);
 }
 
@@ -216,7 +216,7 @@ source call_compute(call *self, job *work, axf_dtype dtype) {
 axf_dtype call_dtype(call *self, axf_dtype natural) {
     axf_dtype asked = self->options.dtype;
     axf_dtype dtype = asked ? asked : natural;
-    if (asked && dtype_is_complex(natural) && !dtype_is_complex(asked))
+    if (asked && axf_is_complex(natural) && !axf_is_complex(asked))
         call_refuse(self, AXF_ERROR_DTYPE, "a result of %s does not fit dtype %s", axf_dtype_name(natural),
                     axf_dtype_name(asked));
     if (!call_ok(self) || !self->options.out)

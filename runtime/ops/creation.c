@@ -40,7 +40,7 @@ static axf_tensor *filled(const char *name, axf_device *device, axf_dtype dtype,
     job work;
     axf_dtype type = axf_working_type(dtype);
     job_begin(&work, self.device, shape, type,
-              dtype_is_complex(dtype)
+              axf_is_complex(dtype)
                   ? from_number(value)
                   : from_value(type, dtype_round(dtype, AXF_FLOAT64, axf_value_f64(value))));
     return deliver(&self, &work, dtype, NULL);
@@ -112,7 +112,7 @@ axf_tensor *axf_arange(axf_device *device, axf_dtype dtype, double start, double
 static axf_tensor *random_values(const char *name, axf_device *device, axf_dtype dtype, axf_ints shape,
                                  int32_t kind, uint64_t seed) {
     call self;
-    if (begin_creation(&self, name, device, dtype, shape) && dtype_is_complex(dtype))
+    if (begin_creation(&self, name, device, dtype, shape) && axf_is_complex(dtype))
         call_meet_complex(&self, dtype);
     if (call_ok(&self) && !axf_is_float(dtype))
         call_refuse(&self, AXF_ERROR_DTYPE, "it needs a float dtype, not %s", axf_dtype_name(dtype));

@@ -17,12 +17,7 @@ static bool begin_mapping(mapping *self, const operation *row, const axf_tensor 
                           const axf_options *options) {
     self->row = row;
     call_begin_row(&self->call, row, options);
-    source first = term_source(&self->call, x, ALL_AXES);
-    dimensions_set(&self->shape, x && first.tensor ? x->shape : (axf_ints){0});
-    job_begin(&self->work, NULL, list_of(&self->shape), 0, first);
-    self->work.group = ALL_AXES;
-    term_add_map(&self->call, &self->work, map, &self->shape);
-    return call_ok(&self->call);
+    return term_of_map(&self->call, &self->work, &self->shape, x, map);
 }
 
 /* An absent operand is reported as that, and not as a malformed step. */

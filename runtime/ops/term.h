@@ -13,6 +13,16 @@ source term_fitted(call *self, const job *work, const char *role, const axf_tens
 /* Appends a map. With `growing`, the job's shape is that list, and grows to fit the operands. */
 void term_add_map(call *self, job *work, axf_map map, dimensions *growing);
 
+/* Begins the job of a map on x. Their operands broadcast to `shape`. Returns call_ok. */
+static inline bool term_of_map(call *self, job *work, dimensions *shape, const axf_tensor *x, axf_map map) {
+    const source first = term_source(self, x, ALL_AXES);
+    dimensions_set(shape, x && first.tensor ? x->shape : (axf_ints){0});
+    job_begin(work, NULL, list_of(shape), 0, first);
+    work->group = ALL_AXES;
+    term_add_map(self, work, map, shape);
+    return call_ok(self);
+}
+
 /* The job of x's groups: the axes, map, mask, skip_nan and order of the options. Returns call_ok; the job is
  * begun either way. */
 bool term_of_groups(call *self, job *work, const axf_tensor *x);

@@ -30,7 +30,7 @@ static void read_scalar(void *data, const axf_tensor *x, axf_dtype dtype) {
     axf_value parts[2] = {0};
     axf_store(part, parts, dtype_part(x->dtype), x->scalar);
     /* In a bool, both parts have the same byte. */
-    if (dtype_is_complex(x->dtype) && (dtype != AXF_BOOL || x->imaginary != 0))
+    if (axf_is_complex(x->dtype) && (dtype != AXF_BOOL || x->imaginary != 0))
         axf_store(part, (char *)parts + dtype_bytes(dtype) / 2, AXF_FLOAT64, axf_value_f64(x->imaginary));
     memcpy(data, parts, (size_t)dtype_bytes(dtype));
 }

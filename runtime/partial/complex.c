@@ -26,7 +26,7 @@ void partial_begin_complex(call *self, form *own, axf_reduction reduction, axf_d
 }
 
 const axf_tensor *partial_parts_of(call *self, const form *own, const axf_tensor *piece) {
-    if (!dtype_is_complex(own->input_dtype))
+    if (!axf_is_complex(own->input_dtype))
         return piece;
     self->takes_complex = true;
     if (call_tensor(self, piece) && form_check_dtype(self, own->input_dtype, piece))
@@ -43,7 +43,7 @@ const axf_tensor *partial_parts_of(call *self, const form *own, const axf_tensor
 
 void partial_take_complex_out(call *self) {
     axf_tensor *out = self->options.out;
-    if (out && !dtype_is_complex(out->dtype))
+    if (out && !axf_is_complex(out->dtype))
         call_refuse(self, AXF_ERROR_DTYPE, "a complex result does not fit an out of %s",
                     axf_dtype_name(out->dtype));
     if (out && call_ok(self) && complex_check_rank(self, out->shape))

@@ -231,7 +231,7 @@ axf_status axf_partial_feed_box(axf_partial *partial, const axf_tensor *piece, a
         return call_end_status(&self);
     piece = partial_parts_of(&self, &partial->form, piece);
     dimensions corner;
-    if (dtype_is_complex(partial->form.input_dtype) && call_ok(&self) &&
+    if (axf_is_complex(partial->form.input_dtype) && call_ok(&self) &&
         call_check(&self, list_check("start", start))) {
         dimensions_set(&corner, start);
         corner.items[corner.count++] = 0;

@@ -186,7 +186,7 @@ axf_tensor *axf_partial_finish(const axf_partial *partial, const axf_options *op
     call *own = &self.call;
     if (!begin_ending(&self, __func__, partial, options, TAKES_OUT | TAKES_ACCUMULATE))
         return call_end(own);
-    const bool is_complex = dtype_is_complex(self.form.input_dtype);
+    const bool is_complex = axf_is_complex(self.form.input_dtype);
     if (is_complex)
         partial_take_complex_out(own);
     const operation *row = form_row(&self.form);

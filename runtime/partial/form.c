@@ -70,10 +70,10 @@ bool form_can_scan(const form *own) {
 /* See complex.c. */
 static bool check_complex(call *self, axf_reduction reduction, axf_dtype dtype, axf_ints shape,
                           axis_set group) {
-    if (dtype_is_complex(self->options.dtype))
+    if (axf_is_complex(self->options.dtype))
         return call_refuse(self, AXF_ERROR_DTYPE, "pieces of %s cannot have a complex result; cast them",
                            axf_dtype_name(dtype));
-    if (!dtype_is_complex(dtype))
+    if (!axf_is_complex(dtype))
         return true;
     if (reduction != AXF_REDUCE_SUM && reduction != AXF_REDUCE_MEAN)
         return call_refuse(self, AXF_ERROR_DTYPE,
@@ -167,8 +167,8 @@ static bool has_valid_types(const form *own) {
     if (!axf_dtype_name(own->dtype) || !axf_dtype_name(own->work_type) ||
         own->work_type != axf_working_type(own->work_type))
         return false;
-    if (dtype_is_complex(own->dtype) || dtype_is_complex(own->work_type) ||
-        (dtype_is_complex(own->input_dtype) && (own->dtype != own->work_type || !axf_is_float(own->dtype))))
+    if (axf_is_complex(own->dtype) || axf_is_complex(own->work_type) ||
+        (axf_is_complex(own->input_dtype) && (own->dtype != own->work_type || !axf_is_float(own->dtype))))
         return false;
     if (result == AXF_RESULT_BOOL || result == AXF_RESULT_INT64)
         return own->dtype == (result == AXF_RESULT_BOOL ? AXF_BOOL : AXF_INT64);

@@ -41,14 +41,14 @@ bool partial_begin(call *self, const char *name, const axf_partial *partial, con
                    option_set taken) {
     const operation *row = partial ? form_row(&partial->form) : NULL;
     const option_set as_out =
-        row && taken & TAKES_OUT && dtype_is_complex(partial->form.input_dtype) ? TAKES_COMPLEX : 0;
+        row && taken & TAKES_OUT && axf_is_complex(partial->form.input_dtype) ? TAKES_COMPLEX : 0;
     call_begin(self, name, options, row ? (taken & row->described.options) | as_out : taken);
     return partial_take(self, partial);
 }
 
 void partial_refuse_traced(call *self) {
     if (self->traced)
-        call_refuse(self, AXF_ERROR_GRADIENT, "no gradient passes through a partial; give it an axf_detach");
+        call_refuse(self, AXF_ERROR_GRADIENT, "no gradient passes through a partial; use axf_detach first");
 }
 
 void partial_clear(axf_partial *contents) {
@@ -86,7 +86,7 @@ static axf_partial *new_partial(const char *name, axf_device *device, axf_reduct
     axf_partial contents = {0};
     call_begin(&self, name, options, ~(option_set)TAKES_OUT);
     call_device(&self, device);
-    if (dtype_is_complex(dtype))
+    if (axf_is_complex(dtype))
         partial_begin_complex(&self, &contents.form, reduction, dtype, shape);
     else
         form_begin(&self, &contents.form, reduction, dtype, shape, inputs);

@@ -15,7 +15,7 @@ static axf_status run_on_pairs(const job *given) {
     const axis_set parts = (axis_set)1 << rank;
     for (int number = 0; number < job_source_count(&work); number++) {
         source *each = job_source(&work, number);
-        if (!each->tensor || !dtype_is_complex(each->tensor->dtype)) {
+        if (!each->tensor || !axf_is_complex(each->tensor->dtype)) {
             each->along &= ~parts;
         } else if (view_count == MOST_VIEWS) {
             return fail(AXF_ERROR_ARGUMENT, "a job has more than %d complex tensors", MOST_VIEWS);
@@ -62,7 +62,7 @@ static source part_of(borrowed_view *view, source whole, int part) {
 static axf_status run_part_by_part(job *work) {
     const source out = work->out;
     source imaginary = from_number(0);
-    if (dtype_is_complex(work->x.type)) {
+    if (axf_is_complex(work->x.type)) {
         imaginary = part_of(NULL, work->x, 1);
         work->x = part_of(NULL, work->x, 0);
     }
@@ -98,7 +98,7 @@ OUT_OF_LINE axf_status pairs_run(const job *work) {
     job_copy(&real, work);
     if (to == AXF_BOOL)
         return run_truths(&real);
-    if (!work->x.tensor || !dtype_is_complex(from))
+    if (!work->x.tensor || !axf_is_complex(from))
         return run_part_by_part(&real);
     if (work->step_count > 0)
         return run_on_pairs(&real);

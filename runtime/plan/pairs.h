@@ -5,7 +5,7 @@
 #include "plan/job.h"
 
 static inline bool job_has_pairs(const job *work) {
-    return dtype_is_complex(work->out.tensor->dtype) || dtype_is_complex(source_dtype(&work->x));
+    return axf_is_complex(work->out.tensor->dtype) || axf_is_complex(source_dtype(&work->x));
 }
 
 /* Runs a broadcast or gather that is not empty, and overlaps its `out` at most exactly.

@@ -111,7 +111,7 @@ axf_segment_partial *axf_segment_partial_new(axf_device *device, axf_reduction r
     call_begin(&self, __func__, options,
                TAKES_AXES | TAKES_DTYPE | TAKES_ORDER | TAKES_EXACT | TAKES_SKIP_NAN | TAKES_CORRECTION |
                    TAKES_LAST_INDEX);
-    if (dtype_is_complex(dtype))
+    if (axf_is_complex(dtype))
         call_meet_complex(&self, dtype);
     if (reduction == AXF_SEGMENT_MEDIAN)
         call_refuse(&self, AXF_ERROR_ARGUMENT, "a median needs whole segments, and cannot take pieces");

@@ -2,6 +2,7 @@
 
 #include "support/literal.h"
 
+#include <axfold/complex.h>
 #include <axfold/kit/convert.h>
 
 #include <inttypes.h>
@@ -67,8 +68,8 @@ static bool check_element(call_site where, axf_dtype dtype, int64_t at, const vo
                           const void *expected, int tolerance) {
     uint64_t found = 0;
     uint64_t wanted = 0;
-    memcpy(&found, actual, axf_dtype_size(dtype));
-    memcpy(&wanted, expected, axf_dtype_size(dtype));
+    memcpy(&found, actual, (size_t)axf_element_bytes(dtype));
+    memcpy(&wanted, expected, (size_t)axf_element_bytes(dtype));
     bool right = (found > wanted ? found - wanted : wanted - found) <= (uint64_t)tolerance;
     if (!right)
         complain(where, "element %" PRId64 " is %.17g (0x%" PRIx64 "), not %.17g (0x%" PRIx64 ")", at,
@@ -102,7 +103,7 @@ bool check_same(call_site where, const axf_tensor *actual, const axf_tensor *exp
     size_t bytes = axf_dtype_size(dtype);
     size_t size = (size_t)axf_size_of(actual);
     bool right = memcmp(found, wanted, size * bytes) == 0;
-    if (dtype >= AXF_COMPLEX64) {
+    if (axf_is_complex(dtype)) {
         dtype = dtype == AXF_COMPLEX64 ? AXF_FLOAT32 : AXF_FLOAT64;
         bytes /= 2;
         size *= 2;
