@@ -403,6 +403,17 @@ def narrow_lanes():
         "step=abs step=ge a=int8:data=wild",
         "step=bitwise_xor a=uint8:data=wild step=gt a={0}",
         "step=sub a={0} step=select a={0} b=after:steps=1",
+        "step=sign step=relu step=fma a={0} b={0}",
+        "step=round step=sign",
+        "step=neg step=trunc step=relu",
+        "step=isnan step=add a={0}",
+        "step=square step=isfinite",
+        "step=mul a={0}",
+        *(
+            f"step=bitwise_{side}_shift a={count}"
+            for side in ("left", "right")
+            for count in ("{0}", "uint8:data=wild", "int8:data=ties")
+        ),
     )
     for dtype in INTEGERS:
         for work in ("int64", "uint64"):

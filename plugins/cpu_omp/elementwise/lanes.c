@@ -38,6 +38,12 @@ static bool gives_whole(struct trial *trial, axf_op op, bool v, bool a, bool b) 
     return rule & GIVES_WHOLE || (rule & GIVES_AS_INPUTS && v && a && b);
 }
 
+/* Sums and products of two bools fit any lane. */
+static bool is_arithmetic_of_bools(const axf_task *task, const axf_task_step *step) {
+    return task->x->dtype == AXF_BOOL && (!step->a || step->a->dtype == AXF_BOOL) &&
+           (step->op == AXF_ADD || step->op == AXF_MUL || step->op == AXF_SQUARE || step->op == AXF_ABS);
+}
+
 static bool serves(const axf_task *task, axf_dtype lanes) {
     struct trial trial = {task, axf_element_bytes(lanes), axf_is_of_kind(lanes, AXF_KIND_SIGNED)};
     const bool out = is_whole(&trial, task->out);
@@ -45,6 +51,7 @@ static bool serves(const axf_task *task, axf_dtype lanes) {
     for (int32_t number = 0; number < task->step_count && !trial.fails; number++) {
         const axf_task_step *step = axf_task_step_at(task, number);
         v = gives_whole(&trial, step->op, v, is_whole(&trial, step->a), is_whole(&trial, step->b));
+        v |= number == 0 && is_arithmetic_of_bools(task, step);
         trial.whole |= (uint32_t)v << (number + 1);
     }
     if (task->kernel == AXF_KERNEL_ACCUMULATE)

@@ -58,7 +58,7 @@ INLINE vector_i32 halve_lanes(vector_i32 value, int bytes) {
 /* Integers of `bytes`, each extended to a lane of `lane_bytes`. */
 INLINE vector_i32 load_widened(const void *from, int bytes, int lane_bytes, bool is_signed) {
     vector_i32 value = {0};
-    const int size = VECTOR_BYTES / lane_bytes * bytes;
+    const int size = bytes < lane_bytes ? VECTOR_BYTES / lane_bytes * bytes : VECTOR_BYTES;
 #if defined(USES_AVX512)
 #define WIDEN(types, source)                                                                                 \
     (vector_i32)(is_signed ? _mm512_cvtepi##types(source) : _mm512_cvtepu##types(source))

@@ -270,9 +270,18 @@ static inline int narrow_rule_of(axf_op op) {
     case AXF_RSUB:
     case AXF_MUL:
     case AXF_SQUARE:
+    case AXF_FMA:
     case AXF_NEG:
     case AXF_BITWISE_INVERT: return GIVES_LOW_BITS;
     case AXF_ABS: return NEEDS_WHOLE_V | GIVES_LOW_BITS;
+    case AXF_BITWISE_LEFT_SHIFT: return NEEDS_WHOLE_A | GIVES_LOW_BITS;
+    case AXF_ISNAN:
+    case AXF_ISINF:
+    case AXF_ISFINITE: return GIVES_WHOLE;
+    case AXF_FLOOR:
+    case AXF_CEIL:
+    case AXF_ROUND:
+    case AXF_TRUNC:
     case AXF_COPY:
     case AXF_BITWISE_AND:
     case AXF_BITWISE_OR:
@@ -280,6 +289,9 @@ static inline int narrow_rule_of(axf_op op) {
     case AXF_SELECT: return NEEDS_WHOLE_V | GIVES_AS_INPUTS;
     case AXF_KEEP: return NEEDS_WHOLE_A | GIVES_AS_INPUTS;
     case AXF_REPLACE: return NEEDS_WHOLE | GIVES_AS_INPUTS;
+    case AXF_SIGN:
+    case AXF_RELU:
+    case AXF_BITWISE_RIGHT_SHIFT:
     case AXF_MIN:
     case AXF_MAX:
     case AXF_EQ:

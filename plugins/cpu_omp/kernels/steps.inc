@@ -63,16 +63,39 @@ INLINE VECTOR TYPED(float_step)(axf_op op, VECTOR v, VECTOR a, VECTOR b) {
     }
 }
 #else
-INLINE VECTOR TYPED(integer_step)(axf_op op, VECTOR v, VECTOR a, MASK bias) {
+/* Zeros come in. Lanes under a word have no shift by a count of their own, so they take each bit of it in turn. */
+INLINE VECTOR TYPED(shifted)(bool is_left, VECTOR v, VECTOR count) {
+    const WRAPPING within = (WRAPPING)count & (BITS - 1);
+    WRAPPING bits = (WRAPPING)v;
+    if (BITS >= 32)
+        bits = is_left ? bits << within : bits >> within;
+    UNROLLED
+    for (int by = 1; BITS < 32 && by < BITS; by *= 2)
+        bits = (WRAPPING)TYPED(blend)((count & TYPED(splat)((WORK)by)) != 0,
+                                      (VECTOR)(is_left ? bits << by : bits >> by), (VECTOR)bits);
+    return (VECTOR)bits & (within == (WRAPPING)count);
+}
+
+INLINE VECTOR TYPED(integer_step)(axf_op op, VECTOR v, VECTOR a, VECTOR b, MASK bias) {
+    const VECTOR zero = {0}, is_negative = TYPED(is_below)(v, zero, bias);
     switch (op) {
+    case AXF_FMA: return (VECTOR)((WRAPPING)v * (WRAPPING)a + (WRAPPING)b);
+    case AXF_SIGN: return is_negative | TYPED(truth)(v != 0);
+    case AXF_RELU: return v & ~is_negative;
+    case AXF_ISNAN:
+    case AXF_ISINF: return zero;
+    case AXF_ISFINITE: return zero + 1;
+    case AXF_BITWISE_LEFT_SHIFT: return TYPED(shifted)(true, v, a);
+    case AXF_BITWISE_RIGHT_SHIFT: return TYPED(shifted)(false, v ^ is_negative, a) ^ is_negative;
+    case AXF_BITWISE_INVERT: return ~v;
     case AXF_MIN: return TYPED(blend)(TYPED(is_below)(a, v, bias), a, v);
     case AXF_MAX: return TYPED(blend)(TYPED(is_below)(v, a, bias), a, v);
     case AXF_NEG: return (VECTOR) - (WRAPPING)v;
-    case AXF_ABS: return TYPED(blend)(TYPED(is_below)(v, (VECTOR){0}, bias), (VECTOR) - (WRAPPING)v, v);
+    case AXF_ABS: return TYPED(blend)(is_negative, (VECTOR) - (WRAPPING)v, v);
     case AXF_BITWISE_AND: return v & a;
     case AXF_BITWISE_OR: return v | a;
     case AXF_BITWISE_XOR: return v ^ a;
-    default: return ~v;
+    default: return v; /* the steps that round */
     }
 }
 #endif
@@ -102,7 +125,7 @@ INLINE VECTOR TYPED(vector_step)(axf_op op, VECTOR v, VECTOR a, VECTOR b, MASK b
 #if WORK_IS_FLOAT
     default: return TYPED(float_step)(op, v, a, b);
 #else
-    default: return TYPED(integer_step)(op, v, a, bias);
+    default: return TYPED(integer_step)(op, v, a, b, bias);
 #endif
     }
 }
