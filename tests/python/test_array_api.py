@@ -270,6 +270,19 @@ def test_copysign_of_a_nan_keeps_the_other_gradients(gpu):
     assert xp.signbit(xp.copysign(w[0], -1)).tolist() is True
 
 
+def test_arange_with_a_float_step_keeps_long_integers_whole():
+    assert xp.arange(2**60, 2**60 + 3, 1.0, dtype=xp.int64).tolist() == list(range(2**60, 2**60 + 3))
+    for step, dtype in [(1.0, xp.int8), (0.5, xp.int64)]:
+        with pytest.raises(TypeError, match="does not hold"):
+            xp.arange(2**60, 2**60 + 3, step, dtype=dtype)
+
+
+def test_from_dlpack_blames_a_copy_only_where_one_would_help():
+    with pytest.raises(BufferError) as caught:
+        xp.from_dlpack(af.tensor([1.0], requires_grad=True), copy=False)
+    assert not isinstance(caught.value, ValueError)
+
+
 def test_a_kind_of_device_may_be_a_plain_enum():
     host, x = (enum.Enum("Kind", {"CPU": 1}).CPU, 0), xp.arange(3)
 

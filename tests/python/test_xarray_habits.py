@@ -71,3 +71,23 @@ def test_a_function_refuses_a_dataset_without_loading_it():
         pytest.raises(TypeError, match=r"one of its variables.*tas"),
     ):
         af.mean(lazy)
+
+
+@pytest.mark.parametrize("name", [None, "rain"])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda x: x.axf.rolling(time=3).mean(),
+        lambda x: x.axf.rolling(time=3).median(),
+        lambda x: x.axf.cumulative("time").sum(),
+        lambda x: x.axf.coarsen(time=2).max(),
+        lambda x: x.axf.weighted(x).mean("time"),
+        lambda x: x.axf.weighted(x).quantile(0.5, dim="time"),
+        lambda x: x.axf.quantile(0.5, "time"),
+        lambda x: x.axf.groupby("time.month").var(),
+    ],
+)
+def test_chunks_do_not_name_a_result(work, name):
+    time = xr.date_range("2000-01-28", periods=8)
+    x = xr.DataArray(np.arange(1.0, 17).reshape(8, 2), {"time": time}, ["time", "place"], name)
+    assert work(x.chunk(place=1)).compute().identical(work(x))

@@ -47,7 +47,12 @@ def _float_range(
     """The length comes from the bounds as they are given: float64 would round two long integers together."""
     if float(stop) - float(start) == stop - start or not (step and math.isfinite((stop - start) / step)):
         return af.arange(float(start), float(stop), step, dtype=dtype, device=device)
-    return _scaled_range(start, step, max(0, math.ceil((stop - start) / step)), dtype, device)
+    length = max(0, math.ceil((stop - start) / step))
+    if dtype is None or not isdtype(dtype, "integral"):
+        return _scaled_range(start, step, length, dtype, device)
+    if start % 1 or step % 1:
+        raise TypeError(f"{iinfo(dtype).dtype} does not hold a range from {start} in steps of {step}")
+    return _long_range(range(int(start), int(start) + length * int(step), int(step)), dtype, device)
 
 
 def _scaled_range(
@@ -125,7 +130,7 @@ def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = 
     try:
         return af.from_dlpack(x, device=device, copy=copy)
     except BufferError as error:
-        if copy is None or copy:
+        if copy is None or copy or not str(error).endswith("with no copy"):
             raise
         raise CopyNeededError(*error.args) from None
 

@@ -53,9 +53,11 @@ class Rolling(_Windows):
             raise TypeError(f"rolling does not honour min_count={statistic.min_count!r}: give it min_periods")
         keep, obj = keeps_attrs(keep_attrs), self.obj
         if isinstance(obj, xr.DataArray):
-            return xr.DataArray(
-                _roll(self, statistic), obj.coords, obj.dims, obj.name, obj.attrs if keep else {}
+            rolled = xr.DataArray(
+                _roll(self, statistic), obj.coords, obj.dims, attrs=obj.attrs if keep else {}
             )
+            rolled.name = obj.name  # given None, the constructor takes the name of a Dask array
+            return rolled
         variables = {}
         for name, array in obj.data_vars.items():
             data = _roll(self.rollings[name], statistic) if name in self.rollings else array.copy().data
