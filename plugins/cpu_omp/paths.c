@@ -50,7 +50,7 @@ static const struct path {
     {"halving", REDUCE, has_short_transposed_lines, reduce_by_halving},
     {"few_lines", REDUCE, has_few_long_lines, reduce_few_lines},
     {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
-    {"layers", REDUCE, has_plain_layers, reduce_layers},
+    {"extremes", REDUCE, has_plain_extremes_of_runs, reduce_extremes},
     {"short_runs", REDUCE, has_runs_within_a_vector, reduce_short_runs},
     {"listed", REDUCE, has_uneven_rows, reduce_listed},
     {"in_place", REDUCE, has_planes_in_place, reduce_in_place},

@@ -509,10 +509,13 @@ def few_lines():
             yield f"{start}:data=holes skip_nan divisor=immediate"
         for lines in (4, 5, 7, 8, 11, 15):
             yield f"reduce fold=sum shape=2,{lines},20011 group=2 x={dtype}:order=0,2,1"
+        # The last window that is read in place ends with the lines, or one element either side of that.
+        for length in (20623, 20624, 20625):
+            yield f"reduce fold=sum shape=1,4,{length} group=2 x={dtype}:order=0,2,1"
         yield f"reduce fold=sum shape=1,2,2,5003 group=3 work={dtype} x=float16:order=0,3,2,1"
 
 
-def layers():
+def extremes_of_runs():
     """Cropped rows, long and short, and runs of neighbouring groups that touch."""
     for dtype in (*FLOATS, "int64", "uint64", *INTEGERS):
         work = dtype if "float" in dtype else "uint64" if dtype.startswith("u") else "int64"
@@ -528,6 +531,9 @@ def layers():
         ):
             for fold, data in (("max", "rare"), ("min", "wild"), ("min accumulate", "zeros"))[number % 2 :]:
                 yield f"reduce shape={shape} work={work} x={dtype}:data={data}:{layout} fold={fold}"
+        for layout in ("flip=1", "zero=1", "overlap=1"):
+            start = f"reduce fold=max shape=9,200,33 group=2 work={work} x={dtype}:data=wild:order=1,0,2"
+            yield f"{start}:{layout} first=35 count=5000"
 
 
 def short_groups_of_integers():

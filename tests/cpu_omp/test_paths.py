@@ -28,7 +28,7 @@ FAMILIES = {
     cases.transposed_groups: {"transposed"},
     cases.against_memory: {"transposed", "tiles"},
     cases.few_lines: {"few_lines"},
-    cases.layers: {"layers", "integers"},
+    cases.extremes_of_runs: {"extremes", "integers"},
     cases.short_groups_of_integers: {"integers"},
     cases.tiny_runs: {"short_runs"},
     cases.tiny_runs_of_rows: {"short_runs"},
@@ -117,6 +117,16 @@ def test_every_path_has_cases():
 def test_the_manual_lists_the_paths_in_their_order():
     section = MANUAL.read_text().split("## Paths")[1].split("\n## ")[0]
     assert re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE) == all_paths()
+
+
+def test_the_manuals_examples_take_their_paths():
+    section = MANUAL.read_text().split("## Examples of paths")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (\w+) \| (\w+) \((.+)\) \| (.+) \| (.+) \| `(\w+)` \|$", section, re.MULTILINE)
+    assert len(rows) == section.count("\n| ") - 1
+    for name, dtype, shape, order, axes, path in rows:
+        case = f"call name={name} shape={shape} axes={axes} x={dtype}:order={order}".replace(", ", ",")
+        reached = paths_that_conform(lambda case=case: [case], ISA="portable16", TUNING="zen5")
+        assert reached - {"direct", "packed"} == {path}, case  # the suite makes its input with those
 
 
 def test_the_last_paths_take_any_task():

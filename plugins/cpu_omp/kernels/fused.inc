@@ -139,13 +139,12 @@ INLINE void TYPED(add_rows)(struct fused_kernel kernel, const struct fused_sums 
         (rows > 1 ? (is_whole && sums.x.pitch == row_bytes) || rows_are_streams(row_bytes)
                   : sums.layers == 1);
     /* Zen 3 does not read ahead for masked loads. */
-    const int64_t lead = sums.is_cached                               ? 0
-                         : tuning.leads_long_loops                    ? tuning.prefetch_bytes / 2
-                         : tuning.reads_streams && kernel.stride == 2 ? 1024
-                                                                      : 0;
+    const int64_t for_masks = tuning.reads_streams && kernel.stride == 2 ? 1024 : 0;
+    const int64_t lead = sums.is_cached ? 0 : tuning.leads_long_loops ? tuning.prefetch_bytes / 2 : for_masks;
     const bool rows_touch = tuning.leads_long_loops && lead && rows > 1 && sums.x.pitch == row_bytes;
-    const int64_t gap =
-        is_a_stream || rows_touch ? lead : rows_ahead(row_bytes, rows > 1 ? sums.x.pitch : sums.layer_pitch, 1);
+    const int64_t gap = is_a_stream || rows_touch
+                            ? lead
+                            : rows_ahead(row_bytes, rows > 1 ? sums.x.pitch : sums.layer_pitch, 1);
     STREAM streams[MOST_STREAMS];
     for (int64_t layer = 0, done = sums.done; layer < sums.layers; layer++, done += columns)
         for (int64_t first = 0; first < part; first++) {

@@ -220,8 +220,9 @@ struct staggered {
     int64_t ahead; /* so many rows on are prefetched, and have offsets too */
     char *state;   /* of padded rows */
     int64_t state_pitch;
-    int64_t
-        pitch; /* with no offsets: SUBTREE rows that fit a vector, each of which may be read as a whole one */
+    /* With no `offsets`, `done`, `rows` and `columns` count for nothing: there are SUBTREE rows this far apart. Each fits a
+     * vector, and is loaded as a whole one. */
+    int64_t pitch;
 };
 
 /* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
@@ -232,8 +233,8 @@ struct halving {
     const int64_t *offsets; /* if not NULL, the bytes to each row, in place of the plane's pitch */
     bool is_cached;
     int64_t next; /* unless it is cached, the bytes to the plane that is read after it */
-    int64_t
-        planes_ahead; /* so many planes on are prefetched; or with 0, which needs over BAND_ROWS rows, later rows */
+    /* How many planes on are prefetched. With 0, which needs over BAND_ROWS rows, later rows are. */
+    int64_t planes_ahead;
     char *result;
     int64_t pitch;
 };

@@ -1,4 +1,4 @@
-#include "reduce/layers.h"
+#include "reduce/extremes.h"
 
 #include "reduce/nodes/nodes.h"
 #include "reduce/pieces.h"
@@ -54,40 +54,44 @@ static struct fold find_layers(const struct reducer *reducer, struct range outpu
     return fold;
 }
 
-/* The outputs' runs touch, and a layer of them fits a buffer unless it is one long run. */
+/* Folds the first `columns` of each output's run in a layer, and joins that to the nodes unless they are the first. */
+static void fold_along_runs(struct reducer *reducer, struct fold layer, int64_t count, char *nodes,
+                            bool is_first, fold_plane_function *kernel) {
+    layer.rows = count;
+    layer.plane.pitch = run_of_group(&reducer->plan->layout) * reducer->plan->node_bytes;
+    layer.result = is_first ? nodes : reducer->evaluator->spare[2].bytes;
+    kernel(reducer, &layer, false);
+    if (!is_first)
+        reducer->plan->kind->join(reducer, nodes, layer.result, count);
+}
+
+/* The outputs' runs touch. Whole layers of short runs are folded onto one in a buffer. A long run, or a part of one at either
+ * end of the group, goes straight to the nodes. */
 static void fold_stack(struct reducer *reducer, struct range outputs, struct range group, char *nodes,
                        fold_plane_function *kernel) {
     const struct reduce_plan *plan = reducer->plan;
-    struct tile_buffer *spare = reducer->evaluator->spare;
-    const int64_t run = run_of_group(&plan->layout), run_bytes = run * plan->node_bytes;
-    char *const layer = spare[0].bytes, *const roots = spare[2].bytes;
+    char *const layer = reducer->evaluator->spare[0].bytes;
     bool has_layer = false, has_nodes = false;
-    while (group.count > 0 || has_layer) {
-        struct fold fold = {plan->combining, {layer, 0}, 1, run, .is_cached = true};
-        if (group.count > 0) {
-            fold = find_layers(reducer, outputs, group);
-            group = part_of(group, fold.rows * fold.columns, group.count);
-        } else {
-            has_layer = false;
-        }
-        if (fold.rows > 1) {
-            fold.columns *= outputs.count;
-            fold.result = has_layer ? spare[1].bytes : layer;
-            fold.levels = (char *)&reducer->evaluator->offsets;
-            kernel(reducer, &fold, true);
-            if (has_layer)
-                plan->kind->join(reducer, layer, fold.result, fold.columns);
-            has_layer = true;
+    while (group.count > 0) {
+        struct fold fold = find_layers(reducer, outputs, group);
+        group = part_of(group, fold.rows * fold.columns, group.count);
+        if (fold.rows == 1) {
+            fold_along_runs(reducer, fold, outputs.count, nodes, !has_nodes, kernel);
+            has_nodes = true;
             continue;
         }
-        fold.rows = outputs.count;
-        fold.plane.pitch = run_bytes;
-        fold.result = has_nodes ? roots : nodes;
-        kernel(reducer, &fold, false);
-        if (has_nodes)
-            plan->kind->join(reducer, nodes, roots, outputs.count);
-        has_nodes = true;
+        fold.columns *= outputs.count;
+        fold.result = has_layer ? reducer->evaluator->spare[1].bytes : layer;
+        fold.levels = (char *)&reducer->evaluator->offsets;
+        kernel(reducer, &fold, true);
+        if (has_layer)
+            plan->kind->join(reducer, layer, fold.result, fold.columns);
+        has_layer = true;
     }
+    const struct fold folded = {
+        plan->combining, {layer, 0}, 1, run_of_group(&plan->layout), .is_cached = true};
+    if (has_layer)
+        fold_along_runs(reducer, folded, outputs.count, nodes, !has_nodes, kernel);
 }
 
 void fold_by_layers(struct reducer *reducer, const struct tile *tile, char *nodes,
@@ -104,7 +108,7 @@ void fold_by_layers(struct reducer *reducer, const struct tile *tile, char *node
 
 /* ---- The path, for values of the working type ---------------------------------------------------------- */
 
-bool has_plain_layers(const struct layout *layout) {
+bool has_plain_extremes_of_runs(const struct layout *layout) {
     return layout->is_plain && goes_by_layers(layout);
 }
 
@@ -119,7 +123,7 @@ static void fold_plain_layers(struct reducer *reducer, const struct tile *tile, 
     fold_by_layers(reducer, tile, nodes, find_extremes);
 }
 
-axf_status reduce_layers(const axf_context *context, const struct layout *layout) {
+axf_status reduce_extremes(const axf_context *context, const struct layout *layout) {
     struct reduce_plan plan = plan_tiles(layout);
     plan.chunking = WHOLE_GROUPS(fold_plain_layers);
     plan.fewest_outputs = fewest_outputs_of_a_layer(layout);

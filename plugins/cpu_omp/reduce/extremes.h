@@ -2,8 +2,8 @@
  * matter, so the layers are first folded onto each other, lane by lane, and only the one that is left along its runs.
  *
  *     | a a a | b b b |  ..  | a a a | b b b |  ..      to      | a a a | b b b |      to      a b */
-#ifndef CPU_OMP_REDUCE_LAYERS_H
-#define CPU_OMP_REDUCE_LAYERS_H
+#ifndef CPU_OMP_REDUCE_EXTREMES_H
+#define CPU_OMP_REDUCE_EXTREMES_H
 
 #include "reduce/reducer.h"
 

@@ -1,6 +1,7 @@
-/* Sums of floats whose groups are long lines, as transposed.h defines them, that share their cache lines but would fill
- * no strip: there are few, or each has several neighbouring elements. A first pass gives the subtrees that lie within a
- * line, a block of lines at a time, and then those that the end of a line cuts. A second pass adds them.
+/* Sums of floats whose groups are long lines that share their cache lines. A line is the elements of a group's last
+ * dimensions, and here either the lines are too few to fill a strip of transposed.c, or each comes in short runs. A first pass
+ * gives the subtrees that lie within a line, a block of lines at a time, and then those that the end of a line cuts. A
+ * second pass adds them.
  *
  *     memory   | a0 a1 | b0 b1 | c0 c1 | a2 a3 | b2 b3 | c2 c3 | ..        group   a0 a1 a2 .. b0 b1 b2 .. c0 c1 c2 .. */
 #include "reduce/in_place.h"
@@ -19,7 +20,8 @@ enum {
     SHORTEST_CACHED_LINE = 64 * SUBTREE,
     /* Lines that lie further apart share no cache line. */
     FARTHEST_BYTES = 64,
-    /* A row goes on past its window, to the end of its last subtree, and further to keep rows out of one cache set. */
+    /* A block goes on past its window, to the end of each line's last subtree. The rest is room for the last load of
+     * add_in_place, and keeps packed rows out of one cache set. */
     OVERLAP = SUBTREE + 16,
     /* A block should fit L1, but may grow to keep the overlap a small part of it. */
     SHORTEST_WINDOW = 4 * SUBTREE,
@@ -32,7 +34,10 @@ enum {
     BLOCK_BYTES = MOST_LINES * (SHORTEST_WINDOW + OVERLAP) * sizeof(double)
 };
 
-struct lining {
+static_assert((OVERLAP - SUBTREE) * FEWEST_IN_PLACE * sizeof(float) >= MAX_VECTOR_BYTES,
+              "a row that is loaded as a whole vector ends within the overlap");
+
+struct lines_job {
     const struct reduce_plan *plan; /* of the task as it came */
     const axf_task
         *sorted; /* its lines are in the order of memory, and `out` has where each lies among the leaves */
@@ -67,17 +72,20 @@ static int32_t find_last_of_lines(const struct layout *layout) {
 bool has_few_long_lines(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int32_t last = find_last_of_lines(layout);
-    if (last && dimension_across_lines(layout)) {
-        const struct range lines = whole_range(task->shape, 0, dimension_across_lines(layout) + 1);
-        const int64_t bytes =
-            place_range(task->shape, task->x->strides, lines).run * type_bytes(task->work_type);
-        return bytes < NARROWEST_STRIP_BYTES || (layout->is_plain && bytes <= cpu.kernels->vector_bytes);
-    }
-    return last && !(layout->across && layout->run * layout->element_bytes >= NARROWEST_STRIP_BYTES);
+    if (!last)
+        return false;
+    const int32_t fastest = dimension_across_lines(layout);
+    /* Lines in short runs, unless enough outputs lie side by side to be read as rows. */
+    if (!fastest)
+        return !layout->across || layout->run * layout->element_bytes < NARROWEST_STRIP_BYTES;
+    /* Lines that take turns element by element, and make too narrow a strip or fit one vector. */
+    const struct range lines = whole_range(task->shape, 0, fastest + 1);
+    const int64_t bytes = place_range(task->shape, task->x->strides, lines).run * type_bytes(task->work_type);
+    return bytes < NARROWEST_STRIP_BYTES || (layout->is_plain && bytes <= cpu.kernels->vector_bytes);
 }
 
 /* Gives the subtrees that start in the block's first window. Its lines are packed into rows. */
-static void add_packed(const struct lining *job, struct evaluator *evaluator, const struct tile *block,
+static void add_packed(const struct lines_job *job, struct evaluator *evaluator, const struct tile *block,
                        const int64_t *starts, char *room) {
     const axf_task *task = job->sorted;
     const int64_t bytes = type_bytes(task->work_type), first = block->columns.start;
@@ -98,7 +106,7 @@ static void add_packed(const struct lining *job, struct evaluator *evaluator, co
 
 /* Gives the subtrees that start in a tile of lines with no gaps, and reads OVERLAP elements of each after it. */
 static inline __attribute__((always_inline)) void
-add_in_place(size_t bytes, const struct lining *job, const struct tile *tile, const int64_t *starts) {
+add_in_place(size_t bytes, const struct lines_job *job, const struct tile *tile, const int64_t *starts) {
     const axf_task *task = job->sorted;
     const int64_t count = tile->rows.count, pitch = count * (int64_t)bytes;
     _Alignas(MAX_VECTOR_BYTES) char state[STATE_ROWS][MAX_VECTOR_BYTES] = {{0}};
@@ -120,7 +128,7 @@ add_in_place(size_t bytes, const struct lining *job, const struct tile *tile, co
 
 /* Packed blocks may share cache lines, so the same window of each goes in turn. */
 static void add_blocks(const void *shared, int64_t begin, int64_t end, void *scratch) {
-    const struct lining *job = shared;
+    const struct lines_job *job = shared;
     const axf_task *task = job->sorted;
     struct evaluator *evaluator = begin_evaluating(scratch, term_of(task));
     for (int64_t item = begin, count; item < end; item += count) {
@@ -148,7 +156,7 @@ static void add_blocks(const void *shared, int64_t begin, int64_t end, void *scr
 
 /* The subtree that the end of each line cuts, if it does. */
 static void add_ends(const void *shared, int64_t begin, int64_t end, void *scratch) {
-    const struct lining *job = shared;
+    const struct lines_job *job = shared;
     const struct layout *layout = &job->plan->layout;
     const int64_t lines_in_group = layout->group.count / job->line.count, bytes = job->plan->node_bytes;
     struct reducer *reducer = begin_reducing(scratch, job->plan);
@@ -163,7 +171,7 @@ static void add_ends(const void *shared, int64_t begin, int64_t end, void *scrat
 }
 
 /* Each group is padded to whole subtrees. */
-static void number_leaves(const struct lining *job, int64_t *strides) {
+static void number_leaves(const struct lines_job *job, int64_t *strides) {
     const struct layout *layout = &job->plan->layout;
     int64_t stride = 1;
     for (int32_t dimension = layout->task->rank - 1; dimension >= 0; dimension--) {
@@ -173,7 +181,7 @@ static void number_leaves(const struct lining *job, int64_t *strides) {
     }
 }
 
-static void cut_into_blocks(struct lining *job) {
+static void cut_into_blocks(struct lines_job *job) {
     const axf_task *task = job->sorted;
     const int32_t last = job->lines.end_dimension - 1;
     int64_t neighbours = 1;
@@ -201,9 +209,9 @@ axf_status reduce_few_lines(const axf_context *context, const struct layout *lay
     const struct layout along = layout_along(task, layout->group, false);
     struct reduce_plan plan = plan_tiles(&along);
     plan.width = 1;
-    struct lining job = {&plan, NULL, whole_range(task->shape, 0, split),
-                         whole_range(task->shape, split, task->rank),
-                         .subtrees_in_group = parts_in(layout->group.count, SUBTREE)};
+    struct lines_job job = {&plan, NULL, whole_range(task->shape, 0, split),
+                            whole_range(task->shape, split, task->rank),
+                            .subtrees_in_group = parts_in(layout->group.count, SUBTREE)};
     int64_t strides[AXF_MAX_TASK_RANK];
     number_leaves(&job, strides);
     axf_operand leaves = *task->out;

@@ -1,6 +1,6 @@
 /* Sums, counts and extremes of integers of up to 32 bits, in their own width. Order cannot matter, so a group goes run
  * by run, and narrow rows with no gaps are taken many at a time as one wide row. */
-#include "reduce/layers.h"
+#include "reduce/extremes.h"
 #include "reduce/nodes/nodes.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
@@ -299,7 +299,7 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
     } else if (has_short_groups(layout)) {
         const int64_t width = tuning.tile_bytes / 2 / layout->element_bytes / layout->group.count;
         plan.chunking =
-            (struct chunking){fold_side_by_side, LONGEST_PACKED_BYTES,
+            (struct chunking){fold_side_by_side, LONGEST_PACKED_BYTES / layout->element_bytes,
                               min(width & -(MAX_VECTOR_BYTES / layout->element_bytes), MOST_INTEGER_COLUMNS)};
     }
     return run_plan(context, &plan);

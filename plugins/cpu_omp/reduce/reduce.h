@@ -22,8 +22,8 @@ axf_status reduce_few_lines(const axf_context *context, const struct layout *lay
 bool has_transposed_groups(const struct layout *layout);
 axf_status reduce_transposed(const axf_context *context, const struct layout *layout);
 
-bool has_plain_layers(const struct layout *layout);
-axf_status reduce_layers(const axf_context *context, const struct layout *layout);
+bool has_plain_extremes_of_runs(const struct layout *layout);
+axf_status reduce_extremes(const axf_context *context, const struct layout *layout);
 
 bool has_runs_within_a_vector(const struct layout *layout);
 axf_status reduce_short_runs(const axf_context *context, const struct layout *layout);

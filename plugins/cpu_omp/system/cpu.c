@@ -99,12 +99,15 @@ static const struct {
     struct tuning values;
 } tunings[] = {
 #if defined(__x86_64__)
-    {is_intel, {"intel", true, true, true, false, false, 8 * KIB, 8 * KIB, 2 * MIB, 32 * MIB}},
-    {is_zen5_or_later, {"zen5", false, false, false, true, true, 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB}},
-    {is_zen4_or_later, {"zen4", true, false, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
-    {is_amd, {"zen3", false, true, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
+    {is_intel,
+     {"intel", 8 * KIB, 8 * KIB, 2 * MIB, 32 * MIB, .opens_pages = true, .reads_streams = true,
+      .prefetches_stores = true}},
+    {is_zen5_or_later,
+     {"zen5", 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB, .follows_operands = true, .leads_long_loops = true}},
+    {is_zen4_or_later, {"zen4", 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB, .opens_pages = true}},
+    {is_amd, {"zen3", 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB, .reads_streams = true}},
 #endif
-    {on_any_cpu, {"generic", false, false, false, false, false, 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
+    {on_any_cpu, {"generic", 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB}},
 };
 
 enum { TUNING_COUNT = sizeof tunings / sizeof *tunings };

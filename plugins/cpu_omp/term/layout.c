@@ -59,13 +59,13 @@ struct layout layout_of(const axf_task *task) {
 }
 
 bool has_close_runs(const struct layout *layout) {
-    enum { FEWEST_RUNS = 128 };
     const axf_task *task = layout->task;
     if (layout->across || task->group_rank < 2 || !cpu.kernels->pack->copy_motifs)
         return false;
     const int64_t gap = task->x->strides[task->rank - 2], run = run_of_group(layout);
     const bool has_others_between =
         layout->outputs.count > 1 && llabs(task->x->strides[layout->outputs.end_dimension - 1]) < gap;
-    return task->shape[task->rank - 2] >= FEWEST_RUNS && gap > run && gap < 2 * run + 4 &&
+    /* About half of what a load reads is wanted. */
+    return task->shape[task->rank - 2] >= FEWEST_SHUFFLED_RUNS && gap > run && gap < 2 * (run + 2) &&
            !has_others_between && run * layout->element_bytes <= MAX_VECTOR_BYTES;
 }

@@ -11,9 +11,6 @@ enum { FOLLOWED_STREAMS = 16 };
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
-/* Nor do fewer runs for working out a shuffle, or for a few calls of memcpy. */
-enum { FEWEST_SHUFFLED_RUNS = 128 };
-
 struct packing {
     bool unpacks;
     const int64_t *shape, *strides;
@@ -148,7 +145,7 @@ static void join_rows(const struct packing *job, struct range *rows, struct rang
     *rows = ONE_ELEMENT;
 }
 
-/* Copies a part of each row that is whole `lines`, which are of the columns' last dimensions. */
+/* Copies the whole `lines` of one row. A `line` is the elements of the columns' last dimensions. */
 typedef void line_copier(const struct packing *job, struct range lines, struct range line, char *dense);
 
 /* The whole lines of dimensions from `split` on that a range holds. */

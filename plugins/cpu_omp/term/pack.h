@@ -4,6 +4,9 @@
 
 #include "term/tile.h"
 
+/* Short runs are packed many at a time where so many lie evenly. Fewer do not pay for working out a shuffle. */
+enum { FEWEST_SHUFFLED_RUNS = 128 };
+
 /* Room for where a tile's rows and runs lie. */
 struct tile_offsets {
     int64_t rows[MAX_TILE_ELEMENTS], runs[MAX_TILE_ELEMENTS];
