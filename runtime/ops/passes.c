@@ -135,7 +135,7 @@ static source room_for_finding(call *self, const job *term, axf_dtype dtype) {
     const int64_t rank = room.tensor->shape.count;
     if (!call_ok(self) || rank < 2 || !x || x->shape.count != term->shape.count)
         return room;
-    int64_t steps[AXF_MAX_RANK], strides[AXF_MAX_RANK];
+    int64_t steps[AXF_MAX_RANK] = {0}, strides[AXF_MAX_RANK];
     for (int64_t axis = 0, kept = 0; axis < x->shape.count; axis++)
         if (!has_axis(term->group, axis))
             steps[kept++] = llabs(x->strides[axis]);

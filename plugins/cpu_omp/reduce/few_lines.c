@@ -189,6 +189,7 @@ static void cut_into_blocks(struct lines_job *job) {
         if (llabs(task->x->strides[dimension]) <= 2 * neighbours * llabs(task->x->strides[last]))
             neighbours *= task->shape[dimension];
     const int64_t gap = llabs(task->x->strides[last]) * axf_element_bytes(task->x->dtype);
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the last dimension of the lines has a stride */
     const int64_t most = min(MOST_LINES, 2 * FARTHEST_BYTES / gap);
     job->together = parts_in(neighbours, parts_in(neighbours, most));
     job->blocks = parts_in(job->lines.count, job->together);
