@@ -1,6 +1,7 @@
 #include "partial/states.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static void shape_of_states(dimensions *shape, const form *own, const range *box, int64_t depth) {
     dimensions lengths;
@@ -105,6 +106,15 @@ void states_merge(call *self, const channel *by, const axf_tensor *to, const axf
     call_run_into(self, from_tensor(to, ~work.group), &work);
 }
 
+/* That of a product whose exponent is not 0. */
+static void check_significand(call *self, axf_dtype work_type, const char *pair) {
+    axf_value value;
+    memcpy(&value, pair, sizeof value);
+    const double significand = axf_to_f64(work_type, value);
+    if (!(fabs(significand) >= 0.5 && fabs(significand) < 1))
+        call_refuse(self, AXF_ERROR_FORMAT, "a state holds the significand %g", significand);
+}
+
 void states_check_numbers(call *self, const form *own, const char *bytes, int64_t states, axf_dtype state,
                           int64_t start, int64_t count) {
     enum { EXPONENT_REACH = 1100 };
@@ -118,5 +128,7 @@ void states_check_numbers(call *self, const form *own, const char *bytes, int64_
         memcpy(&number, bytes + at * dtype_bytes(state) - sizeof number, sizeof number);
         if ((number < low || number > high) && !(is_index && number == -1))
             call_refuse(self, AXF_ERROR_FORMAT, "a state holds the number %" PRId64, number);
+        if (!is_count && !is_index && number != 0)
+            check_significand(self, own->work_type, bytes + (at - 1) * dtype_bytes(state));
     }
 }

@@ -26,7 +26,7 @@ void states_merge_by(job *work, const channel *by);
 void states_merge(call *self, const channel *by, const axf_tensor *to, const axf_tensor *from);
 
 /* For stored states. Exponents, indices and counts go into later arithmetic, so they must be ones that `count` elements
- * from `start` on could have given. Each is the last eight bytes of its state. */
+ * from `start` on could have given. Each is the last eight bytes of its state. An exponent must have a significand. */
 void states_check_numbers(call *self, const form *own, const char *bytes, int64_t states, axf_dtype state,
                           int64_t start, int64_t count);
 

@@ -185,6 +185,22 @@ TEST(a_count_that_no_piece_could_give_is_refused_under_a_right_checksum) {
     }
 }
 
+TEST(an_exponent_with_no_significand_is_refused_under_a_right_checksum) {
+    uint64_t words[64];
+    axf_partial *partial = axf_partial_new(device, AXF_REDUCE_PROD, AXF_FLOAT32, AXF_SHAPE(2), NULL);
+    OK(axf_partial_feed(partial, T("[2, 3]"), 0, NULL));
+    OK(axf_partial_write(partial, words, sizeof words));
+    size_t last = axf_partial_size(partial) / sizeof *words - 1;
+    axf_partial_free(partial);
+    CHECK(words[last - 1] == 3);
+    static const float significands[] = {0.75F, -0.5F, 1, 0.25F, 0, 1e30F, INFINITY, NAN};
+    for (size_t at = 0; at < sizeof significands / sizeof *significands; at++) {
+        memcpy(&words[last - 2], &significands[at], sizeof(float));
+        seal(words, (last + 1) * sizeof *words);
+        CHECK(reading(words, (last + 1) * sizeof *words) == (at < 2 ? AXF_OK : AXF_ERROR_FORMAT));
+    }
+}
+
 /* What users stored must open in every later release: never change these words, only add other versions. */
 TEST(format_1_is_read_and_takes_on_the_steps_of_its_next_piece) {
     static const uint64_t rows_1_and_2[] = {0xa54524150465841,
