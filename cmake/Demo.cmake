@@ -19,3 +19,7 @@ endforeach()
 if(NOT AXFOLD_TESTS)
   add_subdirectory(examples)
 endif()
+
+# The demo makes a few large calls, so the runtime's own speed does not show.
+set_target_properties(axfold PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
+target_compile_options(axfold PRIVATE -O1)
