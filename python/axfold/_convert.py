@@ -98,7 +98,7 @@ def _share(value: Any, may_copy: bool, may_move: bool) -> Any:
         return _dlpack.take(value, may_copy, may_move)
     array, _ = _read(value, "x")
     if not may_copy and array.size and not np.may_share_memory(array, value):
-        raise BufferError("a misaligned or big-endian array cannot be used with no copy")
+        raise _dlpack.CopyForbiddenError("a misaligned or big-endian array cannot be used with no copy")
     return _core.wrap(array)
 
 

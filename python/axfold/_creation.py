@@ -49,7 +49,7 @@ def from_dlpack(x: Any, *, device: str | None = None, copy: bool | None = None) 
     stays = device is None or _core.name_of(device) == shared.device
     shares = stays or (_dlpack.is_on_host(shared) and _core.is_host(device))
     if not may_copy and not shares:
-        raise BufferError(f"memory on {shared.device} cannot reach {device} with no copy")
+        raise _dlpack.CopyForbiddenError(f"memory on {shared.device} cannot reach {device} with no copy")
     moved = shared.to(device or shared.device)
     return moved.copy() if copy and shares else moved
 

@@ -34,6 +34,10 @@ def gpu_at(number: int) -> str:
     return _core.device_at(CUDA, number)
 
 
+class CopyForbiddenError(BufferError):
+    """The memory can be had only as a copy, and the caller has forbidden that."""
+
+
 class HostCapsule(NamedTuple):
     """In place of a producer, what one has exported."""
 
@@ -53,7 +57,7 @@ def take(
     if dtype is None:
         return _core.from_capsule(capsule, device, on_write)
     if not may_copy:
-        raise BufferError("misaligned elements cannot be used with no copy")
+        raise CopyForbiddenError("misaligned elements cannot be used with no copy")
     return _aligned(_core.bytes_from_capsule(capsule, device), *dtype)
 
 
@@ -75,7 +79,7 @@ def _exported(value: Any, may_move: bool = False, may_copy: bool = True) -> tupl
         device = gpu_at(number or 0) if kind == CUDA else _core.device_at(kind, number or 0)
     except RuntimeError as error:
         if not may_copy:
-            raise BufferError(f"{error} with no copy") from None
+            raise CopyForbiddenError(f"{error} with no copy") from None
         if not may_move:
             raise RuntimeError(f"{error}: axfold.from_dlpack(x, device='cpu') asks for a copy") from None
         try:
@@ -123,7 +127,9 @@ def give(
     place = None if place is None else _numbered(place)
     moves = _must_leave(tensor, place)
     if moves and copy is not None and not copy:
-        raise BufferError(f"a tensor on {tensor.device} cannot reach DLPack's device {place} with no copy")
+        raise CopyForbiddenError(
+            f"a tensor on {tensor.device} cannot reach DLPack's device {place} with no copy"
+        )
     if place is not None and moves:
         try:
             tensor = tensor.to(_core.device_at(*place))

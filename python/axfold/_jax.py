@@ -20,7 +20,7 @@ def share(value: Any, may_copy: bool = True, may_move: bool = False) -> Any:
     if len(value.devices()) == 1:
         return _dlpack.read_only(_dlpack.take(value, may_copy, may_move))
     if not may_copy:
-        raise BufferError("a JAX array on several devices cannot be used with no copy")
+        raise _dlpack.CopyForbiddenError("a JAX array on several devices cannot be used with no copy")
     _core.own_dtype(value.dtype.name)
     return _dlpack.read_only(_core.wrap(np.asarray(value)))
 

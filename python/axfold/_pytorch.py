@@ -79,7 +79,9 @@ def share(value: Any, may_copy: bool, may_move: bool) -> Any:
     alias = _alias(value)
     resolved = _resolved(alias)
     if resolved is not alias and not may_copy:
-        raise BufferError("a lazily negated, conjugated or lazily zero tensor cannot be used with no copy")
+        raise _dlpack.CopyForbiddenError(
+            "a lazily negated, conjugated or lazily zero tensor cannot be used with no copy"
+        )
     on_write = partial(_note_write, resolved)
     return _taken(resolved, partial(_dlpack.take, may_copy=may_copy, may_move=may_move, on_write=on_write))
 

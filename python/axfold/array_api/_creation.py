@@ -8,7 +8,7 @@ import numpy as np
 
 import axfold as af
 
-from .. import _convert, _core
+from .. import _convert, _core, _dlpack
 from .._tensor import Tensor, tensor
 from ._arguments import SCALARS, Device, DType, Scalar, Shape, array
 from ._dtypes import astype, iinfo, isdtype
@@ -129,9 +129,7 @@ def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = 
         device = x.device  # DLPack has one name for all the host's devices
     try:
         return af.from_dlpack(x, device=device, copy=copy)
-    except BufferError as error:
-        if copy is None or copy or not str(error).endswith("with no copy"):
-            raise
+    except _dlpack.CopyForbiddenError as error:
         raise CopyNeededError(*error.args) from None
 
 
