@@ -146,6 +146,8 @@ static source room_for_finding(call *self, const job *term, axf_dtype dtype) {
                 strides[axis] *= room.tensor->shape.items[other];
     }
     const axf_tensor *dense = room.tensor;
+    if (memcmp(strides, dense->strides, (size_t)rank * sizeof *strides) == 0)
+        return room;
     return from_tensor(
         call_take(self, tensor_new(dense->device, dense->storage, 0, dtype, dense->shape, strides)),
         room.along);
