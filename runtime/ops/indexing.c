@@ -81,6 +81,11 @@ axf_tensor *axf_gather(const axf_tensor *x, const axf_tensor *indices, const axf
     work.shape = list_of(&shape);
     work.work_type = axf_working_type(x->dtype);
     work.extent = x->shape.items[axis];
+    if (gathers_in_pieces(&self, &work)) {
+        work.out = call_result(&self, &work, x->dtype);
+        gather_in_pieces(&self, &work);
+        return call_end(&self);
+    }
     work.index.tensor = checked_indices(&self, indices, work.extent, false);
     return deliver(&self, &work, x->dtype, &(record){.rule = ROW_OF(gather)->gradient});
 }

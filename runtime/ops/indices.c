@@ -2,6 +2,7 @@
 
 #include "backend/bounds.h"
 #include "backend/memory.h"
+#include "plan/slabs.h"
 
 #include <inttypes.h>
 
@@ -79,4 +80,83 @@ const axf_tensor *checked_indices(call *self, const axf_tensor *given, int64_t l
     }
     return distinct == given || !call_ok(self) ? snapshot
                                                : call_take(self, axf_broadcast_to(snapshot, given->shape));
+}
+
+/* ---- In pieces ----------------------------------------------------------------------------------------- */
+
+enum { PIECE = 1 << 15, FEWEST_PIECES = 8 };
+
+typedef struct pieces {
+    const job *work;
+    atomic_bool *has_bad_index;
+} pieces;
+
+static const axf_tensor *borrow_piece(axf_tensor *view, const axf_tensor *whole, int64_t first,
+                                      axf_ints shape) {
+    return tensor_borrow(view, whole, whole->dtype, first * whole->strides[0] * dtype_bytes(whole->dtype),
+                         shape, whole->strides);
+}
+
+/* `room` holds a piece's snapshot, and `highest` one uint64. */
+static axf_status gather_piece(const pieces *all, int64_t first, const axf_tensor *room,
+                               const axf_tensor *highest) {
+    const job *whole = all->work;
+    const int64_t left = whole->shape.items[0] - first, count = left < PIECE ? left : PIECE;
+    const axf_ints shape = {&count, 1};
+    axf_tensor views[3];
+    const source snapshot = from_tensor(borrow_piece(&views[0], room, 0, shape), ALL_AXES);
+    job work;
+    job_begin(&work, whole->device, shape, AXF_UINT64,
+              from_tensor(borrow_piece(&views[1], whole->index.tensor, first, shape), ALL_AXES));
+    job_step1(&work, AXF_MIN, from_integer(whole->extent));
+    work.out = snapshot;
+    axf_status status = job_run(&work);
+
+    job_begin(&work, whole->device, shape, AXF_UINT64, snapshot);
+    work.group = every_axis(1);
+    job_reduce(&work, AXF_FOLD_MAX);
+    work.out = from_tensor(highest, ~work.group);
+    uint64_t value = 0;
+    status = status == AXF_OK ? job_run(&work) : status;
+    if (status == AXF_OK)
+        status = memory_read(whole->device, &value, highest->storage->memory, highest->offset, sizeof value);
+    if (value >= (uint64_t)whole->extent)
+        *all->has_bad_index = true;
+    if (status != AXF_OK || *all->has_bad_index)
+        return status;
+
+    job_copy(&work, whole);
+    work.shape = shape;
+    work.index.tensor = snapshot.tensor;
+    work.out.tensor = borrow_piece(&views[2], whole->out.tensor, first, shape);
+    return job_run(&work);
+}
+
+static axf_status gather_pieces(const void *data, int64_t begin, int64_t end) {
+    const pieces *all = data;
+    axf_device *device = all->work->device;
+    axf_tensor *room = memory_new_tensor(device, index_dtype(all->work->extent), AXF_SHAPE(PIECE));
+    axf_tensor *highest = memory_new_tensor(device, AXF_UINT64, AXF_SCALAR_SHAPE);
+    axf_status status = axf_status_of(axf_status_of(room) == AXF_OK ? highest : room);
+    for (int64_t number = begin; number < end && status == AXF_OK && !*all->has_bad_index; number++)
+        status = gather_piece(all, number * PIECE, room, highest);
+    axf_free(room);
+    axf_free(highest);
+    return status;
+}
+
+bool gathers_in_pieces(const call *self, const job *work) {
+    return call_ok(self) && work->shape.count == 1 && work->shape.items[0] >= FEWEST_PIECES * PIECE &&
+           work->index.tensor->strides[0] != 0 && self->device->traits.slab_bytes > 0 && !self->traced &&
+           !self->is_complex && !self->options.out;
+}
+
+void gather_in_pieces(call *self, const job *work) {
+    atomic_bool has_bad_index = false;
+    if (call_ok(self))
+        call_check(self, slabs_share(self->device, (work->shape.items[0] - 1) / PIECE + 1,
+                                     PIECE * (int64_t)sizeof(int64_t), gather_pieces,
+                                     &(pieces){work, &has_bad_index}));
+    if (has_bad_index && call_ok(self))
+        refuse_index(self, work->index.tensor, work->extent, 0);
 }

@@ -12,6 +12,11 @@ axf_dtype index_dtype(int64_t highest);
  * negative one counts from there. */
 const axf_tensor *checked_indices(call *self, const axf_tensor *given, int64_t length, bool from_end);
 
+/* A long gather from one axis takes its snapshot a piece at a time, and uses each while that is in the cache. It needs a new
+ * result that no tape records, as a bad index may come late. The job has the caller's own indices. */
+bool gathers_in_pieces(const call *self, const job *work);
+void gather_in_pieces(call *self, const job *work);
+
 /* The one element of an int64 or uint64 tensor, or 0 after a failure. */
 int64_t read_integer(call *self, const axf_tensor *one);
 

@@ -89,6 +89,24 @@ TEST(indices_are_checked_at_the_edge_of_each_width) {
     }
 }
 
+TEST(a_long_gather_checks_every_piece) {
+    enum { COUNT = 300007 };
+    axf_tensor *x = axf_arange(device, AXF_INT32, 0, COUNT, 1);
+    axf_tensor *indices = axf_arange(device, AXF_INT64, COUNT - 1, -1, -1);
+    SAME(axf_gather(x, indices, NULL), axf_slice(x, 0, COUNT - 1, INT64_MIN, -1));
+    SAME(axf_gather(x, axf_slice(indices, 0, COUNT - 1, INT64_MIN, -1), NULL), x);
+    static const int64_t places[] = {0, 32767, 32768, COUNT - 1};
+    for (size_t at = 0; at < sizeof places / sizeof *places; at++) {
+        axf_tensor *bad = axf_copy(indices, NULL);
+        OK(axf_accumulate(axf_slice(bad, 0, places[at], places[at] + 1, 1), AXF_COPY, axf_scalar_int(-5),
+                          NULL));
+        FAILS(axf_gather(x, bad, NULL), AXF_ERROR_INDEX,
+              "axf_gather: index -5 is out of range for length 300007");
+    }
+    FAILS(axf_gather(axf_slice(x, 0, 1, COUNT, 1), indices, NULL), AXF_ERROR_INDEX,
+          "index 300006 is out of range");
+}
+
 TEST(broadcast_indices_stay_small) {
     axf_tensor *ids = axf_broadcast_to(T("int8 [[1],[0],[1]]"), AXF_SHAPE(3, 2));
     GIVES(axf_segment_sum(T("[[0,1],[2,3],[4,5]]"), ids, 2, OUT), "[[2,3],[4,6]]");
