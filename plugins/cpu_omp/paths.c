@@ -35,6 +35,7 @@ static const struct path {
 } paths[] = {
     {"one_step", ELEMENTWISE, is_one_cached_step, write_one_step},
     {"direct", ELEMENTWISE, lies_along_rows, write_direct},
+    {"transposed_step", ELEMENTWISE, is_one_transposed_step, write_transposed_step},
     {"packed", ELEMENTWISE, NULL, write_packed},
 
     {"blas", MATMUL, is_in_any_order, multiply_by_blas},
@@ -47,9 +48,9 @@ static const struct path {
 
     {"small", REDUCE, is_small_and_plain, reduce_small},
     {"integers", REDUCE, has_narrow_integer_rows, reduce_integers},
+    {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
     {"halving", REDUCE, has_short_transposed_lines, reduce_by_halving},
     {"few_lines", REDUCE, has_few_long_lines, reduce_few_lines},
-    {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
     {"extremes", REDUCE, has_plain_extremes_of_runs, reduce_extremes},
     {"short_runs", REDUCE, has_runs_within_a_vector, reduce_short_runs},
     {"listed", REDUCE, has_uneven_rows, reduce_listed},

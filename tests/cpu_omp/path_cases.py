@@ -100,6 +100,30 @@ def single_steps():
             yield f"broadcast shape=201 x={dtype}:data=special out={dtype} step={step}"
 
 
+def transposed_steps():
+    """Either operand lies the other way. The sides end inside a square, or a tile, and planes share rows of the result."""
+    for dtype in (*FLOATS, "uint8", "int16", "int64"):
+        for shape in ("67,35", "17,301", "531,603"):
+            across = f"{dtype}:{ACROSS}"
+            yield f"broadcast shape={shape} x={across}:data=special out={dtype}"
+            for a in ("immediate", dtype, across, f"{dtype}:zero=0", f"{dtype}:zero=1"):
+                yield f"broadcast shape={shape} x={across} out={dtype} step=sub a={a}"
+            yield f"broadcast shape={shape} x={dtype}:pad=1 out={dtype}:pad=1 step=max a={across}:pad=1"
+            yield f"broadcast shape={shape} x={across} out={dtype} step=neg"
+        for order in ("2,1,0", "1,2,0", "0,2,1"):
+            for shape in ("601,3,259", "3,270,261"):
+                yield f"broadcast shape={shape} x={dtype}:order={order} out={dtype} step=add a={dtype}:zero=1"
+
+
+def motifs():
+    """A few elements that repeat at one stride: in one vector or several, from places near or far, either way."""
+    for dtype in FLOATS:
+        for shape in ("2,937,4", "2,500,3", "300,9,2", "3,701,5", "200,2,7", "150,6,6"):
+            for layout in ("order=2,1,0", "order=0,2,1", "order=2,0,1:flip=1", "step=2", "step=3:flip=2"):
+                yield f"broadcast shape={shape} x={dtype}:{layout} step=neg step=abs"
+            yield f"reduce fold=sum shape=1,{shape} group=3 x={dtype}:step=3"
+
+
 def affine_terms():
     """Each compiled form, whole and with steps left out, on rows that end inside a vector."""
     forms = ("sub sub mul mul add", "sub sub mul MUL add", "sub sub mul MUL ADD", "sub sub mul add RSUB mul")
@@ -316,6 +340,19 @@ def scans_and_others():
             yield f"scatter fold=sum shape=21,5003 extent=97 x={dtype}:{ACROSS} {ids}"
 
 
+def scans_of_short_rows():
+    for dtype in (*FLOATS, "int64"):
+        data = "wild" if dtype == "int64" else "zeros"
+        for columns in (2, 3, 4, 5, 7, 8):
+            for rows, fold in ((1000, "sum"), (60_001, "sum exclusive")):
+                yield f"scan fold={fold} shape={columns},{rows} x={dtype}:{ACROSS} out={dtype}:{ACROSS}"
+            planes = f"{dtype}:order=0,2,1"
+            yield f"scan fold=sum shape=5,{columns},301 x={planes}:data={data} out={planes}"
+        for length in (33, 41, 52, 63, 64, 65, 81, 97, 113, 127, 128):
+            yield f"scan fold=sum shape=45,{length} x={dtype}:data={data}"
+            yield f"scan fold=sum shape=45,{length} x={dtype}:pad=1"
+
+
 def matrix_products():
     """The batch, rows, columns and depth; then for each factor, whether its depth is outermost."""
     sizes = [
@@ -485,6 +522,27 @@ def transposed_groups():
         yield f"reduce fold=sum shape=1,30,3,301 group=3 x={dtype}:order=0,1,3,2"
         yield f"reduce fold=sum shape=2,21,9,101 group=3 x={dtype}:order=0,3,2,1 step=abs mask=bool"
         yield f"reduce fold=sum shape=1,290,333 group=2 x={dtype}:order=0,2,1:data=holes skip_nan"
+        # Rows that share a vector, and the terms that the kernel works out itself.
+        shift = f"step=sub a={dtype}:zero=1,2"
+        for term in ("", shift, f"{shift} step=sub a=immediate step=square", "step=square", "step=abs"):
+            for lines in (2, 3, 4, 5, 7, 8, 11):
+                yield f"reduce fold=sum shape=2,{lines},9001 group=2 x={dtype}:order=0,2,1 {term}".strip()
+            for shape in ("7,72,97", "3,40,48", "2,300,64", "5,33,131"):
+                yield f"reduce fold=sum shape={shape} group=2 x={dtype}:order=2,0,1:data=zeros {term}".strip()
+
+
+def seeded_permuted_sums():
+    """A line's successor may then lie anywhere."""
+    draw = random.Random(3)
+    for _ in range(120):
+        shape = [round(2 ** draw.uniform(1, 6)) for _ in range(draw.randint(2, 3))]
+        shape.insert(draw.randint(0, len(shape)), draw.choice([20_000, 140_000]) // math.prod(shape) + 2)
+        shape.insert(0, draw.choice([1, 1, 3]))
+        rank = len(shape)
+        order = ",".join(map(str, draw.sample(range(rank), rank)))
+        layout = f"{draw.choice(FLOATS)}:order={order}{draw.choice(['', '', ':pad=1', ':flip=1'])}"
+        term = draw.choice(["", "", " step=sub a=immediate step=square", " step=abs"])
+        yield f"reduce fold=sum shape={','.join(map(str, shape))} group={rank - 1} x={layout}{term}"
 
 
 def few_lines():
@@ -507,11 +565,6 @@ def few_lines():
                 f"{start} step=abs mask=bool",
             )
             yield f"{start}:data=holes skip_nan divisor=immediate"
-        for lines in (4, 5, 7, 8, 11, 15):
-            yield f"reduce fold=sum shape=2,{lines},20011 group=2 x={dtype}:order=0,2,1"
-        # The last window that is read in place ends with the lines, or one element either side of that.
-        for length in (20623, 20624, 20625):
-            yield f"reduce fold=sum shape=1,4,{length} group=2 x={dtype}:order=0,2,1"
         yield f"reduce fold=sum shape=1,2,2,5003 group=3 work={dtype} x=float16:order=0,3,2,1"
 
 
@@ -564,6 +617,8 @@ def single_values():
         for shape, extent in (("1,70001", 1), ("1,70001", 300), ("1,40001", 2100), ("3,5003", 7)):
             for fold in ("sum", "max", "min accumulate", "sum mask=bool step=abs"):
                 yield f"scatter fold={fold} shape={shape} extent={extent} x={dtype} index=int32"
+        for index, extent in (("uint8", 9), ("uint16", 60), ("int64", 500), ("uint32:step=2", 3)):
+            yield f"scatter fold=sum shape=1,800001 extent={extent} x={dtype} index={index}"
 
 
 def sparse_sums():
@@ -614,7 +669,9 @@ def sliding_windows():
 
 def gathers():
     for dtype in ("uint8", "float16", "float32", "int64"):
-        yield f"gather shape=2,50001 extent=3000 x={dtype} index=int32"
+        for index in ("int32", "uint16", "int64", "uint32:pad=1"):
+            yield f"gather shape=2,50001 extent=3000 x={dtype} index={index}"
+        yield f"gather shape=90,301 extent=3000 x={dtype}:step=2 index=int32:pad=1"
         for shape in ("2,33,2100", "1,1500,90"):
             rows = f"{dtype}:order=0,2,1"
             yield f"gather shape={shape} extent=50 x={rows} out={rows} index=uint8:zero=1"

@@ -29,23 +29,6 @@ struct writing {
     int64_t across_strip; /* the tiles in a row of a strip */
 };
 
-/* A plain copy is that of integers, so that NaNs keep their bits. */
-struct as_integers {
-    axf_task task;
-    axf_operand x, out;
-};
-
-static const axf_task *with_bits_kept(const axf_task *task, struct as_integers *copy) {
-    if (task->kernel != AXF_KERNEL_BROADCAST || !axf_is_plain_copy(task))
-        return task;
-    *copy = (struct as_integers){copy_of_task(task), *task->x, *task->out};
-    copy->x.dtype = copy->out.dtype = (int16_t)bits_of(task->x->dtype);
-    copy->task.x = &copy->x;
-    copy->task.out = &copy->out;
-    copy->task.work_type = AXF_UINT64;
-    return &copy->task;
-}
-
 static struct writing begin_writing(const axf_task *task, int64_t count) {
     struct writing job = {term_of(task), task->kernel == AXF_KERNEL_ACCUMULATE};
     job.term.type = choose_lanes(task);

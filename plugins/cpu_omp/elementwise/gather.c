@@ -120,25 +120,50 @@ axf_status gather_columns(const axf_context *context, const struct layout *layou
                         copy_columns, &job);
 }
 
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE int64_t index_at(bool are_short, const void *indices, int64_t i) {
+    return are_short ? ((const uint32_t *)indices)[i] : ((const int64_t *)indices)[i];
+}
+
 /* `groups` has where each row's group starts, or `across` each column's. */
-static inline __attribute__((always_inline)) void copy_elements(size_t bytes, const struct gathering *job,
-                                                                const struct tile *tile,
-                                                                const int64_t *indices, const int64_t *groups,
-                                                                struct plane target) {
+INLINE void copy_elements(size_t bytes, bool are_short, const struct gathering *job, const struct tile *tile,
+                          const void *indices, const int64_t *groups, struct plane target) {
     const char *x = address_in(job->task->x, 0);
     const int64_t stride = job->task->x->strides[job->task->rank - 1] * (int64_t)bytes,
                   columns = tile->columns.count;
-    for (int64_t row = 0; row < tile->rows.count; row++, indices += columns) {
+    for (int64_t row = 0, first = 0; row < tile->rows.count; row++, first += columns) {
         char *to = (char *)target.data + row * target.pitch;
         const char *group = job->across ? x : x + groups[row];
         if (job->across)
             for (int64_t i = 0; i < columns; i++)
-                memcpy(to + (size_t)i * bytes, x + (groups[i] + indices[i] * stride), bytes);
-        else
+                memcpy(to + (size_t)i * bytes,
+                       x + (groups[i] + index_at(are_short, indices, first + i) * stride), bytes);
+        else if (stride == (int64_t)bytes)
 #pragma GCC unroll 4
             for (int64_t i = 0; i < columns; i++)
-                memcpy(to + (size_t)i * bytes, group + indices[i] * stride, bytes);
+                memcpy(to + (size_t)i * bytes,
+                       group + index_at(are_short, indices, first + i) * (int64_t)bytes, bytes);
+        else
+            for (int64_t i = 0; i < columns; i++)
+                memcpy(to + (size_t)i * bytes, group + index_at(are_short, indices, first + i) * stride,
+                       bytes);
     }
+}
+
+INLINE void gather_tile(size_t bytes, const struct gathering *job, struct evaluator *evaluator,
+                        const struct tile *tile, struct plane target) {
+    const axf_task *task = job->task;
+    const bool are_short = axf_element_bytes(task->index->dtype) <= 4;
+    const void *indices =
+        are_short ? (const void *)evaluate_short_indices(evaluator, tile) : evaluate_indices(evaluator, tile);
+    int64_t *groups = evaluator->offsets.rows;
+    list_offsets(task->shape, task->x->strides, job->across ? tile->columns : tile->rows, (int64_t)bytes,
+                 groups);
+    if (are_short)
+        copy_elements(bytes, true, job, tile, indices, groups, target);
+    else
+        copy_elements(bytes, false, job, tile, indices, groups, target);
 }
 
 static void gather_tiles(const void *shared, int64_t begin, int64_t end, void *scratch) {
@@ -148,16 +173,13 @@ static void gather_tiles(const void *shared, int64_t begin, int64_t end, void *s
     const int64_t bytes = axf_element_bytes(task->x->dtype);
     for (int64_t number = begin; number < end; number++) {
         const struct tile tile = tile_number(&job->tiling, number);
-        const int64_t *indices = evaluate_indices(evaluator, &tile);
-        int64_t *groups = evaluator->offsets.rows;
-        list_offsets(task->shape, task->x->strides, job->across ? tile.columns : tile.rows, bytes, groups);
         struct plane target = {evaluator->values.bytes, tile.columns.count * bytes};
         const bool is_direct = view_tile(task->shape, task->out, &tile, &target);
         switch (bytes) {
-        case 1: copy_elements(1, job, &tile, indices, groups, target); break;
-        case 2: copy_elements(2, job, &tile, indices, groups, target); break;
-        case 4: copy_elements(4, job, &tile, indices, groups, target); break;
-        default: copy_elements(8, job, &tile, indices, groups, target); break;
+        case 1: gather_tile(1, job, evaluator, &tile, target); break;
+        case 2: gather_tile(2, job, evaluator, &tile, target); break;
+        case 4: gather_tile(4, job, evaluator, &tile, target); break;
+        default: gather_tile(8, job, evaluator, &tile, target); break;
         }
         if (!is_direct)
             unpack_tile(task->shape, task->out, &tile, &evaluator->offsets, target.data);

@@ -1,5 +1,9 @@
 #include "elementwise/lanes.h"
 
+#include "term/permute.h"
+
+#include <axfold/kit/walk.h>
+
 #include "kernels/kernels.h"
 
 #include <axfold/kit/convert.h>
@@ -91,4 +95,15 @@ bool has_lanes_of_its_dtype(const axf_task *task) {
 axf_dtype bits_of(axf_dtype dtype) {
     const int64_t bytes = axf_element_bytes(dtype);
     return bytes == 1 ? AXF_UINT8 : bytes == 2 ? AXF_UINT16 : bytes == 4 ? AXF_UINT32 : AXF_UINT64;
+}
+
+const axf_task *with_bits_kept(const axf_task *task, struct as_integers *copy) {
+    if (task->kernel != AXF_KERNEL_BROADCAST || !axf_is_plain_copy(task))
+        return task;
+    *copy = (struct as_integers){copy_of_task(task), *task->x, *task->out};
+    copy->x.dtype = copy->out.dtype = (int16_t)bits_of(task->x->dtype);
+    copy->task.x = &copy->x;
+    copy->task.out = &copy->out;
+    copy->task.work_type = AXF_UINT64;
+    return &copy->task;
 }

@@ -72,7 +72,7 @@ static inline void write_tile(const axf_task *task, const struct tile *tile) {
         &(struct one_step){step.op, task->out->dtype, tile->rows.count, tile->columns.count,
                            plane_in(task, step.v, tile), plane_in(task, step.a, tile),
                            step.a->kind == AXF_OPERAND_IMMEDIATE || step.a->strides[task->rank - 1] == 0,
-                           (char *)out.data, out.pitch});
+                           .result = (char *)out.data, out.pitch});
 }
 
 struct stepping {

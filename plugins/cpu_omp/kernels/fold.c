@@ -78,6 +78,12 @@ INLINE void prefetch_in_each_row(const struct band *band, bool is_in_order, int6
         prefetch(band->rows[i], ahead + at);
 }
 
+INLINE void prefetch_near_in_each_row(const struct band *band, int64_t at) {
+    UNROLLED
+    for (int i = 0; i < BAND_ROWS; i++)
+        prefetch_near(band->rows[i], at);
+}
+
 INLINE void prefetch_picked_rows(const struct fold *fold, const char *from, int64_t first, int count,
                                  int64_t bytes) {
     if (fold->more_planes) {
@@ -95,8 +101,8 @@ INLINE void prefetch_picked_rows(const struct fold *fold, const char *from, int6
     int64_t end = first + PICKS_AHEAD + count;
     for (int64_t i = first + PICKS_AHEAD; i < end && i < fold->rows + fold->picks_ahead; i++) {
         const char *row = from + fold->picks[i] * fold->plane.pitch;
-        prefetch_range(row, 0, bytes < PICKED_ROW_BYTES ? bytes : PICKED_ROW_BYTES);
-        prefetch(row, bytes < PICKED_ROW_BYTES ? bytes - 1 : 0);
+        prefetch_soon(row, 0, bytes < PICKED_ROW_BYTES ? bytes : PICKED_ROW_BYTES);
+        prefetch_soon(row, bytes < PICKED_ROW_BYTES ? bytes - 1 : 0, 1);
     }
 }
 

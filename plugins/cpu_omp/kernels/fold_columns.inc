@@ -27,6 +27,7 @@ INLINE void TYPED(push_bands)(struct combining how, const struct fold *fold, con
     const int64_t ahead = is_one_stream ? band_ahead(BAND_ROWS * pitch) : rows_ahead(bytes, pitch, BAND_ROWS);
     const bool prefetches_by_row =
         !is_one_stream && !fold->picks && !fold->is_cached && !rows_are_streams(bytes);
+    const bool is_near = prefetches_by_row && rows_prefetch_near(bytes / 4);
     const bool is_in_order = rows_prefetch_in_order(bytes, pitch);
     struct band band = {.levels = fold->levels, .level_pitch = padded_bytes(bytes, 1)};
     for (int64_t number = first; number < bands; number++) {
@@ -41,11 +42,15 @@ INLINE void TYPED(push_bands)(struct combining how, const struct fold *fold, con
              at += STRIDE_VECTORS * VECTOR_BYTES)
             TYPED(push_band_vectors)(how, &band, at, STRIDE_VECTORS, LANES);
         for (; at < last; at += VECTOR_BYTES) {
-            if (prefetches_by_row && at % LINE_BYTES == 0)
+            if (is_near && at % LINE_BYTES == 0)
+                prefetch_near_in_each_row(&band, at + along_row(at, bytes, BAND_ROWS * pitch));
+            else if (prefetches_by_row && at % LINE_BYTES == 0)
                 prefetch_in_each_row(&band, is_in_order, at, ahead);
             TYPED(push_band_vectors)(how, &band, at, 1, LANES);
         }
-        if (prefetches_by_row)
+        if (is_near)
+            prefetch_near_in_each_row(&band, last + along_row(last, bytes, BAND_ROWS * pitch));
+        else if (prefetches_by_row)
             prefetch_in_each_row(&band, is_in_order, bytes - (is_in_order ? LINE_BYTES : 1), ahead);
         if (at < bytes)
             TYPED(push_band_vectors)(how, &band, last, 1, (int)((bytes - last) / (int64_t)sizeof(WORK)));

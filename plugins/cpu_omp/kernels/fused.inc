@@ -63,7 +63,7 @@ INLINE VECTOR TYPED(add_block)(struct fused_kernel kernel, const VECTOR operands
                                const char *from, int64_t gap) {
     const int64_t bytes = TYPED(stride_bytes)(kernel);
     if (gap)
-        prefetch_range(from, gap, LANES * LANES * bytes);
+        prefetch_soon(from, gap, LANES * LANES * bytes);
     else
         prefetch_stream(from);
     VECTOR pending[5], totals;
@@ -140,7 +140,9 @@ INLINE void TYPED(add_rows)(struct fused_kernel kernel, const struct fused_sums 
                   : sums.layers == 1);
     /* Zen 3 does not read ahead for masked loads. */
     const int64_t for_masks = tuning.reads_streams && kernel.stride == 2 ? 1024 : 0;
-    const int64_t lead = sums.is_cached ? 0 : tuning.leads_long_loops ? tuning.prefetch_bytes / 2 : for_masks;
+    const int64_t lead = sums.is_cached            ? 0
+                         : tuning.leads_long_loops ? tuning.prefetch_bytes / (is_whole ? 1 : 4)
+                                                   : for_masks;
     const bool rows_touch = tuning.leads_long_loops && lead && rows > 1 && sums.x.pitch == row_bytes;
     const int64_t gap = is_a_stream || rows_touch
                             ? lead

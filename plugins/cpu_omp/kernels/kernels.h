@@ -19,6 +19,8 @@ static inline int64_t type_bytes(axf_dtype work_type) {
     return work_type == AXF_FLOAT32 ? 4 : 8;
 }
 
+enum { MAX_VECTOR_BYTES = 64, BAND_ROWS = 8, MOST_STREAMS = 4 };
+
 /* Rows of neighbouring elements, `pitch` bytes apart. */
 struct plane {
     const char *data;
@@ -56,15 +58,26 @@ static inline bool has_interleaving_loop(int64_t length, int64_t element_bytes) 
     return (length >= 2 && length <= 4) || (length == 8 && element_bytes == 1);
 }
 
-/* A few elements that lie close together, and then again and again, `step` words further on. Word i of each such motif
- * is word places[i] from its start. Nothing else is read. The tile has a vector of room after the last. */
-struct motifs {
-    char *tile;
-    const char *memory;
-    const int32_t *places;
-    int words, span; /* of one motif: in the tile, up to a vector, and in memory, up to two */
-    int64_t step, count, ahead;
+enum { MOST_MOTIF_LOADS = 8, MOST_MOTIF_VECTORS = 6 };
+
+/* One vector of the tile. Its word i is word sources[i] of some loads, which are numbered on from each other. */
+struct motif_vector {
+    int words, loads;
+    int32_t sources[MAX_VECTOR_BYTES / 4];
+    int64_t starts[MOST_MOTIF_LOADS];  /* in bytes */
+    uint32_t wanted[MOST_MOTIF_LOADS]; /* a bit for each word that is read */
 };
+
+/* The vectors hold `together` motifs. The steps are the bytes from one motif to the next, in memory and in the tile. */
+struct motif {
+    int64_t together, from_step, to_step;
+    int vector_count;
+    struct motif_vector vectors[MOST_MOTIF_VECTORS];
+};
+
+/* `count` is `together` at least. */
+typedef void copy_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
+                         int64_t ahead);
 
 struct pack_kernels {
     void (*copy_runs)(const struct runs *runs);
@@ -74,7 +87,7 @@ struct pack_kernels {
     /* The columns follow each other in memory, and have no `starts`. To pack, they may be any length under
      * SQUARE_BYTES, if a row has a vector and SQUARE_BYTES of elements more. */
     void (*transpose_few_rows)(const struct transposition *transposition);
-    void (*copy_motifs)(const struct motifs *motifs); /* NULL to unpack, and with no shuffle of two vectors */
+    copy_motifs *copy_motifs; /* NULL to unpack, and with no shuffle of two vectors */
 };
 
 /* ---- keep.c: one thread's share of a scatter ----------------------------------------------------------- */
@@ -82,14 +95,14 @@ struct pack_kernels {
 /* Values of 4 or 8 bytes, on their way to some destinations. */
 struct addressed {
     int64_t count;
-    int64_t *destinations;
+    const uint32_t *destinations;
     const char *values;
 };
 
-/* Keeps those whose destinations are `first` to first+count-1, which it numbers from 0. Their values go to `kept`, which
- * has a vector of room after its end. */
-typedef void keep_addressed(struct addressed *list, int64_t value_bytes, int64_t first, int64_t count,
-                            char *kept);
+/* Keeps those whose destinations are `first` to first+count-1, which it numbers from 0. The list moves to
+ * `destinations` and `values`, which each have a vector of room after their end. */
+typedef void keep_addressed(struct addressed *list, int64_t value_bytes, uint32_t first, uint32_t count,
+                            uint32_t *destinations, char *values);
 
 /* ---- fold.c: the tree ---------------------------------------------------------------------------------- */
 
@@ -114,8 +127,6 @@ static inline bool is_a_sum(enum combiner combiner) {
 static inline bool is_a_min(enum combiner combiner) {
     return combiner >= COMBINE_MIN;
 }
-
-enum { MAX_VECTOR_BYTES = 64, BAND_ROWS = 8, MOST_STREAMS = 4 };
 
 /* The bytes that hold `count` elements in whole vectors. */
 static inline int64_t padded_bytes(int64_t count, int64_t element_bytes) {
@@ -198,32 +209,9 @@ struct fold_kernels {
     void (*search_columns)(const struct search *search);
 };
 
-/* ---- staggered.c, halving.c: sums of lines that lie across memory -------------------------------------- */
+/* ---- halving.c: sums of lines that lie across memory --------------------------------------------------- */
 
 enum { SUBTREE_LEVELS = 7, SUBTREE = 1 << SUBTREE_LEVELS };
-
-/* The rows of a state. The caller sets each column's delay, an integer as wide as an element, and zeros the others.
- * After each SUBTREE rows the roots are the sums of SUBTREE elements that ended `delay` rows earlier. */
-enum {
-    STATE_DELAYS,
-    STATE_ROOTS,
-    STATE_ODD,
-    STATE_EVEN = STATE_ODD + SUBTREE_LEVELS,
-    STATE_ROWS = STATE_EVEN + SUBTREE_LEVELS
-};
-
-/* Row i starts at data + offsets[i] bytes. `done` and `rows` are multiples of BAND_ROWS, and add up to SUBTREE at most. */
-struct staggered {
-    const char *data;
-    const int64_t *offsets;
-    int64_t done, rows, columns;
-    int64_t ahead; /* so many rows on are prefetched, and have offsets too */
-    char *state;   /* of padded rows */
-    int64_t state_pitch;
-    /* With no `offsets`, `done`, `rows` and `columns` count for nothing: there are SUBTREE rows this far apart. Each fits a
-     * vector, and is loaded as a whole one. */
-    int64_t pitch;
-};
 
 /* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
  * length become half as long, and others half as many, with zeros for a last one that is missing. */
@@ -357,6 +345,9 @@ struct one_step {
     int64_t rows, columns;
     struct plane x, a;
     bool a_is_one_element; /* in each row */
+    /* The plane of such an operand has the columns as its rows. A row then fills a vector, a column has SQUARE_BYTES, and the
+     * result is no operand. */
+    bool x_is_transposed, a_is_transposed, prefetches;
     char *result;
     int64_t pitch;
 };
@@ -467,6 +458,14 @@ struct scan {
     double *exponents, *result_exponents;
 };
 
+/* Whether `down_columns` takes several rows at once. */
+static inline bool rows_share_a_vector(const struct scan *scan, int64_t element_bytes, int64_t vector_bytes) {
+    const int64_t bytes = scan->columns * element_bytes;
+    return scan->combiner == COMBINE_ADD && scan->columns > 1 && 2 * bytes <= vector_bytes &&
+           scan->plane.pitch == bytes && scan->pitch == bytes &&
+           scan->rows * bytes >= BAND_ROWS * vector_bytes;
+}
+
 struct scan_kernels {
     void (*along_rows)(const struct scan *scan);
     void (*down_columns)(const struct scan *scan);
@@ -480,6 +479,7 @@ struct affine;         /* see affine.h */
 struct picked_columns; /* see columns.h */
 struct sliding_run;    /* see moments.h */
 struct sort_kernels;   /* see sort.h */
+struct staggered;      /* see staggered.h */
 struct windows;        /* see windows.h */
 
 struct kernels {
@@ -514,8 +514,6 @@ void IN_THIS_SET(run_program)(const struct program *program);
 void IN_THIS_SET(run_one_step)(const struct one_step *step);
 void IN_THIS_SET(add_fused_f32)(const struct fused_sums *sums);
 void IN_THIS_SET(add_fused_f64)(const struct fused_sums *sums);
-void IN_THIS_SET(add_staggered_f32)(const struct staggered *call);
-void IN_THIS_SET(add_staggered_f64)(const struct staggered *call);
 void IN_THIS_SET(halve_lines_f32)(const struct halving *call);
 void IN_THIS_SET(halve_lines_f64)(const struct halving *call);
 add_plane_exactly IN_THIS_SET(add_exactly);

@@ -17,44 +17,107 @@ INLINE void TYPED(store_rest)(char *to, VECTOR value, int count) {
 }
 
 /* Returns the step on `x_rest` and `a_rest`. */
-INLINE VECTOR TYPED(step_vectors)(axf_op op, struct one_step row, int64_t a_moves, VECTOR x_rest,
+INLINE VECTOR TYPED(step_vectors)(axf_op op, struct one_step row, struct moves moves, VECTOR x_rest,
                                   VECTOR a_rest) {
     const MASK bias = TYPED(bias_of)(row.type);
-    const int64_t end = row.columns / LANES * VECTOR_BYTES;
-    for (int64_t at = 0; at < end; at += VECTOR_BYTES) {
-        const VECTOR v = TYPED(load)(row.x.data + at);
+    for (int64_t left = row.columns / LANES; left > 0; left--) {
+        const VECTOR v = TYPED(load)(row.x.data);
         TYPED(store)
-        (row.result + at,
-         TYPED(canonical)(TYPED(vector_step)(op, v, TYPED(load)(row.a.data + (at & a_moves)), v, bias)));
+        (row.result, TYPED(canonical)(TYPED(vector_step)(op, v, TYPED(load)(row.a.data), v, bias)));
+        row.x.data = moved(row.x.data, moves.x);
+        row.a.data = moved(row.a.data, moves.a);
+        row.result = (char *)moved(row.result, moves.result);
     }
     return TYPED(vector_step)(op, x_rest, a_rest, x_rest, bias);
 }
 
-INLINE void TYPED(step_first_row)(struct one_step row) {
+INLINE void TYPED(step_first_row)(struct one_step row, struct moves moves) {
     const int rest = (int)(row.columns & (LANES - 1));
-    const int64_t end = (row.columns - rest) * (int64_t)sizeof(WORK), a_moves = row.a_is_one_element ? 0 : -1;
-    const VECTOR x_rest = TYPED(load_rest)(row.x.data + end, rest);
-    const VECTOR a_rest =
-        a_moves ? TYPED(load_rest)(row.a.data + end, rest) : (VECTOR)splat_lanes(sizeof(WORK), row.a.data);
+    const int64_t end = (row.columns - rest) * (int64_t)sizeof(WORK);
+    const VECTOR x_rest = rest ? TYPED(load_rest)(row.x.data + end, rest) : (VECTOR){0};
+    const VECTOR a_rest = row.a_is_one_element ? (VECTOR)splat_lanes(sizeof(WORK), row.a.data)
+                          : rest               ? TYPED(load_rest)(row.a.data + end, rest)
+                                               : x_rest;
     const VECTOR repeated = a_rest;
-    row.a.data = a_moves ? row.a.data : (const char *)&repeated;
+    row.a.data = row.a_is_one_element ? (const char *)&repeated : row.a.data;
     VECTOR last = x_rest;
 #define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
         if (!IS_OUT_OF_LINE(constant, traits) && (operands) < 2 && (constant) != AXF_POWI &&                 \
             TYPED(is_register_step)(constant, traits))                                                       \
-            last = TYPED(step_vectors)(constant, row, a_moves, x_rest, a_rest);                              \
+            last = TYPED(step_vectors)(constant, row, moves, x_rest, a_rest);                                \
         break;
     switch (row.op) { AXF_STEP_TABLE(STEP_CASE, ) }
 #undef STEP_CASE
-    TYPED(store_rest)(row.result + end, TYPED(canonical)(last), rest);
+    if (rest)
+        TYPED(store_rest)(row.result + end, TYPED(canonical)(last), rest);
 }
 
-static void TYPED(run_one_step)(const struct one_step *call) {
+/* Out of line, as it has a loop for each step. Unless its vectors are neighbours, a row is whole ones. */
+__attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *call, int64_t x_move,
+                                                       int64_t a_move, int64_t result_move) {
     for (struct one_step rest = *call; rest.rows > 0; rest.rows--) {
-        TYPED(step_first_row)(rest);
+        TYPED(step_first_row)(rest, (struct moves){x_move, a_move, result_move});
         rest.x.data = moved(rest.x.data, rest.x.pitch);
         rest.a.data = moved(rest.a.data, rest.a.pitch);
         rest.result = (char *)moved(rest.result, rest.pitch);
     }
+}
+
+/* One vector of each of some rows, of an operand that lies either way. */
+INLINE struct plane TYPED(vectors_down)(struct plane plane, bool is_transposed, int64_t row, int64_t column,
+                                        int64_t rows, bool prefetches, VECTOR *held) {
+    enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
+    if (!is_transposed)
+        return (struct plane){plane.data + row * plane.pitch + column * (int64_t)sizeof(WORK), plane.pitch};
+    const int64_t starts[] = {0, SIDE * plane.pitch, 2 * SIDE * plane.pitch, 3 * SIDE * plane.pitch};
+    const int64_t at = row * (int64_t)sizeof(WORK), bytes = rows * (int64_t)sizeof(WORK);
+    for (int64_t i = 0; prefetches && at % LINE_BYTES == 0 && i < LANES; i++)
+        prefetch_range(plane.data, (column + i) * plane.pitch + at + 2 * LINE_BYTES, bytes);
+    for (int64_t done = 0; done < rows; done += SIDE) {
+        const char *from = plane.data + column * plane.pitch + (row + done) * (int64_t)sizeof(WORK);
+        vector_i32 v[SQUARE_BYTES];
+        UNROLLED
+        for (int i = 0; i < SIDE; i++, from = next_row(from, plane.pitch))
+            v[i] = load_blocks(from, starts, 1);
+        transpose_in_blocks(sizeof(WORK), v);
+        UNROLLED
+        for (int i = 0; i < SIDE; i++)
+            held[done + i] = (VECTOR)v[i];
+    }
+    return (struct plane){(const char *)held, VECTOR_BYTES};
+}
+
+/* A few rows go through at a time, so that the misses of their loads and of their stores overlap. The last rows and the last
+ * vector overlap those before them. */
+static void TYPED(step_transposed)(const struct one_step *call) {
+    enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
+    const struct one_step all = *call;
+    VECTOR x_held[TRANSPOSED_ROWS], a_held[TRANSPOSED_ROWS];
+    for (int64_t done = 0, rows; done < all.rows; done += rows) {
+        const int64_t left = all.rows - done, row = left < SIDE ? all.rows - SIDE : done;
+        rows = left > TRANSPOSED_ROWS ? TRANSPOSED_ROWS : left < SIDE ? SIDE : left & -SIDE;
+        for (int64_t i = 0; all.a_is_one_element && i < rows; i++)
+            a_held[i] = (VECTOR)splat_lanes(sizeof(WORK), all.a.data + (row + i) * all.a.pitch);
+        struct one_step part = {all.op, all.type, 1, rows * LANES, .a = {(const char *)a_held, VECTOR_BYTES}};
+        for (int64_t next = 0; next < all.columns; next += LANES) {
+            const int64_t column = next + LANES <= all.columns ? next : all.columns - LANES;
+            part.x =
+                TYPED(vectors_down)(all.x, all.x_is_transposed, row, column, rows, all.prefetches, x_held);
+            if (!all.a_is_one_element)
+                part.a = TYPED(vectors_down)(all.a, all.a_is_transposed, row, column, rows, all.prefetches,
+                                             a_held);
+            part.result = all.result + row * all.pitch + column * (int64_t)sizeof(WORK);
+            for (int64_t i = 0; all.prefetches && i < rows; i++)
+                prefetch_near(part.result, i * all.pitch + 3 * LINE_BYTES);
+            TYPED(step_rows)(&part, part.x.pitch, part.a.pitch, all.pitch);
+        }
+    }
+}
+
+static void TYPED(run_one_step)(const struct one_step *call) {
+    if (call->x_is_transposed || call->a_is_transposed)
+        TYPED(step_transposed)(call);
+    else
+        TYPED(step_rows)(call, VECTOR_BYTES, call->a_is_one_element ? 0 : VECTOR_BYTES, VECTOR_BYTES);
 }

@@ -1,4 +1,5 @@
 #include "prefetch.h"
+#include "squares.h"
 
 enum direction { INTO_TILE, OUT_OF_TILE };
 
@@ -23,6 +24,8 @@ INLINE void copy_dense(enum direction direction, int64_t piece, struct runs runs
                     prefetch(memory + at, runs.ahead);
                 transfer(direction, tile + at, memory + at, piece);
             }
+            if (runs.ahead && piece == VECTOR_BYTES)
+                prefetch(memory + last, runs.ahead + piece - 1);
             if (piece >= BLOCK_BYTES || last > 0)
                 transfer(direction, tile + last, memory + last, piece);
         }
@@ -108,67 +111,47 @@ static void unpack_runs(const struct runs *runs) {
     copy_runs(OUT_OF_TILE, runs);
 }
 
-/* Two masked loads and one permutation fetch as many motifs as those hold. */
-INLINE void pack_motifs_by(int together, const struct motifs *all) {
-    int32_t numbers[VECTOR_WORDS] = {0};
-    uint64_t wanted = 0;
-    for (int motif = 0, i = 0; motif < together; motif++)
-        for (int word = 0; word < all->words; word++, i++) {
-            numbers[i] = (int32_t)(motif * all->step) + all->places[word];
-            wanted |= UINT64_C(1) << numbers[i];
+/* One vector of each group of motifs, from so many pairs of masked loads. The last group overlaps the one before it. */
+INLINE void pack_motif_vectors(int pairs, const struct motif *motif, int number, char *tile,
+                               const char *memory, int64_t count, int64_t ahead) {
+    const struct motif_vector vector = motif->vectors[number];
+    const vector_i32 sources = load_words(vector.sources, VECTOR_WORDS), zeros = {0};
+    const int64_t together = motif->together, last = count - together;
+    const int64_t from_step = motif->from_step, to_step = motif->to_step;
+    for (int64_t next = 0; next < count; next += together) {
+        const int64_t first = next < last ? next : last;
+        const char *from = moved(memory, first * from_step);
+        vector_i32 picked = zeros;
+        UNROLLED
+        for (int pair = 0; pair < pairs; pair++) {
+            vector_i32 loaded[2];
+            UNROLLED
+            for (int i = 0; i < 2; i++) {
+                const char *start = moved(from, vector.starts[2 * pair + i]);
+                if (ahead)
+                    prefetch(start, ahead);
+                loaded[i] = load_words_into(zeros, start, words_of_bits(vector.wanted[2 * pair + i]));
+            }
+            const vector_i32 words = pick_words_of_two(loaded[0], loaded[1], sources);
+            picked = pair ? blend_bytes(sources >= 2 * pair * VECTOR_WORDS, words, picked) : words;
         }
-    const vector_i32 order = load_words(numbers, VECTOR_WORDS), zeros = {0};
-    const word_set low = words_of_bits((uint32_t)wanted),
-                   high = words_of_bits((uint32_t)(wanted >> VECTOR_WORDS));
-    const int64_t from_step = 4 * together * all->step, to_step = 4 * together * all->words,
-                  ahead = all->ahead;
-    const char *from = all->memory;
-    char *to = all->tile;
-    for (int64_t left = all->count / together; left > 0;
-         left--, from = moved(from, from_step), to += to_step) {
-        if (ahead) {
-            prefetch(from, ahead);
-            prefetch(from, ahead + from_step / 2);
-        }
-        const vector_i32 picked =
-            pick_words_of_two(load_words_into(zeros, from, low),
-                              load_words_into(zeros, moved(from, VECTOR_BYTES), high), order);
-        memcpy(to, &picked, sizeof picked);
+        memcpy(tile + first * to_step + number * VECTOR_BYTES, &picked, sizeof picked);
     }
 }
 
-static void pack_motifs(const struct motifs *call) {
-    struct motifs all = *call;
-    const int64_t by_span = (2 * VECTOR_WORDS - all.span) / all.step + 1, by_words = VECTOR_WORDS / all.words;
-    const int together = (int)(by_span < by_words ? by_span : by_words);
-    const int64_t rest = all.count % together;
-    pack_motifs_by(together, &all);
-    if (rest == 0)
-        return;
-    all.tile += 4 * (all.count - rest) * all.words;
-    all.memory += 4 * (all.count - rest) * all.step;
-    all.count = rest;
-    pack_motifs_by((int)rest, &all);
+static void pack_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
+                        int64_t ahead) {
+    /* The last vector is stored whole, so it goes first. */
+    for (int i = motif->vector_count - 1; i >= 0; i--)
+        switch ((motif->vectors[i].loads + 1) / 2) {
+        case 1: pack_motif_vectors(1, motif, i, tile, memory, count, ahead); break;
+        case 2: pack_motif_vectors(2, motif, i, tile, memory, count, ahead); break;
+        case 3: pack_motif_vectors(3, motif, i, tile, memory, count, ahead); break;
+        default: pack_motif_vectors(MOST_MOTIF_LOADS / 2, motif, i, tile, memory, count, ahead); break;
+        }
 }
 
 /* ---- Transposition ------------------------------------------------------------------------------------- */
-
-static_assert(SQUARE_BYTES == (int)BLOCK_BYTES, "a square is one block on a side");
-
-/* Each block of the vectors holds a square. As many perfect shuffles as a side has bits transpose them. */
-INLINE void transpose_in_blocks(int bytes, vector_i32 v[SQUARE_BYTES]) {
-    const int side = SQUARE_BYTES / bytes;
-    UNROLLED
-    for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
-        vector_i32 zipped[SQUARE_BYTES];
-        UNROLLED
-        for (int i = 0; i < side; i++)
-            zipped[i] = zip_in_blocks(bytes, i % 2, v[i / 2], v[i / 2 + side / 2]);
-        UNROLLED
-        for (int i = 0; i < side; i++)
-            v[i] = zipped[i];
-    }
-}
 
 /* A vector of each of `side` rows. Block k of vector i is from column k·side + i. */
 INLINE void transpose_squares(enum direction direction, int bytes, char *tile, int64_t pitch, char *memory,

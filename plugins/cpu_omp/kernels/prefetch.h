@@ -5,17 +5,32 @@
 #include "tuning.h"
 #include "vector.h"
 
-enum { SHORTEST_STREAM_BYTES = 4096 };
+enum { SHORTEST_STREAM_BYTES = 4096, NEAR_BYTES = 512 };
 
 /* Into L2, which can have many more misses in flight than L1. It never faults. */
 INLINE void prefetch(const void *near, int64_t bytes_ahead) {
     __builtin_prefetch(moved(near, bytes_ahead), 0, 2);
 }
 
+/* Into L1, for what is read very soon. */
+INLINE void prefetch_near(const void *near, int64_t bytes_ahead) {
+    __builtin_prefetch(moved(near, bytes_ahead), 0, 3);
+}
+
 /* For loads out of address order, and for a loop with so much arithmetic that its own loads run little ahead. */
 INLINE void prefetch_range(const void *near, int64_t bytes_ahead, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += LINE_BYTES)
         prefetch(near, bytes_ahead + at);
+}
+
+/* The same, into L1 where the tuning has that. */
+INLINE void prefetch_soon(const void *near, int64_t bytes_ahead, int64_t bytes) {
+    if (!tuning.prefetches_near) {
+        prefetch_range(near, bytes_ahead, bytes);
+        return;
+    }
+    for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+        prefetch_near(near, bytes_ahead + at);
 }
 
 /* For a block of a tight loop that loads in address order, which the hardware prefetcher follows best by itself. */
@@ -29,6 +44,16 @@ INLINE int64_t rows_ahead(int64_t row_bytes, int64_t pitch, int64_t together) {
     const int64_t band_bytes = together * row_bytes, distance = tuning.prefetch_bytes;
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a row is never empty */
     return (band_bytes >= distance ? 1 : distance / band_bytes + 1) * together * pitch;
+}
+
+/* Whether each row of a band is prefetched along itself, by `along_row`. */
+INLINE bool rows_prefetch_near(int64_t row_bytes) {
+    return tuning.prefetches_near && row_bytes >= NEAR_BYTES;
+}
+
+/* From byte `at` of a row to NEAR_BYTES on, which past its end is in the row `to_next` bytes away. */
+INLINE int64_t along_row(int64_t at, int64_t row_bytes, int64_t to_next) {
+    return at + NEAR_BYTES < row_bytes ? NEAR_BYTES : to_next + NEAR_BYTES - padded_bytes(row_bytes, 1);
 }
 
 /* Long rows of a band are streams that the hardware prefetcher follows by itself. */

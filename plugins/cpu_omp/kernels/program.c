@@ -3,6 +3,7 @@
 #include "exp.h"
 #include "formulas.h"
 #include "prefetch.h"
+#include "squares.h"
 
 /* A step's code is its own number. These follow, the first with a step added, and the next two with a dtype. */
 enum {
@@ -263,6 +264,13 @@ static void store_new_part(const struct lowered *code, const struct program *pro
     for (int64_t i = old_rows; program->down && i < BAND_ROWS; i++)
         memcpy(to + i * program->result.pitch + old, held + i * row_bytes + old, (size_t)(row_bytes - old));
 }
+
+/* For one_step.inc: the bytes from one vector of a row to the next. */
+struct moves {
+    int64_t x, a, result;
+};
+
+enum { TRANSPOSED_ROWS = 16 };
 
 #define WITH_NARROW_LANES
 #define TEMPLATE "program.inc"

@@ -25,7 +25,10 @@ INLINE VECTOR TYPED(scan_lanes)(enum combiner combiner, VECTOR value) {
         }
 #endif
         VECTOR first_half = TYPED(pick_lanes)(value, (lane & -2 * half) + (half - 1));
-        value = TYPED(choose)((MASK)((lane & half) != 0), TYPED(combine)(combiner, first_half, value), value);
+        const MASK is_second = (MASK)((lane & half) != 0);
+        value = combiner == COMBINE_ADD
+                    ? TYPED(combine)(combiner, (VECTOR)((MASK)first_half & is_second), value)
+                    : TYPED(choose)(is_second, TYPED(combine)(combiner, first_half, value), value);
     }
     return value;
 }
@@ -148,7 +151,7 @@ INLINE void TYPED(scan_short_rows)(enum combiner combiner, int vectors, const st
     for (int64_t row = 0; row < scan->rows; row++) {
         const char *from = scan->plane.data + row * scan->plane.pitch;
         char *to = scan->result + row * scan->pitch;
-        VECTOR v[4];
+        VECTOR v[BAND_ROWS];
         UNROLLED
         for (int i = 0; i < vectors; i++) {
             prefetch(from, tuning.prefetch_bytes + i * VECTOR_BYTES);
@@ -170,7 +173,7 @@ INLINE void TYPED(scan_short_rows)(enum combiner combiner, int vectors, const st
 /* False for rows that are long, or only parts of their scans. */
 INLINE bool TYPED(scan_whole_rows)(enum combiner combiner, const struct scan *scan) {
     const int64_t bytes = scan->columns * (int64_t)sizeof(WORK);
-    if (scan->done > 0 || scan->columns > 4 * LANES)
+    if (scan->done > 0 || scan->columns >= BAND_ROWS * LANES)
         return false;
     if (2 * scan->columns <= LANES && scan->plane.pitch == bytes && scan->pitch == bytes)
         TYPED(scan_tiny_rows)(combiner, scan);
@@ -180,8 +183,18 @@ INLINE bool TYPED(scan_whole_rows)(enum combiner combiner, const struct scan *sc
         TYPED(scan_short_rows)(combiner, 2, scan);
     else if (scan->columns <= 3 * LANES)
         TYPED(scan_short_rows)(combiner, 3, scan);
-    else
+    else if (scan->columns <= 4 * LANES)
         TYPED(scan_short_rows)(combiner, 4, scan);
+    else if (combiner != COMBINE_ADD)
+        return false;
+    else if (scan->columns <= 5 * LANES)
+        TYPED(scan_short_rows)(combiner, 5, scan);
+    else if (scan->columns <= 6 * LANES)
+        TYPED(scan_short_rows)(combiner, 6, scan);
+    else if (scan->columns <= 7 * LANES)
+        TYPED(scan_short_rows)(combiner, 7, scan);
+    else
+        TYPED(scan_short_rows)(combiner, BAND_ROWS, scan);
     return true;
 }
 
@@ -257,8 +270,65 @@ INLINE void TYPED(scan_burst)(enum combiner combiner, const struct scan *scan, i
     }
 }
 
+/* Sums down rows with no gaps, of which a vector holds a power of two. Lanes pick from the same column where those of one
+ * scan pick from their neighbours. It does whole blocks, and moves `scan` past them. */
+static void TYPED(scan_narrow_rows)(struct scan *scan) {
+    enum { MOST_LEVELS = 3 };
+    const int columns = (int)scan->columns, width = columns * (int)sizeof(WORK) / 4;
+    const int levels = 31 - __builtin_clz((unsigned)(VECTOR_WORDS / width)), lanes = columns << levels;
+    const int64_t block = BAND_ROWS << levels, step = scan->pitch << levels;
+    const vector_i32 word = {WORD_NUMBERS}, row = word * (65536 / width + 1) >> 16,
+                     column = word - row * width;
+    const vector_i32 last_row = column + ((1 << levels) - 1) * width;
+    for (; scan->rows >= block && scan->done % block == 0; scan->rows -= block, scan->done += block) {
+        VECTOR v[BAND_ROWS];
+        prefetch_range(scan->plane.data, tuning.prefetch_bytes, BAND_ROWS * VECTOR_BYTES);
+        UNROLLED
+        for (int i = 0; i < BAND_ROWS; i++) {
+            v[i] = TYPED(load_first)(scan->plane.data + i * step, lanes) + 0;
+            UNROLLED
+            for (int level = 0; level < MOST_LEVELS && level < levels; level++) {
+                const int32_t half = 1 << level;
+                const vector_i32 ends =
+                    pick_words((vector_i32)v[i], column + ((row & -2 * half) + (half - 1)) * width);
+                v[i] = TYPED(combine)(COMBINE_ADD, (VECTOR)(ends & ((row & half) != 0)), v[i]);
+            }
+        }
+        UNROLLED
+        for (int half = 1; half < BAND_ROWS; half *= 2) {
+            UNROLLED
+            for (int i = 0; i < BAND_ROWS; i++)
+                if (i & half)
+                    v[i] = TYPED(combine)(
+                        COMBINE_ADD, (VECTOR)pick_words((vector_i32)v[(i & -2 * half) + half - 1], last_row),
+                        v[i]);
+        }
+        const uint64_t absorbed = (uint64_t)(scan->done & ~(scan->done + block));
+        VECTOR subtree = v[BAND_ROWS - 1];
+        for (uint64_t bits = (uint64_t)scan->done; bits; bits &= bits - 1) {
+            const VECTOR level = TYPED(load)(scan->levels + __builtin_ctzll(bits) * scan->level_pitch);
+            const VECTOR before = (VECTOR)pick_words((vector_i32)level, column);
+            UNROLLED
+            for (int i = 0; i < BAND_ROWS; i++)
+                v[i] = TYPED(combine)(COMBINE_ADD, before, v[i]);
+            subtree = bits & absorbed ? v[BAND_ROWS - 1] : subtree;
+        }
+        TYPED(store)
+        (scan->levels + __builtin_ctzll((uint64_t)(scan->done + block)) * scan->level_pitch,
+         (VECTOR)pick_words((vector_i32)subtree, last_row));
+        UNROLLED
+        for (int i = 0; i < BAND_ROWS; i++)
+            TYPED(store_first)(scan->result + i * step, TYPED(canonical)(v[i]), lanes);
+        scan->plane.data += BAND_ROWS * step;
+        scan->result += BAND_ROWS * step;
+    }
+}
+
 INLINE void TYPED(scan_columns)(enum combiner combiner, const struct scan *call) {
-    const struct scan scan = *call;
+    struct scan rest = *call;
+    if (rows_share_a_vector(call, sizeof(WORK), VECTOR_BYTES))
+        TYPED(scan_narrow_rows)(&rest);
+    const struct scan scan = rest;
     const int64_t bytes = scan.columns * (int64_t)sizeof(WORK);
     const int64_t ahead = rows_are_streams(bytes) ? 0 : rows_ahead(bytes, 1, BAND_ROWS);
     /* Rows that are whole pages apart get in each other's way on their way to memory. */

@@ -28,8 +28,8 @@ INLINE uint64_t TYPED(matches_in_span)(const char *row, const char *presence, in
     return i < count ? bits | TYPED(matches)(row, presence, first + i, count - i, lowest) << i * words : bits;
 }
 
-/* Not zero if some lanes are equal. */
-INLINE uint32_t TYPED(some_equal)(VECTOR a, VECTOR b) {
+/* One or two bits for each lane that is equal. */
+INLINE uint64_t TYPED(equal_lanes)(VECTOR a, VECTOR b) {
 #if WORK_IS_FLOAT
     return JOIN(equal_bits, SUFFIX)(a, b);
 #else
@@ -42,10 +42,10 @@ INLINE int64_t TYPED(skip_spans)(const char *row, int64_t columns, VECTOR wanted
     const int span = SPAN_BYTES / sizeof(WORK);
     int64_t first = 0;
     for (; first + span < columns; first += span) {
-        uint32_t found = 0;
+        uint64_t found = 0;
         UNROLLED
         for (int i = 0; i < span; i += LANES)
-            found |= TYPED(some_equal)(TYPED(load)((const WORK *)row + first + i), wanted);
+            found |= TYPED(equal_lanes)(TYPED(load)((const WORK *)row + first + i), wanted);
         if (found)
             break;
     }
@@ -109,19 +109,15 @@ static void TYPED(search_long_row)(const struct search *search, const char *row,
 
 /* The first place of a number in a row of up to SPAN_BYTES. The last vector overlaps the one before it. */
 INLINE int TYPED(find_in_span)(const char *row, int columns, WORK number) {
-    const int words = sizeof(WORK) / 4, last = columns - LANES;
+    const int each = sizeof(WORK) == 4 ? 1 : WORK_IS_FLOAT ? BITS_OF_EQUAL_F64 : 2, last = columns - LANES;
     const VECTOR wanted = TYPED(splat)(number);
     uint64_t bits = 0;
-#define EQUAL_BITS(value)                                                                                    \
-    (uint64_t)(WORK_TYPE == AXF_FLOAT32 ? equal_bits_f32((vector_f32)(value), (vector_f32)wanted)            \
-                                        : top_bits((vector_i32)((value) == wanted)))
     for (int i = 0; i < last; i += LANES)
-        bits |= EQUAL_BITS(TYPED(load)((const WORK *)row + i)) << i * words;
-    bits |= last < 0 ? EQUAL_BITS(TYPED(load_first)(row, columns))
-                     : EQUAL_BITS(TYPED(load)((const WORK *)row + last)) << last * words;
-#undef EQUAL_BITS
+        bits |= TYPED(equal_lanes)(TYPED(load)((const WORK *)row + i), wanted) << i * each;
+    bits |= last < 0 ? TYPED(equal_lanes)(TYPED(load_first)(row, columns), wanted)
+                     : TYPED(equal_lanes)(TYPED(load)((const WORK *)row + last), wanted) << last * each;
     /* If another thread has overwritten the number, any place within the row will do. */
-    return __builtin_ctzll(bits | UINT64_C(1) << (columns - 1) * words) / words;
+    return __builtin_ctzll(bits | UINT64_C(1) << (columns - 1) * each) / each;
 }
 
 /* Notes the winners of rows whose extremes are known. Unless `ahead` is 0, each prefetches for one that is so far on. */

@@ -2,6 +2,7 @@
 #include "columns.h"
 #include "moments.h"
 #include "sort.h"
+#include "staggered.h"
 #include "vector.h"
 #include "windows.h"
 

@@ -351,7 +351,9 @@ INLINE vector_i32 zip_in_blocks(int bytes, bool is_high, vector_i32 a, vector_i3
 
 /* `condition` has all or none of each byte's bits. */
 INLINE vector_i32 blend_bytes(vector_i32 condition, vector_i32 yes, vector_i32 no) {
-#if defined(USES_AVX2)
+#if defined(USES_AVX512)
+    return (vector_i32)_mm512_ternarylogic_epi32((__m512i)condition, (__m512i)yes, (__m512i)no, 0xca);
+#elif defined(USES_AVX2)
     return (vector_i32)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)condition);
 #else
     return (yes & condition) | (no & ~condition);
@@ -440,7 +442,13 @@ INLINE uint32_t equal_bits_f32(vector_f32 a, vector_f32 b) {
 #endif
 }
 
-/* Some bits for each pair of doubles that are equal. */
+#if defined(USES_AVX512)
+enum { BITS_OF_EQUAL_F64 = 1 };
+#else
+enum { BITS_OF_EQUAL_F64 = 2 };
+#endif
+
+/* So many bits for each pair of doubles that are equal. */
 INLINE uint32_t equal_bits_f64(vector_f64 a, vector_f64 b) {
 #if defined(USES_AVX512)
     return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ);

@@ -14,14 +14,6 @@ enum {
     NO_KERNEL = -1
 };
 
-static bool is_one_for_each_group(const struct layout *layout, const axf_operand *operand) {
-    const axf_task *task = layout->task;
-    return !operand || operand->kind == AXF_OPERAND_IMMEDIATE ||
-           (operand->kind == AXF_OPERAND_TENSOR && operand->dtype == task->work_type &&
-            is_constant(task->shape, operand->strides,
-                        whole_range(task->shape, layout->group.first_dimension, task->rank)));
-}
-
 static int find_kernel(const struct layout *layout) {
 #define FIELDS(name, ...) {__VA_ARGS__},
     static const struct fused_kernel kernels[] = {FUSED_KERNEL_TABLE(FIELDS)};

@@ -1,9 +1,9 @@
-/* Sums of floats whose groups run across memory in short lines, as transposed.h defines them. Four levels of the tree are
+/* Sums of floats whose groups run across memory in short lines, as lines.h defines them. Four levels of the tree are
  * added on a block of lines as it lies, so only a sixteenth of it is left to transpose. */
+#include "reduce/lines.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
 #include "reduce/reduce.h"
-#include "reduce/transposed.h"
 
 enum {
     LEVELS = 4,
@@ -37,7 +37,7 @@ bool has_short_transposed_lines(const struct layout *layout) {
         fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes))
         return false;
     /* Longer lines leave a block so narrow that it reads memory badly, unless that is all there is to a row. */
-    return length < SHORTEST_STAGGERED_LINE ||
+    return length < 2 * SUBTREE ||
            (length <= LONGEST_LINE && task->shape[fastest] * layout->element_bytes <= GOOD_ROW_BYTES);
 }
 
@@ -134,5 +134,6 @@ axf_status reduce_by_halving(const axf_context *context, const struct layout *la
     plan.fewest_outputs = 1;
     plan.room_bytes = sizeof(struct room);
     plan.variant = dimension_across_lines(layout);
+    plan.extra_cost = 2 * plan.node_bytes;
     return run_plan(context, &plan);
 }

@@ -72,9 +72,8 @@ bool has_narrow_integer_rows(const struct layout *layout) {
         return false;
     if (!layout->across)
         return run * bytes >= 2 * SHORTEST_ROW_BYTES;
-    if (layout->run * bytes < SHORTEST_ROW_BYTES)
-        return rows_merge(run, layout->run * bytes, task->x->strides[task->rank - 1] * bytes);
-    return is_extreme(task) || task->fold == AXF_FOLD_COUNT || run >= BAND_ROWS;
+    return layout->run * bytes >= SHORTEST_ROW_BYTES ||
+           rows_merge(run, layout->run * bytes, task->x->strides[task->rank - 1] * bytes);
 }
 
 static uint64_t top_bit(axf_dtype dtype) {

@@ -53,5 +53,6 @@ axf_status reduce_interleaved(const axf_context *context, const struct layout *l
     plan.fewest_outputs = plan.width = min(min(plan.width, layout->run), width);
     plan.chunking =
         (struct chunking){fold_interleaved_rows, power_of_two_within((MOST_LISTED - 2) * run), plan.width};
+    plan.extra_cost = plan.node_bytes;
     return run_plan(context, &plan);
 }

@@ -129,5 +129,6 @@ axf_status reduce_listed(const axf_context *context, const struct layout *layout
     plan.variant = are_planes_narrow(layout);
     const int64_t chunk = plan.variant ? plan_narrow_planes(&plan) : plan_wide_planes(&plan);
     plan.chunking = (struct chunking){fold_listed_rows, chunk, plan.width};
+    plan.extra_cost = plan.node_bytes;
     return run_plan(context, &plan);
 }

@@ -106,7 +106,8 @@ axf_status run_plan(const axf_context *context, struct reduce_plan *plan) {
     const struct layout *layout = &plan->layout;
     /* Writing an output costs about as much as reading its node twice. */
     const int threads = threads_for(layout->outputs.count,
-                                    layout->group.count * cost_of_term(layout->task) + 2 * plan->node_bytes);
+                                    layout->group.count * (cost_of_term(layout->task) + plan->extra_cost) +
+                                        2 * plan->node_bytes);
     struct pieces job = cut_into_pieces(plan, threads);
     struct team team;
     const axf_status status = begin_team(&team, context, threads, reducer_bytes(plan), piece_bytes(&job));

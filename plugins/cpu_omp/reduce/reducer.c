@@ -78,8 +78,7 @@ const char *fold_nodes(struct reducer *reducer, const char *nodes, int64_t pitch
 void fill_with_identity(const struct reducer *reducer, char *nodes, int64_t count) {
     const int64_t bytes = reducer->plan->node_bytes;
     memcpy(nodes, &reducer->folding.identity, sizeof(axf_value));
-    for (int64_t done = 1; done < count; done *= 2)
-        memcpy(nodes + done * bytes, nodes, (size_t)(min(done, count - done) * bytes));
+    repeat_bytes(nodes, bytes, count * bytes);
 }
 
 void finish_outputs(struct reducer *reducer, struct range row, struct range outputs, const char *nodes) {

@@ -57,6 +57,7 @@ struct reduce_plan {
     int64_t width;          /* the most outputs in a block */
     int64_t fewest_outputs; /* in a block, if it is to use whole cache lines */
     int64_t room_bytes;     /* of scratch that the path needs on each thread */
+    int64_t extra_cost;     /* of each element, as cost_of_term counts it, where it is not simply read */
     int variant;            /* the path's own */
 };
 

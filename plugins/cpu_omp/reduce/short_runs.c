@@ -152,7 +152,7 @@ axf_status reduce_short_runs(const axf_context *context, const struct layout *la
     plan.room_bytes = sizeof(struct room);
     struct layering job = find_runs(layout);
     const int64_t runs = job.runs.count;
-    const int threads = threads_for(layout->outputs.count * layout->group.count, layout->element_bytes);
+    const int threads = threads_for(layout->outputs.count * layout->group.count, 3 * layout->element_bytes);
     job.plan = &plan;
     job.band = power_of_two_within(
         min(MOST_LAYERS, max(FEWEST_LAYERS, LAYER_BYTES / (place_runs(&job, job.runs).run * job.run_bytes))));

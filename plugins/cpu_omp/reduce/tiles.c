@@ -21,5 +21,6 @@ axf_status reduce_tiles(const axf_context *context, const struct layout *layout)
         layout = &of_floats;
     }
     struct reduce_plan plan = plan_tiles(layout);
+    plan.extra_cost = 3 * type_bytes(layout->task->work_type);
     return run_plan(context, &plan);
 }

@@ -16,6 +16,7 @@ enum {
     SHORTEST_NON_TEMPORAL_ROW = 4096,
     NARROWEST_PLANE_BYTES = 16,
     SMALLEST_PLANE = 64,
+    SMALLEST_NARROW_PLANE = 512,
     WIDEST_BLOCK_BYTES = 8192,
     MOST_LANES = MAX_VECTOR_BYTES / 4
 };
@@ -29,6 +30,13 @@ struct scanning {
 
 static bool multiplies_floats(const axf_task *task) {
     return task->fold == AXF_FOLD_PROD && axf_is_float(task->work_type);
+}
+
+static const struct scan_kernels *kernels_for_columns(const axf_task *task, const struct scan *scan) {
+    const int64_t bytes = type_bytes(task->work_type);
+    const bool shares = rows_share_a_vector(scan, bytes, cpu.kernels->vector_bytes);
+    return (shares ? cpu.kernels : kernels_to_hold(scan->columns * bytes))
+        ->scan[type_number(task->work_type)];
 }
 
 static void store_states(struct reducer *reducer, const struct tile *tile, const struct scan *scan) {
@@ -88,11 +96,13 @@ static void scan_tile(struct reducer *reducer, const struct scanning *job, const
         (double *)(void *)(reducer->room + job->exponents_at) + first,
         task->out->dtype == AXF_STATE_PAIR ? (double *)(void *)(evaluator->spare + 1) : NULL};
     if (layout->across)
-        kernels_to_hold(scan.columns * bytes)->scan[type_number(type)]->down_columns(&scan);
+        kernels_for_columns(task, &scan)->down_columns(&scan);
     else
         cpu.kernels->scan[type_number(type)]->along_rows(&scan);
     if (scan.result_exponents) {
         store_states(reducer, tile, &scan);
+    } else if (!is_direct && !is_large && task->out->dtype == type) {
+        unpack_tile(task->shape, task->out, tile, &evaluator->offsets, target.data);
     } else if (!is_direct) {
         struct program program;
         begin_tile(evaluator, &program, type, tile);
@@ -116,7 +126,8 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
     /* One plane goes by the usual kernel, unless it is out of the cache and has too few rows for its prefetches. */
     const bool is_usual = !are_short || tile->rows.count == BAND_ROWS || reducer->plan->term.is_cached;
     if (x.stride != 1 || out.stride != 1 || x.run != out.run || (x.head == tile->columns.count && is_usual) ||
-        x.run * bytes < NARROWEST_PLANE_BYTES || x.run * tile->rows.count < SMALLEST_PLANE)
+        x.run * tile->rows.count <
+            (x.run * bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE : SMALLEST_PLANE))
         return false;
     struct scan scan = {reducer->plan->combining.combiner,
                         {NULL, task->x->strides[task->rank - 1] * bytes},
@@ -137,8 +148,7 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
         count = are_short && scan.columns == x.run ? (tile->columns.count - done) / x.run : 1;
         scan.plane.data = address_in(task->x, first + (are_short ? 0 : from[i]));
         scan.result = address_in(task->out, first + (are_short ? 0 : to[i]));
-        const struct scan_kernels *kernels =
-            kernels_to_hold(scan.columns * bytes)->scan[type_number(task->work_type)];
+        const struct scan_kernels *kernels = kernels_for_columns(task, &scan);
         if (are_short)
             kernels->down_short_planes(&scan, from + i, to + i, count);
         else

@@ -10,19 +10,23 @@ enum {
     FEWEST_SOURCES = 256,
     /* A full bucket costs a mispredicted branch, so buckets are large where all of them still stay near L1. */
     LOWEST_RADIX = 8,
-    HIGHEST_RADIX = 64,
-    SMALL_STAGE_BYTES = 64 << 10,
+    MIDDLE_RADIX = 64,
+    HIGHEST_RADIX = 256,
+    SMALL_STAGE_BYTES = 128 << 10,
     /* Threads share the destinations of a larger stage, or of any where 64-byte vectors pick out their own sources. Each
      * passes over the others' sources, so more would not pay. */
     L2_STAGE_BYTES = 512 << 10,
     MOST_SHARES = 4,
+    /* The largest are slow to finish, so they need this many times the sources. */
+    RARE_ENDING = 32,
     BATCH = 8,
     SOURCES_AHEAD = 32,
     SAMPLED_INDICES = 32
 };
 
-static_assert(MAX_TILE_BYTES * LOWEST_RADIX <= sizeof(struct tile_offsets),
-              "the offsets' room holds a full bucket for each source of a tile");
+static_assert(MAX_TILE_BYTES * LOWEST_RADIX <= sizeof(struct tile_offsets) &&
+                  SMALL_STAGE_BYTES + MAX_TILE_BYTES <= sizeof(struct tile_offsets),
+              "the offsets' room holds all the buckets that the sources of a tile can fill");
 
 struct counting {
     struct reduce_plan plan;
@@ -30,13 +34,23 @@ struct counting {
     int64_t fills_at, stage_bytes; /* a stage is its buckets, and then a byte for each, of how full it is */
 };
 
-static int64_t radix_for(const axf_task *task) {
-    return task->extent <= SMALL_STAGE_BYTES / HIGHEST_RADIX / type_bytes(task->work_type) ? HIGHEST_RADIX
-                                                                                           : LOWEST_RADIX;
+static int64_t count_stages(const struct layout *layout, int64_t radix) {
+    return parts_in(bit_length(layout->group.count), bit_length(radix) - 1);
 }
 
-static int64_t count_stages(const struct layout *layout) {
-    return parts_in(bit_length(layout->group.count), bit_length(radix_for(layout->task)) - 1);
+/* How many destinations have counters that take twice the memory that a sort would. */
+static int64_t most_destinations(const struct layout *layout, int64_t radix) {
+    return layout->group.count /
+           (count_stages(layout, radix) * radix * type_bytes(layout->task->work_type) / 16);
+}
+
+static int64_t radix_for(const struct layout *layout) {
+    const int64_t extent = layout->task->extent,
+                  small = SMALL_STAGE_BYTES / type_bytes(layout->task->work_type);
+    if (extent <= min(small / HIGHEST_RADIX, most_destinations(layout, HIGHEST_RADIX) / RARE_ENDING))
+        return HIGHEST_RADIX;
+    return extent <= min(small / MIDDLE_RADIX, most_destinations(layout, MIDDLE_RADIX)) ? MIDDLE_RADIX
+                                                                                        : LOWEST_RADIX;
 }
 
 /* Sorted indices need no sort either, and give long segments for vectors. */
@@ -50,28 +64,32 @@ static bool looks_sorted(const struct layout *layout) {
     return true;
 }
 
-/* The counters take no more than twice the memory that a sort would. */
 bool has_few_destinations(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t sources = layout->group.count;
     return (!layout->across || layout->outputs.count < 4) &&
            combining_of(task).combiner != COMBINE_MIN_OF_NUMBERS && sources >= FEWEST_SOURCES &&
-           task->extent <=
-               sources / (count_stages(layout) * radix_for(task) * type_bytes(task->work_type) / 16) &&
+           task->extent <= INT32_MAX && task->extent <= most_destinations(layout, LOWEST_RADIX) &&
            !looks_sorted(layout);
 }
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* Buckets that got full, and whose they are. */
+struct full {
+    int64_t count;
+    uint32_t *destinations;
+    char *buckets;
+};
+
 /* The places of a batch are all taken before its values are stored. A store whose address waits for one fill would else
- * hold up the load of the next. Returns how many buckets are in `full`. */
-INLINE int64_t fill_batch(int64_t bytes, int64_t radix, int batch, char *buckets, uint8_t *fills,
-                          int64_t *destinations, const char *values, int64_t first, char *full,
-                          int64_t count) {
+ * hold up the load of the next. */
+INLINE void fill_batch(int64_t bytes, int64_t radix, int batch, char *buckets, uint8_t *fills,
+                       const struct addressed *list, int64_t first, struct full *full) {
     int64_t places[BATCH];
 #pragma GCC unroll 8
     for (int i = 0; i < batch; i++) {
-        const int64_t destination = destinations[first + i], fill = fills[destination];
+        const int64_t destination = list->destinations[first + i], fill = fills[destination];
         fills[destination] = (uint8_t)((fill + 1) & (radix - 1));
         places[i] = destination * radix + fill;
     }
@@ -79,34 +97,31 @@ INLINE int64_t fill_batch(int64_t bytes, int64_t radix, int batch, char *buckets
     for (int i = 0; i < batch; i++) {
         char *to = buckets + places[i] * bytes;
         /* The last node goes straight to the copy: a load that spans it would wait for its store. */
-        if (__builtin_expect((~places[i] & (radix - 1)) == 0, 0)) {
-            char *copy = full + count * radix * bytes;
+        if (__builtin_expect((uint8_t)(places[i] | -radix) == UINT8_MAX, 0)) {
+            char *copy = full->buckets + full->count * radix * bytes;
             to =
                 (char *)memcpy(copy, to - (radix - 1) * bytes, (size_t)(radix * bytes)) + (radix - 1) * bytes;
-            destinations[count++] = (int64_t)((uint64_t)places[i] / (uint64_t)radix);
+            full->destinations[full->count++] = (uint32_t)((uint64_t)places[i] / (uint64_t)radix);
         }
-        memcpy(to, values + (first + i) * bytes, (size_t)bytes);
+        memcpy(to, list->values + (first + i) * bytes, (size_t)bytes);
     }
-    return count;
 }
 
-/* Leaves the destinations whose buckets got full in the list, and those buckets in `full`. */
-INLINE void fill_buckets(int64_t bytes, int64_t radix, const struct counting *job, char *buckets,
-                         struct addressed *list, char *full) {
+INLINE struct full fill_buckets(int64_t bytes, int64_t radix, const struct counting *job, char *buckets,
+                                struct addressed list, struct full full) {
     uint8_t *const fills = (uint8_t *)buckets + job->fills_at;
-    const struct addressed all = *list;
-    int64_t count = 0, i = 0;
-    for (; i + BATCH <= all.count; i += BATCH) {
-        if (radix == LOWEST_RADIX && i + SOURCES_AHEAD + BATCH <= all.count) {
+    int64_t i = 0;
+    for (; i + BATCH <= list.count; i += BATCH) {
+        if (radix == LOWEST_RADIX && i + SOURCES_AHEAD + BATCH <= list.count) {
 #pragma GCC unroll 8
             for (int k = 0; k < BATCH; k++)
-                __builtin_prefetch(buckets + all.destinations[i + SOURCES_AHEAD + k] * radix * bytes, 1);
+                __builtin_prefetch(buckets + list.destinations[i + SOURCES_AHEAD + k] * radix * bytes, 1);
         }
-        count = fill_batch(bytes, radix, BATCH, buckets, fills, all.destinations, all.values, i, full, count);
+        fill_batch(bytes, radix, BATCH, buckets, fills, &list, i, &full);
     }
-    for (; i < all.count; i++)
-        count = fill_batch(bytes, radix, 1, buckets, fills, all.destinations, all.values, i, full, count);
-    list->count = count;
+    for (; i < list.count; i++)
+        fill_batch(bytes, radix, 1, buckets, fills, &list, i, &full);
+    return full;
 }
 
 static void fold_buckets(const struct reducer *reducer, const struct counting *job, const char *buckets,
@@ -126,26 +141,28 @@ INLINE int push_sources(int64_t bytes, struct reducer *reducer, const struct cou
     struct evaluator *evaluator = reducer->evaluator;
     const struct range sources = job->plan.layout.group;
     const int64_t capacity = tile_capacity(AXF_INT64);
-    char *const full = (char *)&evaluator->offsets, *const spare = evaluator->spare[0].bytes;
+    char *const spare = evaluator->spare[0].bytes;
+    const struct full none = {0, (uint32_t *)(void *)evaluator->spare[2].bytes, (char *)&evaluator->offsets};
     int stages = 0;
     for (int64_t done = 0; done < sources.count; done += capacity) {
         const struct tile tile = {output, part_of(sources, done, capacity)};
-        struct addressed list = {tile.columns.count, (int64_t *)evaluate_indices(evaluator, &tile), NULL};
+        struct addressed list = {tile.columns.count, evaluate_short_indices(evaluator, &tile), NULL};
         list.values = evaluate_term(evaluator, &tile).data;
         if (job->shares > 1)
-            cpu.kernels->keep(&list, bytes, own.start, own.count, spare);
+            cpu.kernels->keep(&list, bytes, (uint32_t)own.start, (uint32_t)own.count, none.destinations,
+                              spare);
         for (int stage = 0; list.count > 0; stage++) {
             char *buckets = reducer->room + stage * job->stage_bytes;
             if (stage == stages) {
                 memset(buckets + job->fills_at, 0, (size_t)own.count);
                 stages++;
             }
-            if (job->radix == LOWEST_RADIX)
-                fill_buckets(bytes, LOWEST_RADIX, job, buckets, &list, full);
-            else
-                fill_buckets(bytes, HIGHEST_RADIX, job, buckets, &list, full);
-            fold_buckets(reducer, job, full, list.count, spare);
-            list.values = spare;
+            const struct full full =
+                job->radix == LOWEST_RADIX   ? fill_buckets(bytes, LOWEST_RADIX, job, buckets, list, none)
+                : job->radix == MIDDLE_RADIX ? fill_buckets(bytes, MIDDLE_RADIX, job, buckets, list, none)
+                                             : fill_buckets(bytes, HIGHEST_RADIX, job, buckets, list, none);
+            fold_buckets(reducer, job, full.buckets, full.count, spare);
+            list = (struct addressed){full.count, full.destinations, spare};
         }
     }
     return stages;
@@ -202,7 +219,7 @@ axf_status scatter_to_counters(const axf_context *context, const struct layout *
     const axf_task *task = layout->task;
     const int64_t outputs = layout->outputs.count;
     const int threads = threads_for(outputs * layout->group.count, cost_of_term(task) + 32);
-    struct counting job = {plan_tiles(layout), radix_for(task)};
+    struct counting job = {plan_tiles(layout), radix_for(layout)};
     const int64_t bucket_bytes = job.radix * job.plan.node_bytes;
     job.shares = min(min(MOST_SHARES, parts_in(threads, outputs)),
                      cpu.kernels->vector_bytes == MAX_VECTOR_BYTES
@@ -211,7 +228,7 @@ axf_status scatter_to_counters(const axf_context *context, const struct layout *
     job.fills_at = parts_in(task->extent, job.shares) * bucket_bytes;
     job.stage_bytes = padded_bytes(job.fills_at + parts_in(task->extent, job.shares), 1);
     job.plan.width = 1;
-    job.plan.room_bytes = count_stages(layout) * job.stage_bytes;
+    job.plan.room_bytes = count_stages(layout, job.radix) * job.stage_bytes;
     return parallel_for(context, threads, outputs * job.shares, reducer_bytes(&job.plan), scatter_shares,
                         &job);
 }

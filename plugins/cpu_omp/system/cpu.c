@@ -103,7 +103,8 @@ static const struct {
      {"intel", 8 * KIB, 8 * KIB, 2 * MIB, 32 * MIB, .opens_pages = true, .reads_streams = true,
       .prefetches_stores = true}},
     {is_zen5_or_later,
-     {"zen5", 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB, .follows_operands = true, .leads_long_loops = true}},
+     {"zen5", 32 * KIB, 8 * KIB, 8 * MIB, 32 * MIB, .follows_operands = true, .leads_long_loops = true,
+      .prefetches_near = true}},
     {is_zen4_or_later, {"zen4", 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB, .opens_pages = true}},
     {is_amd, {"zen3", 8 * KIB, 8 * KIB, 512 * KIB, 32 * MIB, .reads_streams = true}},
 #endif

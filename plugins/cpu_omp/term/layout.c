@@ -69,3 +69,11 @@ bool has_close_runs(const struct layout *layout) {
     return task->shape[task->rank - 2] >= FEWEST_SHUFFLED_RUNS && gap > run && gap < 2 * (run + 2) &&
            !has_others_between && run * layout->element_bytes <= MAX_VECTOR_BYTES;
 }
+
+bool is_one_for_each_group(const struct layout *layout, const axf_operand *operand) {
+    const axf_task *task = layout->task;
+    return !operand || operand->kind == AXF_OPERAND_IMMEDIATE ||
+           (operand->kind == AXF_OPERAND_TENSOR && operand->dtype == task->work_type &&
+            is_constant(task->shape, operand->strides,
+                        whole_range(task->shape, layout->group.first_dimension, task->rank)));
+}

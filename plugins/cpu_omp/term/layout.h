@@ -27,6 +27,9 @@ struct layout layout_along(const axf_task *task, struct range group, bool across
 /* Whether a group is many short runs that follow each other closely, as cropped rows do. Packing is fast on those. */
 bool has_close_runs(const struct layout *layout);
 
+/* Whether an operand is absent, or is one value of the working type for each group. */
+bool is_one_for_each_group(const struct layout *layout, const axf_operand *operand);
+
 /* The length of a group's last dimension. */
 static inline int64_t run_of_group(const struct layout *layout) {
     return layout->task->shape[layout->task->rank - 1];

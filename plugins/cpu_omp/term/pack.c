@@ -1,6 +1,7 @@
 #include "term/pack.h"
 
 #include "system/cpu.h"
+#include "term/motif.h"
 
 /* With fewer rows than this, the loop over a row's runs is the better inner one. */
 enum { FEW_ROWS = 8 };
@@ -11,16 +12,25 @@ enum { FOLLOWED_STREAMS = 16 };
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
+/* Of a short line, to be copied many at a time. */
+enum { FEWEST_LINES = 16 };
+
 struct packing {
     bool unpacks;
     const int64_t *shape, *strides;
     char *memory;
     int64_t bytes, ahead;
     struct tile_offsets *offsets;
+    const struct motif *motif;
 };
 
 static const struct pack_kernels *kernels_in(const struct packing *job, const struct kernels *set) {
     return job->unpacks ? set->unpack : set->pack;
+}
+
+void repeat_bytes(char *start, int64_t first, int64_t all) {
+    for (int64_t done = first; done < all; done *= 2)
+        memcpy(start + done, start, (size_t)min(done, all - done));
 }
 
 int64_t distance_to_next(const int64_t *shape, const axf_operand *tensor, const struct tile *tile) {
@@ -195,62 +205,70 @@ static void repeat_lines(const struct packing *job, struct range lines, struct r
         const int64_t count = place_range(job->shape, job->strides, lines).head;
         const int64_t bytes = count * line.count * job->bytes;
         copy_runs(job, part_of(lines, 0, 1), line, dense);
-        for (int64_t done = line.count * job->bytes; done < bytes; done *= 2)
-            memcpy(dense + done, dense, (size_t)min(done, bytes - done));
+        repeat_bytes(dense, line.count * job->bytes, bytes);
         dense += bytes;
         lines = part_of(lines, count, lines.count);
     }
 }
 
 static void shuffle_lines(const struct packing *job, struct range lines, struct range line, char *dense) {
-    const int words = (int)job->bytes / 4;
-    int64_t offsets[MAX_VECTOR_BYTES / 4];
-    int32_t places[MAX_VECTOR_BYTES / 4];
-    list_offsets(job->shape, job->strides, line, words, offsets);
-    struct motifs motifs = {.places = places, .words = (int)line.count * words, .ahead = job->ahead};
-    for (int i = 0; i < motifs.words; i++)
-        places[i] = (int32_t)offsets[i / words] + i % words;
-    motifs.span = (int)offsets[line.count - 1] + words;
     while (lines.count > 0) {
         const struct place place = place_range(job->shape, job->strides, lines);
-        motifs.tile = dense;
-        motifs.memory = job->memory + place.offset * job->bytes;
-        motifs.step = place.stride * words;
-        motifs.count = place.head;
-        cpu.kernels->pack->copy_motifs(&motifs);
+        if (place.head < job->motif->together)
+            copy_runs(job, part_of(lines, 0, place.head), line, dense);
+        else
+            cpu.kernels->pack->copy_motifs(job->motif, dense, job->memory + place.offset * job->bytes,
+                                           place.head, job->ahead);
         dense += place.head * line.count * job->bytes;
         lines = part_of(lines, place.head, lines.count);
     }
 }
 
-/* Short runs would each cost a turn of a loop and an offset. But where the last dimensions fit a vector, and come again
- * at a small stride or none, many such lines go at once. */
-static bool pack_short_lines(const struct packing *job, struct range rows, struct range all, char *dense) {
+/* Short or strided runs would cost a turn of a loop for every few elements. But where the last dimensions are a short line
+ * that comes again and again at one stride, or at none, many such lines go at once. Only those that lie `close`, within two
+ * vectors, go faster so than by transposition. */
+static bool pack_short_lines(const struct packing *job, struct range rows, struct range all, bool close,
+                             char *dense) {
     if (job->unpacks || all.picks || rows.count * all.count < 2 * FEWEST_SHUFFLED_RUNS)
         return false;
     join_rows(job, &rows, &all);
-    int32_t split = all.end_dimension;
-    int64_t length = 1, span = 1;
-    bool goes_forward = true;
-    while (split > all.first_dimension + 1 &&
-           length * job->shape[split - 1] * job->bytes <= MAX_VECTOR_BYTES) {
-        split--;
-        length *= job->shape[split];
-        span += (job->shape[split] - 1) * job->strides[split];
-        goes_forward &= job->strides[split] >= 0;
+    const int32_t last = all.end_dimension - 1;
+    if (last < all.first_dimension ||
+        ((uint64_t)job->strides[last] <= 1 &&
+         job->shape[last] * job->bytes > (close ? MAX_VECTOR_BYTES : SQUARE_BYTES - 1)))
+        return false;
+    for (int32_t split = all.first_dimension + 1; split <= all.end_dimension - close; split++) {
+        const struct range line = whole_range(job->shape, split, all.end_dimension);
+        if (line.count * job->bytes > (close ? MAX_VECTOR_BYTES : 4 * MOST_MOTIF_WORDS))
+            continue;
+        const struct range lines = lines_within(job, all, split);
+        if (lines.count < FEWEST_LINES)
+            continue;
+        const struct place place = place_range(job->shape, job->strides, lines);
+        const int64_t fewest = FEWEST_SHUFFLED_RUNS * (close || place.stride == 0 ? job->shape[last] : 1);
+        if (place.run < FEWEST_LINES || min(place.run * line.count, all.count) < fewest)
+            continue;
+        if (place.stride == 0) {
+            copy_by_lines(job, rows, all, lines, repeat_lines, dense);
+            return true;
+        }
+        if (close &&
+            (uint64_t)((job->shape[last] - 1) * job->strides[last] * job->bytes) > 2 * MAX_VECTOR_BYTES)
+            return false;
+        if (!cpu.kernels->pack->copy_motifs || job->bytes < 4 || rows.count * all.count < FEW_ELEMENTS / 2)
+            continue;
+        int64_t offsets[MOST_MOTIF_WORDS];
+        struct motif motif;
+        list_offsets(job->shape, job->strides, line, 1, offsets);
+        if (plan_motif(&motif, offsets, line.count, place.stride, job->bytes) &&
+            (!close || motif.vectors[0].loads <= 2)) {
+            struct packing planned = *job;
+            planned.motif = &motif;
+            copy_by_lines(&planned, rows, all, lines, shuffle_lines, dense);
+            return true;
+        }
     }
-    if (split == all.end_dimension)
-        return false;
-    const struct range lines = lines_within(job, all, split);
-    const struct place place = place_range(job->shape, job->strides, lines);
-    if (min(place.run * length, all.count) < FEWEST_SHUFFLED_RUNS * job->shape[all.end_dimension - 1])
-        return false;
-    if (place.stride != 0 &&
-        (!cpu.kernels->pack->copy_motifs || job->bytes < 4 || !goes_forward || place.stride < 0 ||
-         max(span, place.stride) * job->bytes > 2 * MAX_VECTOR_BYTES))
-        return false;
-    copy_by_lines(job, rows, all, lines, place.stride ? shuffle_lines : repeat_lines, dense);
-    return true;
+    return false;
 }
 
 static bool has_strides_divisible_by(const struct packing *job, struct range range, int64_t count) {
@@ -293,13 +311,16 @@ static void copy_tile(bool unpacks, const int64_t *shape, const axf_operand *ten
                                 axf_element_bytes(tensor->dtype),
                                 distance_to_next(shape, tensor, tile),
                                 offsets};
-    const struct range rows = tile->rows, columns = tile->columns;
-    if (pack_short_lines(&job, rows, columns, dense))
+    struct range rows = tile->rows, columns = tile->columns;
+    if (columns.count == 1)
+        join_rows(&job, &rows, &columns);
+    if (pack_short_lines(&job, rows, columns, true, dense))
         return;
     if (rows_touch(&job, rows, columns))
         transpose(&job, rows, columns, dense);
     else if (!transpose_runs(&job, rows, columns, dense) &&
-             !transpose_within_rows(&job, rows, columns, dense))
+             !transpose_within_rows(&job, rows, columns, dense) &&
+             !pack_short_lines(&job, rows, columns, false, dense))
         copy_runs(&job, rows, columns, dense);
 }
 

@@ -19,6 +19,9 @@ void pack_tile(const int64_t *shape, const axf_operand *tensor, const struct til
 void unpack_tile(const int64_t *shape, const axf_operand *tensor, const struct tile *tile,
                  struct tile_offsets *offsets, const void *dense);
 
+/* Fills `all` bytes with copies of the `first` ones, by doubling. */
+void repeat_bytes(char *start, int64_t first, int64_t all);
+
 /* The bytes from a tile to its `next`, or 0. */
 int64_t distance_to_next(const int64_t *shape, const axf_operand *tensor, const struct tile *tile);
 

@@ -258,6 +258,18 @@ struct plane evaluate_block(struct evaluator *evaluator, const struct tile *bloc
         pack_tile(task->shape, task->x, block, &evaluator->offsets, room);
         return plane;
     }
+    struct program program;
+    /* Wide rows are read where they lie, as many at a time as lie evenly. */
+    for (struct tile rest = *block, some = rest; holds_a_block(task->work_type, 1, block->columns.count);) {
+        some.rows = part_of(rest.rows, 0, place_range(task->shape, task->x->strides, rest.rows).head);
+        if (!view_term(&evaluator->term, &some, &program))
+            break;
+        const char *first = room + (rest.rows.start - block->rows.start) * plane.pitch;
+        run_program(&program, plane_source(task->work_type, (struct plane){first, plane.pitch}));
+        rest.rows = part_of(rest.rows, some.rows.count, rest.rows.count);
+        if (rest.rows.count == 0)
+            return plane;
+    }
     /* A part keeps the whole of the side along which memory runs. */
     const bool runs_down = llabs(place_range(task->shape, task->x->strides, block->columns).stride) > 1 &&
                            block->rows.count * MAX_VECTOR_BYTES <= capacity;
@@ -267,7 +279,6 @@ struct plane evaluate_block(struct evaluator *evaluator, const struct tile *bloc
         const struct tile part = tile_number(&parts, number);
         const int64_t at = (part.rows.start - block->rows.start) * plane.pitch +
                            (part.columns.start - block->columns.start) * bytes;
-        struct program program;
         bind_term(evaluator, &part, &program);
         run_program(&program, plane_source(task->work_type, (struct plane){room + at, plane.pitch}));
     }
@@ -280,6 +291,19 @@ const int64_t *evaluate_indices(struct evaluator *evaluator, const struct tile *
     program.x = bind_operand(evaluator, &program, evaluator->term.task->index, tile);
     run_program(&program, dense_source(AXF_INT64, evaluator->spare[2].bytes, tile->columns.count));
     return (const int64_t *)(const void *)evaluator->spare[2].bytes;
+}
+
+const uint32_t *evaluate_short_indices(struct evaluator *evaluator, const struct tile *tile) {
+    const axf_operand *index = evaluator->term.task->index;
+    struct program program;
+    begin_tile(evaluator, &program, axf_element_bytes(index->dtype) > 4 ? AXF_INT64 : AXF_UINT32, tile);
+    program.x = bind_operand(evaluator, &program, index, tile);
+    const struct source copy = dense_source(AXF_UINT32, evaluator->spare[2].bytes, tile->columns.count);
+    if (program.x.stride == copy.stride && program.x.pitch == copy.pitch &&
+        program.x.data == tile_address(evaluator->term.task->shape, index, tile))
+        return (const uint32_t *)(const void *)program.x.data;
+    run_program(&program, copy);
+    return (const uint32_t *)(const void *)copy.data;
 }
 
 void store_tile(struct evaluator *evaluator, struct program *program, const axf_operand *out,

@@ -77,6 +77,9 @@ struct plane evaluate_block(struct evaluator *evaluator, const struct tile *bloc
 /* The task's `index`, with no gaps, in the last spare buffer. */
 const int64_t *evaluate_indices(struct evaluator *evaluator, const struct tile *tile);
 
+/* The same for indices under 2^32, which may stay where they lie. */
+const uint32_t *evaluate_short_indices(struct evaluator *evaluator, const struct tile *tile);
+
 /* Runs a program into a tile of a tensor. */
 void store_tile(struct evaluator *evaluator, struct program *program, const axf_operand *out,
                 const struct tile *tile);

@@ -1,0 +1,138 @@
+/* One step or a copy, in one dtype, where an operand lies the other way from the result. It is transposed in registers on its
+ * way. Packing would first wait for a tile's loads, and then for its stores. */
+#include "elementwise/elementwise.h"
+#include "elementwise/lanes.h"
+#include "system/cpu.h"
+#include "system/parallel.h"
+#include "term/permute.h"
+#include "term/tile.h"
+
+enum {
+    /* The sides of a tile. Those at the end of a plane are up to twice as long. */
+    COLUMN_BYTES = 1024,
+    ROW_ELEMENTS = 256,
+    /* A shorter side leaves much of a cache line to another plane, unless the plane has no gaps that way. */
+    SHORTEST_SIDE_BYTES = 256,
+    SHORTEST_ROW_BYTES = 32,
+    SMALLEST_PLANE_BYTES = 1024,
+    /* Columns that lie a multiple of this apart would push each other out of the caches. */
+    CACHE_WAY_BYTES = 4096
+};
+
+/* The task as result = op(v, a), on planes of its last dimension and the one that is called `down`. */
+struct crossed {
+    const axf_task *task;
+    axf_op op;
+    const axf_operand *v, *a;
+    int32_t down;
+    bool prefetches;
+    int64_t rows, columns; /* of a tile */
+    int64_t bands, across; /* the tiles of a plane */
+    int64_t together;      /* so many planes share their rows of the result, and take turns band by band */
+};
+
+static bool is_transposed(const axf_task *task, const axf_operand *operand) {
+    return operand->kind == AXF_OPERAND_TENSOR && (uint64_t)operand->strides[task->rank - 1] > 1;
+}
+
+static const axf_operand *transposed_operand(const struct crossed *job) {
+    return is_transposed(job->task, job->v) ? job->v : job->a;
+}
+
+static struct crossed read_task(const axf_task *task) {
+    static const axf_operand zero = {sizeof zero, AXF_OPERAND_IMMEDIATE};
+    const axf_task_step *step = task->step_count ? axf_task_step_at(task, 0) : NULL;
+    struct crossed job = {task, step ? step->op : AXF_BITWISE_OR, task->x, step && step->a ? step->a : &zero,
+                          -1};
+    for (int32_t dimension = 0; dimension < task->rank - 1; dimension++)
+        if (is_transposed(task, transposed_operand(&job)) &&
+            transposed_operand(&job)->strides[dimension] == 1 && task->shape[dimension] > 1)
+            job.down = dimension;
+    return job;
+}
+
+static bool suits_the_kernel(const struct crossed *job, const axf_operand *operand) {
+    const axf_task *task = job->task;
+    return operand->kind == AXF_OPERAND_TENSOR && operand->dtype == task->out->dtype &&
+           address_in(operand, 0) != address_in(task->out, 0) &&
+           (!is_transposed(task, operand) || operand->strides[job->down] == 1);
+}
+
+bool is_one_transposed_step(const struct layout *layout) {
+    if (layout->task->kernel != AXF_KERNEL_BROADCAST || layout->task->step_count > 1 ||
+        layout->outputs.count < FEW_ELEMENTS)
+        return false;
+    struct as_integers copy;
+    const axf_task *task = with_bits_kept(layout->task, &copy);
+    const struct crossed job = read_task(task);
+    const axf_operand *out = task->out;
+    const int32_t last = task->rank - 1;
+    if (job.down < 0 || out->strides[last] != 1 || !suits_the_kernel(&job, job.v) ||
+        job.v->strides[last] == 0 || !(job.a->kind == AXF_OPERAND_IMMEDIATE || suits_the_kernel(&job, job.a)))
+        return false;
+    const int64_t bytes = axf_element_bytes(out->dtype), rows = task->shape[job.down],
+                  columns = task->shape[last];
+    return (tuning.follows_operands || fits_the_cache(layout->outputs.count, 2 * bytes)) &&
+           rows * bytes >=
+               (transposed_operand(&job)->strides[last] == rows ? SQUARE_BYTES : SHORTEST_SIDE_BYTES) &&
+           columns * bytes >=
+               (out->strides[job.down] == columns ? SHORTEST_ROW_BYTES : SHORTEST_SIDE_BYTES) &&
+           transposed_operand(&job)->strides[last] * bytes % CACHE_WAY_BYTES != 0 &&
+           rows * columns * bytes >= SMALLEST_PLANE_BYTES && has_one_step_loop(job.op, out->dtype) &&
+           (task->step_count ? out->dtype == task->work_type || has_lanes_of_its_dtype(task)
+                             : task != layout->task);
+}
+
+static struct plane plane_in(const axf_task *task, const axf_operand *operand, const struct tile *tile) {
+    if (operand->kind == AXF_OPERAND_IMMEDIATE)
+        return (struct plane){(const char *)&operand->value, 0};
+    const int32_t along = task->rank - (is_transposed(task, operand) ? 1 : 2);
+    return (struct plane){tile_address(task->shape, operand, tile),
+                          operand->strides[along] * axf_element_bytes(operand->dtype)};
+}
+
+/* Part `number` of `count`. The last takes what is left over. */
+static struct range part_number(struct range whole, int64_t number, int64_t count, int64_t size) {
+    return part_of(whole, number * size, number + 1 < count ? size : whole.count);
+}
+
+static void write_tiles(const void *shared, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const struct crossed *job = shared;
+    const axf_task *task = job->task;
+    const struct tile plane = first_plane(task);
+    for (int64_t item = begin; item < end; item++) {
+        const int64_t turn = item / job->across, band = turn / job->together;
+        struct tile tile = {part_number(plane.rows, band % job->bands, job->bands, job->rows),
+                            part_number(plane.columns, item % job->across, job->across, job->columns)};
+        tile.rows.first_dimension = 0;
+        tile.rows.start += (band / job->bands * job->together + turn % job->together) * plane.rows.count;
+        const struct plane out = plane_in(task, task->out, &tile);
+        kernels_filled_by(tile.columns.count * axf_element_bytes(task->out->dtype))
+            ->run_one_step(&(struct one_step){job->op, task->out->dtype, tile.rows.count, tile.columns.count,
+                                              plane_in(task, job->v, &tile), plane_in(task, job->a, &tile),
+                                              job->a->kind == AXF_OPERAND_IMMEDIATE ||
+                                                  job->a->strides[task->rank - 1] == 0,
+                                              is_transposed(task, job->v), is_transposed(task, job->a),
+                                              job->prefetches, (char *)out.data, out.pitch});
+    }
+}
+
+axf_status write_transposed_step(const axf_context *context, const struct layout *layout) {
+    struct as_integers copy;
+    struct permuted_task permuted;
+    struct crossed job = read_task(with_bits_kept(layout->task, &copy));
+    const int32_t last = job.task->rank - 1;
+    job = read_task(sort_dimensions(&permuted, job.task, last, transposed_operand(&job)->strides));
+    const int64_t *shape = job.task->shape, bytes = axf_element_bytes(job.task->out->dtype),
+                  count = layout->outputs.count;
+    job.rows = COLUMN_BYTES / bytes;
+    job.columns = ROW_ELEMENTS * max(1, job.rows / shape[last - 1] / 2);
+    job.prefetches = !fits_the_cache(count, bytes);
+    job.bands = max(1, shape[last - 1] / job.rows);
+    job.across = max(1, shape[last] / job.columns);
+    job.together = last > 1 && job.task->out->strides[last - 2] == shape[last] ? shape[last - 2] : 1;
+    return parallel_for(context, threads_for(count, 5 * bytes),
+                        count / (shape[last - 1] * shape[last]) * job.bands * job.across, 0, write_tiles,
+                        &job);
+}
