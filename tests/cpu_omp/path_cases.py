@@ -113,6 +113,13 @@ def transposed_steps():
         for order in ("2,1,0", "1,2,0", "0,2,1"):
             for shape in ("601,3,259", "3,270,261"):
                 yield f"broadcast shape={shape} x={dtype}:order={order} out={dtype} step=add a={dtype}:zero=1"
+        # Another dimension has a stride of one too.
+        for shape, layout in (
+            ("40,30,64", ":overlap=1:flip=1"),
+            ("40,3,64", ":overlap=1:flip=1"),
+            ("64,1,64", ""),
+        ):
+            yield f"broadcast shape={shape} x={dtype}:order=2,0,1{layout} out={dtype} step=neg"
 
 
 def motifs():
@@ -527,7 +534,7 @@ def transposed_groups():
         for term in ("", shift, f"{shift} step=sub a=immediate step=square", "step=square", "step=abs"):
             for lines in (2, 3, 4, 5, 7, 8, 11):
                 yield f"reduce fold=sum shape=2,{lines},9001 group=2 x={dtype}:order=0,2,1 {term}".strip()
-            for shape in ("7,72,97", "3,40,48", "2,300,64", "5,33,131"):
+            for shape in ("7,72,97", "9,40,65", "2,300,64", "5,33,131"):
                 yield f"reduce fold=sum shape={shape} group=2 x={dtype}:order=2,0,1:data=zeros {term}".strip()
 
 

@@ -84,6 +84,7 @@ static void a_sum_needs_little_scratch(void **state) {
         {{60, 500, 1000}, {500000, 1, 500}, 1}, {{1, 4096, 8192}, {0, 1, 4096}, 2},
         {{1, 4001, 8003}, {0, 1, 4001}, 2},     {{1000, 10000, 3}, {3, 3000, 1}, 2},
         {{1, 4096, 256}, {0, 1, 4096}, 1},      {{1000, 100, 3}, {3, 3000, 1}, 2},
+        {{1, 300000, 97}, {0, 1, 300000}, 2},
     };
     axf_scope *scope = axf_scope_begin();
     axf_tensor *ones = axf_ones(NULL, AXF_FLOAT32, AXF_SHAPE(MOST_ELEMENTS));

@@ -120,15 +120,16 @@ axf_status gather_columns(const axf_context *context, const struct layout *layou
                         copy_columns, &job);
 }
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE int64_t index_at(bool are_short, const void *indices, int64_t i) {
+static inline __attribute__((always_inline)) int64_t index_at(bool are_short, const void *indices,
+                                                              int64_t i) {
     return are_short ? ((const uint32_t *)indices)[i] : ((const int64_t *)indices)[i];
 }
 
 /* `groups` has where each row's group starts, or `across` each column's. */
-INLINE void copy_elements(size_t bytes, bool are_short, const struct gathering *job, const struct tile *tile,
-                          const void *indices, const int64_t *groups, struct plane target) {
+static inline __attribute__((always_inline)) void copy_elements(size_t bytes, bool are_short,
+                                                                const struct gathering *job,
+                                                                const struct tile *tile, const void *indices,
+                                                                const int64_t *groups, struct plane target) {
     const char *x = address_in(job->task->x, 0);
     const int64_t stride = job->task->x->strides[job->task->rank - 1] * (int64_t)bytes,
                   columns = tile->columns.count;
@@ -151,8 +152,9 @@ INLINE void copy_elements(size_t bytes, bool are_short, const struct gathering *
     }
 }
 
-INLINE void gather_tile(size_t bytes, const struct gathering *job, struct evaluator *evaluator,
-                        const struct tile *tile, struct plane target) {
+static inline __attribute__((always_inline)) void gather_tile(size_t bytes, const struct gathering *job,
+                                                              struct evaluator *evaluator,
+                                                              const struct tile *tile, struct plane target) {
     const axf_task *task = job->task;
     const bool are_short = axf_element_bytes(task->index->dtype) <= 4;
     const void *indices =

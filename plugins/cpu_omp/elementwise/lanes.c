@@ -1,12 +1,10 @@
 #include "elementwise/lanes.h"
 
+#include "kernels/kernels.h"
 #include "term/permute.h"
 
-#include <axfold/kit/walk.h>
-
-#include "kernels/kernels.h"
-
 #include <axfold/kit/convert.h>
+#include <axfold/kit/walk.h>
 
 /* A narrow lane always holds the low bits of the true value. It holds the whole value until arithmetic may wrap. */
 struct trial {

@@ -7,10 +7,13 @@
 #include "term/permute.h"
 #include "term/tile.h"
 
+#include <stdlib.h>
+
 enum {
-    /* The sides of a tile. Those at the end of a plane are up to twice as long. */
+    /* The sides of a tile are up to twice these, and start at a multiple of the step. */
     COLUMN_BYTES = 1024,
     ROW_ELEMENTS = 256,
+    TILE_STEP = 16,
     /* A shorter side leaves much of a cache line to another plane, unless the plane has no gaps that way. */
     SHORTEST_SIDE_BYTES = 256,
     SHORTEST_ROW_BYTES = 32,
@@ -20,13 +23,12 @@ enum {
 };
 
 /* The task as result = op(v, a), on planes of its last dimension and the one that is called `down`. */
-struct crossed {
+struct stepping {
     const axf_task *task;
     axf_op op;
     const axf_operand *v, *a;
     int32_t down;
     bool prefetches;
-    int64_t rows, columns; /* of a tile */
     int64_t bands, across; /* the tiles of a plane */
     int64_t together;      /* so many planes share their rows of the result, and take turns band by band */
 };
@@ -35,15 +37,15 @@ static bool is_transposed(const axf_task *task, const axf_operand *operand) {
     return operand->kind == AXF_OPERAND_TENSOR && (uint64_t)operand->strides[task->rank - 1] > 1;
 }
 
-static const axf_operand *transposed_operand(const struct crossed *job) {
+static const axf_operand *transposed_operand(const struct stepping *job) {
     return is_transposed(job->task, job->v) ? job->v : job->a;
 }
 
-static struct crossed read_task(const axf_task *task) {
+static struct stepping read_task(const axf_task *task) {
     static const axf_operand zero = {sizeof zero, AXF_OPERAND_IMMEDIATE};
     const axf_task_step *step = task->step_count ? axf_task_step_at(task, 0) : NULL;
-    struct crossed job = {task, step ? step->op : AXF_BITWISE_OR, task->x, step && step->a ? step->a : &zero,
-                          -1};
+    struct stepping job = {task, step ? step->op : AXF_BITWISE_OR, task->x, step && step->a ? step->a : &zero,
+                           -1};
     for (int32_t dimension = 0; dimension < task->rank - 1; dimension++)
         if (is_transposed(task, transposed_operand(&job)) &&
             transposed_operand(&job)->strides[dimension] == 1 && task->shape[dimension] > 1)
@@ -51,7 +53,7 @@ static struct crossed read_task(const axf_task *task) {
     return job;
 }
 
-static bool suits_the_kernel(const struct crossed *job, const axf_operand *operand) {
+static bool suits_the_kernel(const struct stepping *job, const axf_operand *operand) {
     const axf_task *task = job->task;
     return operand->kind == AXF_OPERAND_TENSOR && operand->dtype == task->out->dtype &&
            address_in(operand, 0) != address_in(task->out, 0) &&
@@ -64,7 +66,7 @@ bool is_one_transposed_step(const struct layout *layout) {
         return false;
     struct as_integers copy;
     const axf_task *task = with_bits_kept(layout->task, &copy);
-    const struct crossed job = read_task(task);
+    const struct stepping job = read_task(task);
     const axf_operand *out = task->out;
     const int32_t last = task->rank - 1;
     if (job.down < 0 || out->strides[last] != 1 || !suits_the_kernel(&job, job.v) ||
@@ -83,7 +85,8 @@ bool is_one_transposed_step(const struct layout *layout) {
                              : task != layout->task);
 }
 
-static struct plane plane_in(const axf_task *task, const axf_operand *operand, const struct tile *tile) {
+static struct plane plane_either_way(const axf_task *task, const axf_operand *operand,
+                                     const struct tile *tile) {
     if (operand->kind == AXF_OPERAND_IMMEDIATE)
         return (struct plane){(const char *)&operand->value, 0};
     const int32_t along = task->rank - (is_transposed(task, operand) ? 1 : 2);
@@ -91,46 +94,53 @@ static struct plane plane_in(const axf_task *task, const axf_operand *operand, c
                           operand->strides[along] * axf_element_bytes(operand->dtype)};
 }
 
-/* Part `number` of `count`. The last takes what is left over. */
-static struct range part_number(struct range whole, int64_t number, int64_t count, int64_t size) {
-    return part_of(whole, number * size, number + 1 < count ? size : whole.count);
+/* One of `count` parts of about one size. */
+static struct range part_number(struct range whole, int64_t number, int64_t count) {
+    const int64_t start = share_start(whole.count, count, number) & -TILE_STEP;
+    const int64_t end =
+        number + 1 < count ? share_start(whole.count, count, number + 1) & -TILE_STEP : whole.count;
+    return part_of(whole, start, end - start);
 }
 
 static void write_tiles(const void *shared, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
-    const struct crossed *job = shared;
+    const struct stepping *job = shared;
     const axf_task *task = job->task;
     const struct tile plane = first_plane(task);
     for (int64_t item = begin; item < end; item++) {
         const int64_t turn = item / job->across, band = turn / job->together;
-        struct tile tile = {part_number(plane.rows, band % job->bands, job->bands, job->rows),
-                            part_number(plane.columns, item % job->across, job->across, job->columns)};
+        struct tile tile = {part_number(plane.rows, band % job->bands, job->bands),
+                            part_number(plane.columns, item % job->across, job->across)};
         tile.rows.first_dimension = 0;
         tile.rows.start += (band / job->bands * job->together + turn % job->together) * plane.rows.count;
-        const struct plane out = plane_in(task, task->out, &tile);
+        const struct plane out = plane_either_way(task, task->out, &tile);
         kernels_filled_by(tile.columns.count * axf_element_bytes(task->out->dtype))
-            ->run_one_step(&(struct one_step){job->op, task->out->dtype, tile.rows.count, tile.columns.count,
-                                              plane_in(task, job->v, &tile), plane_in(task, job->a, &tile),
-                                              job->a->kind == AXF_OPERAND_IMMEDIATE ||
-                                                  job->a->strides[task->rank - 1] == 0,
-                                              is_transposed(task, job->v), is_transposed(task, job->a),
-                                              job->prefetches, (char *)out.data, out.pitch});
+            ->run_one_step(&(struct one_step){
+                job->op, task->out->dtype, tile.rows.count, tile.columns.count,
+                plane_either_way(task, job->v, &tile), plane_either_way(task, job->a, &tile),
+                job->a->kind == AXF_OPERAND_IMMEDIATE || job->a->strides[task->rank - 1] == 0,
+                is_transposed(task, job->v), is_transposed(task, job->a), job->prefetches, (char *)out.data,
+                out.pitch});
     }
 }
 
 axf_status write_transposed_step(const axf_context *context, const struct layout *layout) {
     struct as_integers copy;
     struct permuted_task permuted;
-    struct crossed job = read_task(with_bits_kept(layout->task, &copy));
+    struct stepping job = read_task(with_bits_kept(layout->task, &copy));
     const int32_t last = job.task->rank - 1;
-    job = read_task(sort_dimensions(&permuted, job.task, last, transposed_operand(&job)->strides));
+    /* The planes go in that operand's order. No other dimension may tie with `down` for the place before the last. */
+    int64_t order[AXF_MAX_TASK_RANK];
+    for (int32_t dimension = 0; dimension < last; dimension++)
+        order[dimension] =
+            dimension == job.down ? 1 : llabs(transposed_operand(&job)->strides[dimension]) + 2;
+    job = read_task(sort_dimensions(&permuted, job.task, last, order));
     const int64_t *shape = job.task->shape, bytes = axf_element_bytes(job.task->out->dtype),
                   count = layout->outputs.count;
-    job.rows = COLUMN_BYTES / bytes;
-    job.columns = ROW_ELEMENTS * max(1, job.rows / shape[last - 1] / 2);
+    const int64_t rows = COLUMN_BYTES / bytes, columns = ROW_ELEMENTS * max(1, rows / shape[last - 1] / 2);
     job.prefetches = !fits_the_cache(count, bytes);
-    job.bands = max(1, shape[last - 1] / job.rows);
-    job.across = max(1, shape[last] / job.columns);
+    job.bands = max(1, shape[last - 1] / rows);
+    job.across = max(1, shape[last] / columns);
     job.together = last > 1 && job.task->out->strides[last - 2] == shape[last] ? shape[last - 2] : 1;
     return parallel_for(context, threads_for(count, 5 * bytes),
                         count / (shape[last - 1] * shape[last]) * job.bands * job.across, 0, write_tiles,

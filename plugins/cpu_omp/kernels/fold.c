@@ -10,6 +10,8 @@ enum {
     SHORT_SEARCH_BYTES = 1024,
     /* A band of rows up to this long, with no gaps, is prefetched as one stream, and any other row by row. */
     ONE_STREAM_BYTES = 512,
+    /* A band of shorter rows gains more by prefetching later ones than along its own. */
+    NEAR_ROW_BYTES = 2048,
     ORDERED_VECTORS = 8,
     BRIEF_PLANE_BYTES = 65536,
     STRIDE_VECTORS = 128 / VECTOR_BYTES,

@@ -27,7 +27,7 @@ INLINE void TYPED(push_bands)(struct combining how, const struct fold *fold, con
     const int64_t ahead = is_one_stream ? band_ahead(BAND_ROWS * pitch) : rows_ahead(bytes, pitch, BAND_ROWS);
     const bool prefetches_by_row =
         !is_one_stream && !fold->picks && !fold->is_cached && !rows_are_streams(bytes);
-    const bool is_near = prefetches_by_row && rows_prefetch_near(bytes / 4);
+    const bool is_near = prefetches_by_row && tuning.prefetches_near && bytes >= NEAR_ROW_BYTES;
     const bool is_in_order = rows_prefetch_in_order(bytes, pitch);
     struct band band = {.levels = fold->levels, .level_pitch = padded_bytes(bytes, 1)};
     for (int64_t number = first; number < bands; number++) {

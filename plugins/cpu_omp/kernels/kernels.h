@@ -128,6 +128,9 @@ static inline bool is_a_min(enum combiner combiner) {
     return combiner >= COMBINE_MIN;
 }
 
+/* The largest that a first pass over lines gives. */
+enum { SUBTREE_LEVELS = 7, SUBTREE = 1 << SUBTREE_LEVELS };
+
 /* The bytes that hold `count` elements in whole vectors. */
 static inline int64_t padded_bytes(int64_t count, int64_t element_bytes) {
     return (count * element_bytes + MAX_VECTOR_BYTES - 1) & -MAX_VECTOR_BYTES;
@@ -210,8 +213,6 @@ struct fold_kernels {
 };
 
 /* ---- halving.c: sums of lines that lie across memory --------------------------------------------------- */
-
-enum { SUBTREE_LEVELS = 7, SUBTREE = 1 << SUBTREE_LEVELS };
 
 /* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
  * length become half as long, and others half as many, with zeros for a last one that is missing. */

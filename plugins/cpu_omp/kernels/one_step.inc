@@ -53,7 +53,7 @@ INLINE void TYPED(step_first_row)(struct one_step row, struct moves moves) {
         TYPED(store_rest)(row.result + end, TYPED(canonical)(last), rest);
 }
 
-/* Out of line, as it has a loop for each step. Unless its vectors are neighbours, a row is whole ones. */
+/* Out of line, as it has a loop for each step. Only a row whose vectors touch may end inside one. */
 __attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *call, int64_t x_move,
                                                        int64_t a_move, int64_t result_move) {
     for (struct one_step rest = *call; rest.rows > 0; rest.rows--) {
@@ -64,18 +64,19 @@ __attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *ca
     }
 }
 
-/* One vector of each of some rows, of an operand that lies either way. */
+/* One vector of each of some rows, of an operand that lies either way. The last square overlaps the one before it. */
 INLINE struct plane TYPED(vectors_down)(struct plane plane, bool is_transposed, int64_t row, int64_t column,
-                                        int64_t rows, bool prefetches, VECTOR *held) {
+                                        int64_t rows, int64_t lines_ahead, VECTOR *held) {
     enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
     if (!is_transposed)
         return (struct plane){plane.data + row * plane.pitch + column * (int64_t)sizeof(WORK), plane.pitch};
     const int64_t starts[] = {0, SIDE * plane.pitch, 2 * SIDE * plane.pitch, 3 * SIDE * plane.pitch};
     const int64_t at = row * (int64_t)sizeof(WORK), bytes = rows * (int64_t)sizeof(WORK);
-    for (int64_t i = 0; prefetches && at % LINE_BYTES == 0 && i < LANES; i++)
-        prefetch_range(plane.data, (column + i) * plane.pitch + at + 2 * LINE_BYTES, bytes);
-    for (int64_t done = 0; done < rows; done += SIDE) {
-        const char *from = plane.data + column * plane.pitch + (row + done) * (int64_t)sizeof(WORK);
+    for (int64_t i = 0; lines_ahead && at % LINE_BYTES == 0 && i < LANES; i++)
+        prefetch_range(plane.data, (column + i) * plane.pitch + at + lines_ahead * LINE_BYTES, bytes);
+    for (int64_t next = 0; next < rows; next += SIDE) {
+        const int64_t first = next + SIDE <= rows ? next : rows - SIDE;
+        const char *from = plane.data + column * plane.pitch + at + first * (int64_t)sizeof(WORK);
         vector_i32 v[SQUARE_BYTES];
         UNROLLED
         for (int i = 0; i < SIDE; i++, from = next_row(from, plane.pitch))
@@ -83,7 +84,7 @@ INLINE struct plane TYPED(vectors_down)(struct plane plane, bool is_transposed, 
         transpose_in_blocks(sizeof(WORK), v);
         UNROLLED
         for (int i = 0; i < SIDE; i++)
-            held[done + i] = (VECTOR)v[i];
+            held[first + i] = (VECTOR)v[i];
     }
     return (struct plane){(const char *)held, VECTOR_BYTES};
 }
@@ -93,23 +94,29 @@ INLINE struct plane TYPED(vectors_down)(struct plane plane, bool is_transposed, 
 static void TYPED(step_transposed)(const struct one_step *call) {
     enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
     const struct one_step all = *call;
+    /* Short rows are soon done, so what is prefetched for them lies in later ones. */
+    const int64_t lines_ahead = all.prefetches ? 2 + 256 / all.columns : 0;
+    const int64_t result_ahead =
+        all.columns * (int64_t)sizeof(WORK) >= NEAR_BYTES ? 3 * LINE_BYTES : TRANSPOSED_ROWS * all.pitch;
     VECTOR x_held[TRANSPOSED_ROWS], a_held[TRANSPOSED_ROWS];
-    for (int64_t done = 0, rows; done < all.rows; done += rows) {
-        const int64_t left = all.rows - done, row = left < SIDE ? all.rows - SIDE : done;
-        rows = left > TRANSPOSED_ROWS ? TRANSPOSED_ROWS : left < SIDE ? SIDE : left & -SIDE;
+    for (int64_t done = 0; done < all.rows; done += TRANSPOSED_ROWS) {
+        const int64_t row = all.rows - done < SIDE ? all.rows - SIDE : done;
+        const int64_t rows = all.rows - row < TRANSPOSED_ROWS ? all.rows - row : TRANSPOSED_ROWS;
         for (int64_t i = 0; all.a_is_one_element && i < rows; i++)
             a_held[i] = (VECTOR)splat_lanes(sizeof(WORK), all.a.data + (row + i) * all.a.pitch);
         struct one_step part = {all.op, all.type, 1, rows * LANES, .a = {(const char *)a_held, VECTOR_BYTES}};
         for (int64_t next = 0; next < all.columns; next += LANES) {
             const int64_t column = next + LANES <= all.columns ? next : all.columns - LANES;
-            part.x =
-                TYPED(vectors_down)(all.x, all.x_is_transposed, row, column, rows, all.prefetches, x_held);
+            part.x = TYPED(vectors_down)(all.x, all.x_is_transposed, row, column, rows, lines_ahead, x_held);
             if (!all.a_is_one_element)
-                part.a = TYPED(vectors_down)(all.a, all.a_is_transposed, row, column, rows, all.prefetches,
-                                             a_held);
+                part.a =
+                    TYPED(vectors_down)(all.a, all.a_is_transposed, row, column, rows, lines_ahead, a_held);
             part.result = all.result + row * all.pitch + column * (int64_t)sizeof(WORK);
             for (int64_t i = 0; all.prefetches && i < rows; i++)
-                prefetch_near(part.result, i * all.pitch + 3 * LINE_BYTES);
+                prefetch_near(part.result, i * all.pitch + result_ahead);
+            const struct plane along = all.x_is_transposed ? part.a : part.x;
+            for (int64_t i = 0; all.prefetches && along.pitch == all.pitch && i < rows; i++)
+                prefetch_near(along.data, i * all.pitch + result_ahead);
             TYPED(step_rows)(&part, part.x.pitch, part.a.pitch, all.pitch);
         }
     }

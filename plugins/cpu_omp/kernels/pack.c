@@ -111,16 +111,15 @@ static void unpack_runs(const struct runs *runs) {
     copy_runs(OUT_OF_TILE, runs);
 }
 
-/* One vector of each group of motifs, from so many pairs of masked loads. The last group overlaps the one before it. */
+/* One vector of each of `count` groups of motifs, from so many pairs of masked loads. */
 INLINE void pack_motif_vectors(int pairs, const struct motif *motif, int number, char *tile,
                                const char *memory, int64_t count, int64_t ahead) {
     const struct motif_vector vector = motif->vectors[number];
     const vector_i32 sources = load_words(vector.sources, VECTOR_WORDS), zeros = {0};
-    const int64_t together = motif->together, last = count - together;
-    const int64_t from_step = motif->from_step, to_step = motif->to_step;
-    for (int64_t next = 0; next < count; next += together) {
-        const int64_t first = next < last ? next : last;
-        const char *from = moved(memory, first * from_step);
+    const int64_t from_step = motif->together * motif->from_step, to_step = motif->together * motif->to_step;
+    const char *from = memory;
+    char *to = tile + number * VECTOR_BYTES;
+    for (; count > 0; count--, from = moved(from, from_step), to += to_step) {
         vector_i32 picked = zeros;
         UNROLLED
         for (int pair = 0; pair < pairs; pair++) {
@@ -135,12 +134,12 @@ INLINE void pack_motif_vectors(int pairs, const struct motif *motif, int number,
             const vector_i32 words = pick_words_of_two(loaded[0], loaded[1], sources);
             picked = pair ? blend_bytes(sources >= 2 * pair * VECTOR_WORDS, words, picked) : words;
         }
-        memcpy(tile + first * to_step + number * VECTOR_BYTES, &picked, sizeof picked);
+        memcpy(to, &picked, sizeof picked);
     }
 }
 
-static void pack_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
-                        int64_t ahead) {
+static void pack_groups_of_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
+                                  int64_t ahead) {
     /* The last vector is stored whole, so it goes first. */
     for (int i = motif->vector_count - 1; i >= 0; i--)
         switch ((motif->vectors[i].loads + 1) / 2) {
@@ -149,6 +148,16 @@ static void pack_motifs(const struct motif *motif, char *tile, const char *memor
         case 3: pack_motif_vectors(3, motif, i, tile, memory, count, ahead); break;
         default: pack_motif_vectors(MOST_MOTIF_LOADS / 2, motif, i, tile, memory, count, ahead); break;
         }
+}
+
+/* The last group overlaps the one before it. */
+static void pack_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
+                        int64_t ahead) {
+    const int64_t last = count - motif->together;
+    pack_groups_of_motifs(motif, tile, memory, count / motif->together, ahead);
+    if (count % motif->together)
+        pack_groups_of_motifs(motif, tile + last * motif->to_step, moved(memory, last * motif->from_step), 1,
+                              0);
 }
 
 /* ---- Transposition ------------------------------------------------------------------------------------- */

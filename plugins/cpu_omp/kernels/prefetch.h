@@ -46,11 +46,6 @@ INLINE int64_t rows_ahead(int64_t row_bytes, int64_t pitch, int64_t together) {
     return (band_bytes >= distance ? 1 : distance / band_bytes + 1) * together * pitch;
 }
 
-/* Whether each row of a band is prefetched along itself, by `along_row`. */
-INLINE bool rows_prefetch_near(int64_t row_bytes) {
-    return tuning.prefetches_near && row_bytes >= NEAR_BYTES;
-}
-
 /* From byte `at` of a row to NEAR_BYTES on, which past its end is in the row `to_next` bytes away. */
 INLINE int64_t along_row(int64_t at, int64_t row_bytes, int64_t to_next) {
     return at + NEAR_BYTES < row_bytes ? NEAR_BYTES : to_next + NEAR_BYTES - padded_bytes(row_bytes, 1);

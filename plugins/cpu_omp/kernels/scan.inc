@@ -119,7 +119,7 @@ INLINE void TYPED(scan_tiny_rows)(enum combiner combiner, const struct scan *sca
     enum { LEVELS = 3, WORDS = sizeof(WORK) / 4 };
     const int length = (int)scan->columns, step = LANES / length * length;
     const vector_i32 word = {WORD_NUMBERS}, lane = word / WORDS;
-    const vector_i32 place = lane - (lane * (65536 / length + 1) >> 16) * length;
+    const vector_i32 place = lane - small_quotients(lane, length) * length;
     vector_i32 sources[LEVELS];
     UNROLLED
     for (int level = 0; level < LEVELS; level++)
@@ -277,8 +277,7 @@ static void TYPED(scan_narrow_rows)(struct scan *scan) {
     const int columns = (int)scan->columns, width = columns * (int)sizeof(WORK) / 4;
     const int levels = 31 - __builtin_clz((unsigned)(VECTOR_WORDS / width)), lanes = columns << levels;
     const int64_t block = BAND_ROWS << levels, step = scan->pitch << levels;
-    const vector_i32 word = {WORD_NUMBERS}, row = word * (65536 / width + 1) >> 16,
-                     column = word - row * width;
+    const vector_i32 word = {WORD_NUMBERS}, row = small_quotients(word, width), column = word - row * width;
     const vector_i32 last_row = column + ((1 << levels) - 1) * width;
     for (; scan->rows >= block && scan->done % block == 0; scan->rows -= block, scan->done += block) {
         VECTOR v[BAND_ROWS];

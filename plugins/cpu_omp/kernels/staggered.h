@@ -31,10 +31,10 @@ struct staggered {
     int64_t ahead; /* so many rows on are prefetched, and have offsets too */
 };
 
-/* Whether vectors of MAX_VECTOR_BYTES take several rows at once. */
+/* Whether vectors of MAX_VECTOR_BYTES take whole rows, as many at once as fit. */
 static inline bool shares_vectors(const struct staggered *sums, int64_t element_bytes) {
     const int64_t row_bytes = sums->columns * element_bytes;
-    return 2 * row_bytes <= MAX_VECTOR_BYTES && !sums->offsets && sums->plane.pitch == row_bytes &&
+    return row_bytes <= MAX_VECTOR_BYTES && !sums->offsets && sums->plane.pitch == row_bytes &&
            sums->levels == SUBTREE_LEVELS && sums->done % SUBTREE == 0 &&
            sums->rows * row_bytes >= SUBTREE * MAX_VECTOR_BYTES;
 }

@@ -123,14 +123,14 @@ INLINE void TYPED(add_bands)(bool is_listed, bool deviates, enum prefetching pre
             TYPED(add_band)(&sums, is_listed, deviates, prefetching, row, column, LANES);
         if (whole < sums.columns)
             TYPED(add_band)
-            (&sums, is_listed, deviates, prefetching, row, whole, (int)(sums.columns & (LANES - 1)));
+        (&sums, is_listed, deviates, prefetching, row, whole, (int)(sums.columns & (LANES - 1)));
     }
 }
 
 INLINE void TYPED(add_rows)(bool is_listed, bool deviates, const struct staggered *sums) {
     if (!sums->ahead)
         TYPED(add_bands)(is_listed, deviates, NOTHING, sums);
-    else if (rows_prefetch_near(sums->columns * (int64_t)sizeof(WORK)))
+    else if (tuning.prefetches_near && sums->columns * (int64_t)sizeof(WORK) >= NEAR_BYTES)
         TYPED(add_bands)(is_listed, deviates, ALONG_ROWS, sums);
     else
         TYPED(add_bands)(is_listed, deviates, LATER_ROWS, sums);
@@ -162,15 +162,14 @@ INLINE VECTOR TYPED(add_levels_of_rows)(PICKS *picks, int first, int end, VECTOR
     return v[0];
 }
 
-/* Rows with no gaps that go several to a vector, so that shuffles take the place of the blend. It does as many as make
+/* Rows with no gaps that go as many to a vector as fit, so that shuffles take the place of the blend. It does as many as make
  * whole vectors of subtrees, and moves `sums` past them. */
 static void TYPED(add_narrow_rows)(struct staggered *sums) {
     const int columns = (int)sums->columns, width = columns * (int)sizeof(WORK) / 4,
               rows = VECTOR_WORDS / width;
     const int64_t pitch = sums->state_pitch, step = rows * sums->plane.pitch,
                   ahead = sums->ahead * sums->plane.pitch;
-    const vector_i32 word = {WORD_NUMBERS}, row = word * (65536 / width + 1) >> 16,
-                     column = word - row * width;
+    const vector_i32 word = {WORD_NUMBERS}, row = small_quotients(word, width), column = word - row * width;
     const vector_i32 unused = splat_i32(VECTOR_WORDS - rows * width);
     const MASK delays = (MASK)TYPED(load)(sums->state + STATE_DELAYS * pitch);
     PICKS picks;
@@ -211,8 +210,8 @@ static void TYPED(add_narrow_rows)(struct staggered *sums) {
     UNROLLED
     for (int level = 0; level < SUBTREE_LEVELS; level++)
         TYPED(store)
-        (sums->state + (STATE_ODD + level) * pitch,
-         (VECTOR)pick_words(picks.odd_before[level], column + (rows - 1) * width));
+    (sums->state + (STATE_ODD + level) * pitch,
+     (VECTOR)pick_words(picks.odd_before[level], column + (rows - 1) * width));
 }
 #undef PICKS
 #endif

@@ -196,6 +196,11 @@ INLINE const char *next_row(const char *row, int64_t pitch) {
     return row;
 }
 
+/* The quotients of numbers under 256, with no division in the lanes. */
+INLINE vector_i32 small_quotients(vector_i32 numbers, int divisor) {
+    return numbers * (65536 / divisor + 1) >> 16;
+}
+
 /* All bits set in the first `words` words, which may be any number. */
 INLINE vector_i32 first_words(int words) {
     return ((vector_i32){WORD_NUMBERS} - words) >> 31;

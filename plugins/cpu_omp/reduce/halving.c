@@ -37,7 +37,7 @@ bool has_short_transposed_lines(const struct layout *layout) {
         fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes))
         return false;
     /* Longer lines leave a block so narrow that it reads memory badly, unless that is all there is to a row. */
-    return length < 2 * SUBTREE ||
+    return length < SHORTEST_EVALUATED_LINE ||
            (length <= LONGEST_LINE && task->shape[fastest] * layout->element_bytes <= GOOD_ROW_BYTES);
 }
 

@@ -7,6 +7,9 @@
 #include "term/layout.h"
 #include "term/permute.h"
 
+/* Of a term that goes through a buffer, longer lines are for transposed.c, and shorter ones for halving.c. */
+enum { SHORTEST_EVALUATED_LINE = 256 };
+
 bool sums_whole_groups_of_floats(const struct layout *layout);
 
 /* The dimension along which x moves least, or 0 unless the task is such a sum and that is one of the group's, but not its

@@ -114,7 +114,7 @@ static void add_evaluated(struct strip *strip, int64_t end) {
 
 static int64_t rows_to_prefetch(const struct strip *strip) {
     const int64_t row_bytes = strip->lines.count * type_bytes(strip->job->term.type);
-    if ((strip->job->term.is_cached))
+    if (strip->job->term.is_cached)
         return 0;
     return min(LISTED_ROWS, parts_in(tuning.prefetch_bytes, STAGGERED_ROWS * row_bytes) * STAGGERED_ROWS);
 }
@@ -210,7 +210,7 @@ static void add_window(struct strip *strip) {
     const int64_t most = EVALUATED_STRIP_BYTES / type_bytes(task->work_type);
     int64_t done = 0;
     struct plane view;
-    if (strip->job->deviation.is_one &&
+    if (strip->job->deviation.is_in_kernel &&
         view_tile(task->shape, task->x, &(struct tile){ONE_ELEMENT, strip->lines}, &view)) {
         if (task->step_count > 0)
             pack_shifts(strip);

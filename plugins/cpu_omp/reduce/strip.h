@@ -21,7 +21,7 @@ enum {
 
 /* The terms that the kernel works out itself: x, less up to two values of its group, and perhaps squared. */
 struct deviation {
-    bool is_one, squares;
+    bool is_in_kernel, squares;
     int32_t shifts;
 };
 

@@ -12,8 +12,9 @@ enum {
     /* A term that goes through a buffer loses more on a narrow strip, and on the rows that are read twice. */
     FEWEST_LINES = 4,
     NARROWEST_EVALUATED_BYTES = 32,
-    SHORTEST_LINE = 48,
-    SHORTEST_EVALUATED_LINE = 2 * SUBTREE,
+    SHORTEST_LINE = 64,
+    /* With fewer elements, a strip takes longer to begin and to end than packing loses. Short or very few lines need twice as many. */
+    SMALLEST_STRIP = 8192,
     /* From here on, most rows of a very narrow strip go several to a vector. */
     SHORTEST_DENSE_LINE = 32 * SUBTREE,
     /* Rows this long are worth more than long lines. */
@@ -39,8 +40,9 @@ static struct deviation find_deviation(const struct layout *layout) {
             break;
     }
     found.squares = found.shifts < task->step_count && axf_task_step_at(task, found.shifts)->op == AXF_SQUARE;
-    found.is_one = found.shifts + found.squares == task->step_count && task->x->dtype == task->work_type &&
-                   !task->mask && !(task->flags & AXF_TASK_SKIP_NAN);
+    found.is_in_kernel = found.shifts + found.squares == task->step_count &&
+                         task->x->dtype == task->work_type && !task->mask &&
+                         !(task->flags & AXF_TASK_SKIP_NAN);
     return found;
 }
 
@@ -65,13 +67,15 @@ static int64_t shortest_step(const axf_task *task) {
     return step;
 }
 
-/* A line reads about one subtree more than it has, and each subtree is written on its own. */
+/* A line reads about one subtree more than it has, and each subtree is written on its own. 0 if no size leaves few enough. */
 static int levels_for(const struct layout *layout, int64_t length) {
-    const int64_t bytes = layout->outputs.count * layout->group.count * type_bytes(layout->task->work_type);
-    int levels = (int)min(SUBTREE_LEVELS, max(STAGGERED_LEVELS, (bit_length(length) + 3) / 2));
-    while (levels < SUBTREE_LEVELS && bytes >> levels > bytes / 100 + SPARE_NODE_BYTES)
-        levels++;
-    return levels;
+    const int64_t count = layout->group.count,
+                  bytes = layout->outputs.count * type_bytes(layout->task->work_type);
+    for (int levels = (int)min(SUBTREE_LEVELS, max(STAGGERED_LEVELS, (bit_length(length) + 3) / 2));
+         levels <= SUBTREE_LEVELS && 1 << levels <= length; levels++)
+        if (parts_in(count, 1 << levels) * bytes <= count * bytes / 100 + SPARE_NODE_BYTES)
+            return levels;
+    return 0;
 }
 
 /* The first dimension of a line, or 0. Later ones make shorter lines, but may make wider strips. */
@@ -79,7 +83,7 @@ static int32_t find_split(const struct layout *layout) {
     const axf_task *task = layout->task;
     if (!sums_whole_groups_of_floats(layout))
         return 0;
-    const bool is_in_place = find_deviation(layout).is_one;
+    const bool is_in_place = find_deviation(layout).is_in_kernel;
     const int64_t step = shortest_step(task), bytes = layout->element_bytes;
     int64_t widest = count_neighbours(task, layout->group.first_dimension, step);
     /* So many outputs side by side are read as rows. */
@@ -90,18 +94,21 @@ static int32_t find_split(const struct layout *layout) {
          split < task->rank && widest * bytes < GOOD_ROW_BYTES; split++) {
         const int64_t length = whole_range(task->shape, split, task->rank).count;
         const int64_t neighbours = count_neighbours(task, split, step);
-        if (length <
-            max(is_in_place ? SHORTEST_LINE : SHORTEST_EVALUATED_LINE, 1 << levels_for(layout, length)))
+        if (length < (is_in_place ? SHORTEST_LINE : SHORTEST_EVALUATED_LINE) || !levels_for(layout, length))
             break;
         if (neighbours > widest) {
             widest = neighbours;
             found = split;
         }
     }
-    if (!found || widest * type_bytes(task->work_type) >= NARROWEST_EVALUATED_BYTES)
+    const struct range line = whole_range(task->shape, found, task->rank);
+    if (!found ||
+        widest * line.count <
+            (line.count < SHORTEST_EVALUATED_LINE || widest < FEWEST_LINES ? 2 : 1) * SMALLEST_STRIP)
+        return 0;
+    if (widest * type_bytes(task->work_type) >= NARROWEST_EVALUATED_BYTES)
         return found;
     /* So few lines fill vectors only where their rows have no gaps. */
-    const struct range line = whole_range(task->shape, found, task->rank);
     const struct place run = place_range(task->shape, task->x->strides, line);
     const bool is_dense = cpu.kernels->vector_bytes == MAX_VECTOR_BYTES && step == 1 &&
                           run.stride == widest && run.run == line.count && line.count >= SHORTEST_DENSE_LINE;
@@ -110,7 +117,7 @@ static int32_t find_split(const struct layout *layout) {
 }
 
 bool has_transposed_groups(const struct layout *layout) {
-    return layout->outputs.count * layout->group.count >= FEW_ELEMENTS && find_split(layout);
+    return layout->outputs.count * layout->group.count >= SMALLEST_STRIP && find_split(layout);
 }
 
 /* The group's dimensions are told apart by how many leaves a step along each passes. */
@@ -142,9 +149,9 @@ static void cut_into_strips(struct stripping *job, int threads) {
     const int64_t each =
         min(MOST_ITEMS_FOR_EACH_THREAD, parts_in(lines->all.count * length * bytes, threads * ITEM_BYTES));
     const int64_t enough = parts_in(threads > 1 ? each * threads : 1, all.rows.count);
-    const int64_t widest = !job->crossing.deviation.is_one ? EVALUATED_STRIP_BYTES
-                           : job->crossing.term.is_cached  ? CACHED_STRIP_BYTES
-                                                           : STRIP_BYTES;
+    const int64_t widest = !job->crossing.deviation.is_in_kernel ? EVALUATED_STRIP_BYTES
+                           : job->crossing.term.is_cached        ? CACHED_STRIP_BYTES
+                                                                 : STRIP_BYTES;
     const int64_t most_windows = max(1, length / (16 * size));
     int64_t parts = max(parts_in(neighbours * bytes, widest),
                         min(parts_in(enough, most_windows), neighbours / (2 * LANE_STEP)));

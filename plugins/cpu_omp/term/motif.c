@@ -2,7 +2,7 @@
 
 #include "term/range.h"
 
-enum { WORDS = MAX_VECTOR_BYTES / 4, NEARLY_FULL = WORDS * 3 / 4 };
+enum { WORDS = MAX_VECTOR_BYTES / 4 };
 
 /* Each load starts at the first of the words that no earlier one has. Returns false if it takes too many. */
 static bool plan_vector(struct motif_vector *vector, const int64_t *places, int words) {
@@ -31,10 +31,10 @@ static bool plan_vector(struct motif_vector *vector, const int64_t *places, int 
     return true;
 }
 
-bool plan_motif(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride, int64_t bytes) {
-    const int64_t width = bytes / 4, words = length * width;
-    motif->together =
-        WORDS / words * words >= NEARLY_FULL ? WORDS / words : max(1, MOST_MOTIF_WORDS / 2 / words);
+static bool plan_together(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride,
+                          int64_t bytes, int64_t together) {
+    const int64_t width = bytes / 4;
+    motif->together = together;
     motif->from_step = stride * bytes;
     motif->to_step = length * bytes;
     int64_t places[MOST_MOTIF_WORDS], count = 0, loads = 0;
@@ -49,4 +49,11 @@ bool plan_motif(struct motif *motif, const int64_t *offsets, int64_t length, int
         loads += motif->vectors[i].loads;
     }
     return 3 * loads <= 2 * motif->together * length;
+}
+
+/* Several vectors are fuller than one, but each takes a pass of its own. */
+bool plan_motif(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride, int64_t bytes) {
+    const int64_t words = length * bytes / 4;
+    return (words <= WORDS && plan_together(motif, offsets, length, stride, bytes, WORDS / words)) ||
+           plan_together(motif, offsets, length, stride, bytes, max(1, MOST_MOTIF_WORDS / 2 / words));
 }

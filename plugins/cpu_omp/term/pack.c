@@ -12,8 +12,8 @@ enum { FOLLOWED_STREAMS = 16 };
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
-/* Of a short line, to be copied many at a time. */
-enum { FEWEST_LINES = 16 };
+/* A short line must come so often at one stride to be copied many at a time. */
+enum { FEWEST_REPEATS = 16 };
 
 struct packing {
     bool unpacks;
@@ -242,11 +242,11 @@ static bool pack_short_lines(const struct packing *job, struct range rows, struc
         if (line.count * job->bytes > (close ? MAX_VECTOR_BYTES : 4 * MOST_MOTIF_WORDS))
             continue;
         const struct range lines = lines_within(job, all, split);
-        if (lines.count < FEWEST_LINES)
+        if (lines.count < FEWEST_REPEATS)
             continue;
         const struct place place = place_range(job->shape, job->strides, lines);
         const int64_t fewest = FEWEST_SHUFFLED_RUNS * (close || place.stride == 0 ? job->shape[last] : 1);
-        if (place.run < FEWEST_LINES || min(place.run * line.count, all.count) < fewest)
+        if (place.run < FEWEST_REPEATS || min(place.run * line.count, all.count) < fewest)
             continue;
         if (place.stride == 0) {
             copy_by_lines(job, rows, all, lines, repeat_lines, dense);
