@@ -60,6 +60,7 @@ static const struct path {
     {"registers", REDUCE, has_operands_in_place, reduce_in_registers},
     {"tiles", REDUCE, NULL, reduce_tiles},
 
+    {"copy_and_scan", SCAN, scans_across_layouts, copy_and_scan},
     {"scan", SCAN, NULL, run_scan},
 
     {"counters", SCATTER, has_few_destinations, scatter_to_counters},

@@ -125,7 +125,7 @@ def transposed_steps():
 def motifs():
     """A few elements that repeat at one stride: in one vector or several, from places near or far, either way."""
     for dtype in FLOATS:
-        for shape in ("2,937,4", "2,500,3", "300,9,2", "3,701,5", "200,2,7", "150,6,6"):
+        for shape in ("2,937,4", "2,500,3", "300,9,2", "3,701,5", "200,2,7", "150,6,6", "400,3,3"):
             for layout in ("order=2,1,0", "order=0,2,1", "order=2,0,1:flip=1", "step=2", "step=3:flip=2"):
                 yield f"broadcast shape={shape} x={dtype}:{layout} step=neg step=abs"
             yield f"reduce fold=sum shape=1,{shape} group=3 x={dtype}:step=3"
@@ -358,6 +358,14 @@ def scans_of_short_rows():
         for length in (33, 41, 52, 63, 64, 65, 81, 97, 113, 127, 128):
             yield f"scan fold=sum shape=45,{length} x={dtype}:data={data}"
             yield f"scan fold=sum shape=45,{length} x={dtype}:pad=1"
+
+
+def permuted_scans():
+    for dtype in (*FLOATS, "int64"):
+        for shape in ("70,90,3", "35,67,41", "3,17,20001", "1100,300,2"):
+            for x, out in (("2,1,0", "0,2,1"), ("1,2,0:pad=1:flip=2", "2,0,1:pad=1")):
+                yield f"scan fold=sum shape={shape} x={dtype}:order={x} out={dtype}:order={out}"
+        yield f"scan fold=sum shape=40,1,50,9 x={dtype}:order=3,2,1,0 out={dtype}:order=0,3,2,1"
 
 
 def matrix_products():

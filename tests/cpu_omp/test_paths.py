@@ -47,6 +47,7 @@ FAMILIES = {
     cases.terms_in_registers: {"registers"},
     cases.slabs_on_threads: {"compiled"},
     cases.scans_and_others: {"scan"},
+    cases.permuted_scans: {"copy_and_scan"},
     cases.scans_of_short_rows: {"scan"},
     cases.matrix_products: {"tiny_matrices", "long_dots", "few_rows", "fused_panels", "panels"},
     cases.single_values: {"counters"},
@@ -134,7 +135,7 @@ def test_the_manuals_examples_take_their_paths():
 
 
 def test_the_last_paths_take_any_task():
-    reached = paths_that_conform(cases.seeded_layouts, PATHS="packed,tiles", THREADS=2)
+    reached = paths_that_conform(cases.seeded_layouts, PATHS="packed,tiles,scan", THREADS=2)
     assert reached == {"packed", "tiles", "scan"}
 
 

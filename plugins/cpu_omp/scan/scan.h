@@ -1,8 +1,11 @@
-/* The path of scan. */
+/* The paths of scan. */
 #ifndef CPU_OMP_SCAN_SCAN_H
 #define CPU_OMP_SCAN_SCAN_H
 
 #include "term/layout.h"
+
+bool scans_across_layouts(const struct layout *layout);
+axf_status copy_and_scan(const axf_context *context, const struct layout *layout);
 
 axf_status run_scan(const axf_context *context, const struct layout *layout);
 

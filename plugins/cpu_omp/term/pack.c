@@ -12,6 +12,9 @@ enum { FOLLOWED_STREAMS = 16 };
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
+/* Planes up to this size go faster as motifs than by a transposition each. */
+enum { LARGEST_SHUFFLED_PLANE = 48 };
+
 /* A short line must come so often at one stride to be copied many at a time. */
 enum { FEWEST_REPEATS = 16 };
 
@@ -180,25 +183,6 @@ static void copy_by_lines(const struct packing *job, struct range rows, struct r
     }
 }
 
-/* Where an earlier dimension of the columns is the one with no gaps, a row is a tile to transpose: its rows are the
- * lines of the dimensions after that one. */
-static bool transpose_within_rows(const struct packing *job, struct range rows, struct range all,
-                                  char *dense) {
-    int32_t split = all.end_dimension - 1;
-    while (split > all.first_dimension && job->strides[split - 1] != 1)
-        split--;
-    if (split <= all.first_dimension)
-        return false;
-    join_rows(job, &rows, &all);
-    const struct range line = whole_range(job->shape, split, all.end_dimension),
-                       lines = lines_within(job, all, split);
-    if (!rows_touch(job, lines, line) ||
-        (rows.count > 1 && lines.count * line.count < SMALLEST_TRANSPOSED_ROW))
-        return false;
-    copy_by_lines(job, rows, all, lines, transpose, dense);
-    return true;
-}
-
 /* Each run of lines is one line over and over, which is doubled. */
 static void repeat_lines(const struct packing *job, struct range lines, struct range line, char *dense) {
     while (lines.count > 0) {
@@ -269,6 +253,27 @@ static bool pack_short_lines(const struct packing *job, struct range rows, struc
         }
     }
     return false;
+}
+
+/* Where an earlier dimension of the columns is the one with no gaps, a row is a tile to transpose: its rows are the
+ * lines of the dimensions after that one. */
+static bool transpose_within_rows(const struct packing *job, struct range rows, struct range all,
+                                  char *dense) {
+    int32_t split = all.end_dimension - 1;
+    while (split > all.first_dimension && job->strides[split - 1] != 1)
+        split--;
+    if (split <= all.first_dimension)
+        return false;
+    join_rows(job, &rows, &all);
+    const struct range line = whole_range(job->shape, split, all.end_dimension),
+                       lines = lines_within(job, all, split);
+    if (!rows_touch(job, lines, line) ||
+        (rows.count > 1 && lines.count * line.count < SMALLEST_TRANSPOSED_ROW))
+        return false;
+    if (job->shape[split - 1] * line.count > LARGEST_SHUFFLED_PLANE ||
+        !pack_short_lines(job, rows, all, false, dense))
+        copy_by_lines(job, rows, all, lines, transpose, dense);
+    return true;
 }
 
 static bool has_strides_divisible_by(const struct packing *job, struct range range, int64_t count) {
