@@ -324,6 +324,8 @@ def exact_sums():
     for dtype in FLOATS:
         for data in ("mixed", "unit", "cancel", "wild", "tiny", "huge", "rare", "burst", "zeros"):
             yield f"reduce fold=sum order=exact shape=3,5003 x={dtype}:data={data}"
+            for columns in (3, 50, 128, 129):
+                yield f"reduce fold=sum order=exact shape=83,{columns} x={dtype}:data={data}"
             yield f"reduce fold=sum order=exact shape=21,301 x={dtype}:data={data}:{ACROSS}"
 
 

@@ -8,7 +8,7 @@
 /* The most terms that one sum in float64 takes, as powers of two. */
 enum { ROW_CHUNK_BITS = 10, COLUMN_CHUNK_BITS = 7 };
 
-enum { BATCH = 128 };
+enum { BATCH = 128, SHORT_ROWS = 8 };
 
 /* In each lane, the range of the terms' magnitudes: the highest word of each, shifted left past its sign. */
 struct span {
@@ -142,14 +142,35 @@ INLINE void add_four_32(const vector_i32 v[4], struct span *span, vector_f64 sum
         sums[half] += (halves[0][half] + halves[1][half]) + (halves[2][half] + halves[3][half]);
 }
 
+INLINE bool adds_exactly_32(uint32_t largest, uint32_t smallest, int chunk_bits) {
+    const int top = (int)(largest >> 24), bottom = (int)(smallest >> 24);
+    return top < 0xff && top - bottom + 24 + chunk_bits <= 53;
+}
+
 /* Adds `sum`, if the span shows it to be exact, and else the terms themselves. */
 INLINE void settle_32(axf_wide32 *wide, double sum, uint32_t largest, uint32_t smallest, int chunk_bits,
                       const char *from, int64_t step, int64_t count) {
-    const int top = (int)(largest >> 24), bottom = (int)(smallest >> 24);
-    if (top < 0xff && top - bottom + 24 + chunk_bits <= 53)
+    if (adds_exactly_32(largest, smallest, chunk_bits))
         add_double_32(wide, sum);
     else
-        add_terms_32(wide, from, step, (int)count, top < 0xff);
+        add_terms_32(wide, from, step, (int)count, largest >> 24 < 0xff);
+}
+
+/* One span serves SHORT_ROWS rows, each no longer than a column's chunk. False, with nothing added, if it is too wide. */
+INLINE bool add_short_rows_32(struct strip row, int64_t pitch, axf_wide32 *wide) {
+    struct span span = empty_span();
+    double totals[SHORT_ROWS];
+    for (int i = 0; i < SHORT_ROWS; i++, row.from = moved(row.from, pitch)) {
+        vector_f64 sums[2] = {{0}};
+        FOR_FOUR_VECTORS(row, add_four_32(v, &span, sums))
+        totals[i] = sum_lanes(sums[0] + sums[1]);
+    }
+    share_span(&span);
+    if (!adds_exactly_32(span.largest[0], span.smallest[0], COLUMN_CHUNK_BITS))
+        return false;
+    for (int i = 0; i < SHORT_ROWS; i++)
+        add_double_32(wide + i, totals[i]);
+    return true;
 }
 
 INLINE void add_strip_32(bool is_row, struct strip strip, int64_t terms, axf_wide32 *wide) {
@@ -271,10 +292,22 @@ INLINE void add_strip(int bytes, bool is_row, struct strip strip, int64_t terms,
         add_strip_64(is_row, strip, terms, (axf_wide64 *)sums + number);
 }
 
+INLINE struct strip row_strip(int bytes, const char *from, int64_t terms) {
+    const int64_t lanes = VECTOR_BYTES / bytes;
+    const int last_words = (int)((terms - 1) % lanes + 1) * bytes / 4;
+    return (struct strip){from, VECTOR_BYTES, (terms + lanes - 1) / lanes, 0, VECTOR_WORDS, last_words};
+}
+
 INLINE void add_plane(int bytes, struct plane plane, int64_t rows, int64_t columns, bool down, void *sums) {
     const int64_t lanes = VECTOR_BYTES / bytes, chunk = INT64_C(1)
                                                         << (down ? COLUMN_CHUNK_BITS : ROW_CHUNK_BITS);
-    for (int64_t row = 0; row < rows; row += down ? chunk : 1)
+    int64_t row = 0;
+    for (; bytes == 4 && !down && columns <= 1 << COLUMN_CHUNK_BITS && row + SHORT_ROWS <= rows;
+         row += SHORT_ROWS)
+        if (!add_short_rows_32(row_strip(bytes, plane.data + row * plane.pitch, columns), plane.pitch,
+                               (axf_wide32 *)sums + row))
+            break;
+    for (; row < rows; row += down ? chunk : 1)
         for (int64_t column = 0; column < columns; column += down ? lanes : chunk) {
             const char *from = plane.data + row * plane.pitch + column * bytes;
             const int64_t left = down ? rows - row : columns - column, terms = left < chunk ? left : chunk;
@@ -284,11 +317,7 @@ INLINE void add_plane(int bytes, struct plane plane, int64_t rows, int64_t colum
                           (struct strip){from, plane.pitch, terms, chunk * plane.pitch, words, words}, terms,
                           sums, column);
             } else {
-                const int last_words = (int)((terms - 1) % lanes + 1) * bytes / 4;
-                add_strip(bytes, true,
-                          (struct strip){from, VECTOR_BYTES, (terms + lanes - 1) / lanes, 0, VECTOR_WORDS,
-                                         last_words},
-                          terms, sums, row);
+                add_strip(bytes, true, row_strip(bytes, from, terms), terms, sums, row);
             }
         }
 }

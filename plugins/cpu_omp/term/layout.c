@@ -41,8 +41,10 @@ struct layout layout_along(const axf_task *task, struct range group, bool across
 }
 
 struct layout layout_of(const axf_task *task) {
+    /* With every field given, gcc does not first clear them all with a `rep stos`, which a small call would notice. */
     if (task->group_rank == 0)
-        return (struct layout){task, whole_range(task->shape, 0, task->rank)};
+        return (struct layout){
+            task, whole_range(task->shape, 0, task->rank), ONE_ELEMENT, false, false, false, 0, 0};
     const int32_t last = task->rank - 1, last_outer = last - task->group_rank;
     struct range group = whole_range(task->shape, last_outer + 1, task->rank);
     if (task->kernel == AXF_KERNEL_REDUCE || task->kernel == AXF_KERNEL_MATMUL)
