@@ -101,7 +101,7 @@ def single_steps():
 
 
 def transposed_steps():
-    """Either operand lies the other way. The sides end inside a square, or a tile, and planes share rows of the result."""
+    """Either operand lies the other way, the sides end inside a square, and planes share rows."""
     for dtype in (*FLOATS, "uint8", "int16", "int64"):
         for shape in ("67,35", "17,301", "531,603"):
             across = f"{dtype}:{ACROSS}"
@@ -123,7 +123,7 @@ def transposed_steps():
 
 
 def motifs():
-    """A few elements that repeat at one stride: in one vector or several, from places near or far, either way."""
+    """A few elements that repeat at one stride, in one vector or several, from places near or far."""
     for dtype in FLOATS:
         for shape in ("2,937,4", "2,500,3", "300,9,2", "3,701,5", "200,2,7", "150,6,6", "400,3,3"):
             for layout in ("order=2,1,0", "order=0,2,1", "order=2,0,1:flip=1", "step=2", "step=3:flip=2"):
