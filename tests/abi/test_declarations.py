@@ -9,9 +9,14 @@ import pytest
 
 TODAY = Path(__file__).parents[2] / "api"
 LIBRARIES = Path(os.environ["AXFOLD_BUILD_DIR"], "lib")
-HEADERS = ["axfold.h", "dlpack.h", "partial.h", "plugin.h", "types.h"]
+OTHER_LIBRARIES = {"mpi.h": "_mpi", "npz.h": "_formats", "safetensors.h": "_formats"}
 RELEASES = sorted(Path(__file__).parent.glob("release_*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def headers_of(release, library):
+    names = sorted(path.name for path in (release / "axfold").glob("*.h") if path.stem not in ("kit", "math"))
+    return [name for name in names if library == f"libaxfold{OTHER_LIBRARIES.get(name, '')}.so"]
 
 
 def text_of(folder, headers):
@@ -24,9 +29,17 @@ def functions_of(folder, headers):
     return {re.search(r"axf_\w+(?=\()", each)[0]: " ".join(each.split()) for each in declarations}
 
 
-@each_release
-@pytest.mark.parametrize(("library", "headers"), [("libaxfold.so", HEADERS), ("libaxfold_mpi.so", ["mpi.h"])])
-def test_its_functions_are_exported_with_the_same_signatures(release, library, headers):
+@pytest.mark.parametrize(
+    ("release", "library"),
+    [
+        pytest.param(release, library, id=f"{release.name}-{library}")
+        for release in RELEASES
+        for library in ("libaxfold.so", "libaxfold_mpi.so", "libaxfold_formats.so")
+        if headers_of(release, library)
+    ],
+)
+def test_its_functions_are_exported_with_the_same_signatures(release, library):
+    headers = headers_of(release, library)
     released = functions_of(release, headers)
     assert released
     assert released.items() <= functions_of(TODAY, headers).items()
@@ -36,8 +49,8 @@ def test_its_functions_are_exported_with_the_same_signatures(release, library, h
     assert set(released) - {"axf_plugin_entry"} <= set(exported.split())
 
 
-def numbers_of(folder, expressions, program):
-    source = "".join(f"#include <axfold/{header}>\n" for header in HEADERS) + "int main(void) {\n"
+def numbers_of(folder, headers, expressions, program):
+    source = "".join(f"#include <axfold/{header}>\n" for header in headers) + "int main(void) {\n"
     source += "".join(f'printf("%lld\\n", (long long)({each}));\n' for each in expressions) + "}\n"
     subprocess.run(["cc", "-I", folder, "-x", "c", "-", "-o", program], input=source, text=True, check=True)
     return dict(zip(expressions, subprocess.check_output([program]).split(), strict=True))
@@ -45,7 +58,8 @@ def numbers_of(folder, expressions, program):
 
 @each_release
 def test_its_constants_and_fields_have_not_moved(release, tmp_path):
-    text = text_of(release, HEADERS)
+    headers = headers_of(release, "libaxfold.so")
+    text = text_of(release, headers)
     expressions = re.findall(r"X\((AXF_\w+),", text) + re.findall(r"\b(AXF_\w+) = \d", text)
     for name, body in re.findall(r"struct (axf_\w+) \{(.*?)\n\}", text, re.DOTALL):
         for member in filter(str.strip, body.split(";")):
@@ -55,6 +69,6 @@ def test_its_constants_and_fields_have_not_moved(release, tmp_path):
                 f"sizeof(((struct {name} *)0)->{field[1]})",
             ]
     assert len(expressions) > 300
-    assert numbers_of(TODAY, expressions, tmp_path / "new") == numbers_of(
-        release, expressions, tmp_path / "old"
+    assert numbers_of(TODAY, headers, expressions, tmp_path / "new") == numbers_of(
+        release, headers, expressions, tmp_path / "old"
     )
