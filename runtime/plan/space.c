@@ -35,6 +35,14 @@ static void flip(space *planned, int axis) {
     }
 }
 
+/* Elementwise work has no direction, so an axis that no operand goes up is turned round. */
+OUT_OF_LINE static void flip_if_all_fall(space *planned, int axis) {
+    for (int at = 0; at < planned->track_count; at++)
+        if (planned->tracks[at].strides[axis] > 0)
+            return;
+    flip(planned, axis);
+}
+
 /* The stride of the first track from `leader` on that moves along the axis, or else `out`'s. */
 static int64_t leading_stride(const space *planned, int leader, int axis) {
     for (int at = leader; at < planned->track_count; at++)
@@ -144,6 +152,9 @@ static void lay_tracks(space *planned, const job *work) {
 void space_plan(space *planned, const job *work) {
     lay_tracks(planned, work);
     bool grouped = work->kernel != AXF_KERNEL_BROADCAST && work->kernel != AXF_KERNEL_ACCUMULATE;
+    for (int axis = 0; !grouped && !work->once_per_group && axis < planned->rank; axis++)
+        if (planned->tracks[0].strides[axis] < 0)
+            flip_if_all_fall(planned, axis);
     /* One axis has nothing to be ordered or merged with. */
     planned->kept = 1;
     if (planned->rank == 1 && planned->shape[0] > 1 && !grouped && !work->once_per_group)

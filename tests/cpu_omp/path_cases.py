@@ -641,7 +641,7 @@ def single_values():
 def sparse_sums():
     """With the fewest destinations, many get more than three sources."""
     for dtype in FLOATS:
-        for shape, extent in (("9,16", 16), ("30,700", 700), ("8,9001", 36000)):
+        for shape, extent in (("9,16", 16), ("30,700", 700), ("8,9001", 36000), ("1,9001", 600_000)):
             for rest in ("", "accumulate out=float16", "mask=bool step=abs"):
                 yield f"scatter fold=sum shape={shape} extent={extent} x={dtype} index=int32 {rest}"
         yield f"scatter fold=sum shape=8,300 extent=400 x={dtype}:data=special index=int64:zero=1"
@@ -689,6 +689,8 @@ def gathers():
         for index in ("int32", "uint16", "int64", "uint32:pad=1"):
             yield f"gather shape=2,50001 extent=3000 x={dtype} index={index}"
         yield f"gather shape=90,301 extent=3000 x={dtype}:step=2 index=int32:pad=1"
+        short = f"{dtype}:order=0,2,1"
+        yield f"gather shape=3001,3,3 extent=3 x={short} out={short} index=uint8:zero=0,1"
         for shape in ("2,33,2100", "1,1500,90"):
             rows = f"{dtype}:order=0,2,1"
             yield f"gather shape={shape} extent=50 x={rows} out={rows} index=uint8:zero=1"

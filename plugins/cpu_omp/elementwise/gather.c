@@ -195,8 +195,8 @@ axf_status gather_elements(const axf_context *context, const struct layout *layo
         task->shape[last - 1] > 1 && llabs(task->out->strides[last - 1]) < llabs(task->out->strides[last]);
     const struct tile whole = tile_of_groups(across, layout->outputs, layout->group);
     const int64_t capacity = tile_capacity(AXF_INT64);
-    const struct gathering job = {
-        task, across, cover_with_tiles(whole, across ? task->shape[last - 1] : capacity, capacity)};
+    const int64_t columns = across ? max(task->shape[last - 1], capacity / whole.rows.count) : capacity;
+    const struct gathering job = {task, across, cover_with_tiles(whole, columns, capacity)};
     /* An element that is read at random costs as much as a cache line in order. */
     return parallel_for(context, threads_for(tile_size(&whole), 32), job.tiling.count, evaluator_bytes(task),
                         gather_tiles, &job);

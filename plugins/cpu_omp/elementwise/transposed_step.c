@@ -42,7 +42,8 @@ static const axf_operand *transposed_operand(const struct stepping *job) {
 }
 
 static struct stepping read_task(const axf_task *task) {
-    static const axf_operand zero = {sizeof zero, AXF_OPERAND_IMMEDIATE};
+    static const int64_t no_strides[AXF_MAX_TASK_RANK];
+    static const axf_operand zero = {sizeof zero, AXF_OPERAND_IMMEDIATE, .strides = no_strides};
     const axf_task_step *step = task->step_count ? axf_task_step_at(task, 0) : NULL;
     struct stepping job = {task, step ? step->op : AXF_BITWISE_OR, task->x, step && step->a ? step->a : &zero,
                            -1};
@@ -137,6 +138,7 @@ axf_status write_transposed_step(const axf_context *context, const struct layout
     job = read_task(sort_dimensions(&permuted, job.task, last, order));
     const int64_t *shape = job.task->shape, bytes = axf_element_bytes(job.task->out->dtype),
                   count = layout->outputs.count;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an element has a byte at least */
     const int64_t rows = COLUMN_BYTES / bytes, columns = ROW_ELEMENTS * max(1, rows / shape[last - 1] / 2);
     job.prefetches = !fits_the_cache(count, bytes);
     job.bands = max(1, shape[last - 1] / rows);

@@ -56,11 +56,17 @@ static int64_t radix_for(const struct layout *layout) {
 /* Sorted indices need no sort either, and give long segments for vectors. */
 static bool looks_sorted(const struct layout *layout) {
     const axf_operand *index = layout->task->index;
-    const int64_t stride = layout->group.count / SAMPLED_INDICES * index->strides[layout->task->rank - 1];
-    for (int64_t i = 1; i < SAMPLED_INDICES; i++)
-        if (axf_widen(index->dtype, address_in(index, i * stride)).u64 <
-            axf_widen(index->dtype, address_in(index, (i - 1) * stride)).u64)
+    const int64_t gap = layout->group.count / SAMPLED_INDICES,
+                  stride = index->strides[layout->task->rank - 1];
+    uint64_t before = 0;
+    for (int64_t i = 0; i < SAMPLED_INDICES; i++) {
+        /* Even gaps could all be multiples of a period of the indices. */
+        const uint64_t sample =
+            axf_widen(index->dtype, address_in(index, (i * gap + i * i % gap) * stride)).u64;
+        if (sample < before)
             return false;
+        before = sample;
+    }
     return true;
 }
 

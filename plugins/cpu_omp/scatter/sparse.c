@@ -7,8 +7,8 @@
 
 enum {
     FEWEST_SOURCES = 16,
-    /* So that a thread's sums stay in L2, or near it. */
-    MOST_DESTINATIONS = 1 << 19,
+    /* A sort keeps all threads busy, but takes about this many times the work. */
+    COST_OF_SORTING = 4,
     /* What a destination's count says. */
     CROWDED = 4,
     LINKED
@@ -25,7 +25,7 @@ bool has_sparse_sums(const struct layout *layout) {
     return task->fold == AXF_FOLD_SUM && axf_is_float(task->work_type) && !layout->across &&
            (task->index->strides[outer] != 0 || task->shape[outer] == 1) &&
            layout->group.count >= FEWEST_SOURCES && layout->group.count <= task->extent &&
-           task->extent <= MOST_DESTINATIONS && layout->outputs.count >= threads_to_scatter(layout);
+           task->extent <= INT32_MAX && COST_OF_SORTING * layout->outputs.count >= threads_to_scatter(layout);
 }
 
 struct source_note {
