@@ -213,3 +213,15 @@ def test_the_input_of_a_rounding_may_change_before_backward():
     af.accumulate(x.detach(), 1)
     loss.backward()
     assert x.grad.tolist() == [0, 0]
+
+
+def test_axes_that_every_operand_has_reversed_are_merged(run_python):
+    script = """
+        import os, numpy as np, axfold as af
+        os.dup2(1, 2)
+        image = np.arange(60, dtype="f4").reshape(4, 5, 3)
+        view = image[::-1, :, ::-1]
+        af.add(view, 1, out=view)
+        assert (image.ravel() == np.arange(1, 61)).all()
+    """
+    assert "shape (60,):" in run_python(script, AXFOLD_LOG="1")
