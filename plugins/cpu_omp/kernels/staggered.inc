@@ -22,9 +22,13 @@ static void TYPED(begin_window)(const struct staggered *sums) {
         delays[i] = (DELAY)(starts[i] & last);
 }
 
+INLINE MASK TYPED(is_delayed)(MASK delays, int level) {
+    const int32_t bit = 1 << level;
+    return (delays & bit) != 0;
+}
+
 INLINE VECTOR TYPED(pair_up)(int level, MASK delays, VECTOR odd_before, VECTOR even, VECTOR odd) {
-    const MASK is_delayed = (delays & (1 << level)) != 0;
-    return even + TYPED(blend)(is_delayed, odd_before, odd);
+    return even + TYPED(blend)(TYPED(is_delayed)(delays, level), odd_before, odd);
 }
 
 #define DEVIATION TYPED(deviation)
@@ -177,7 +181,7 @@ static void TYPED(add_narrow_rows)(struct staggered *sums) {
     picks.odd = word + (row + 1) * width + (unused & (2 * row + 1 >= rows));
     UNROLLED
     for (int level = 0; level < SUBTREE_LEVELS; level++) {
-        const vector_i32 is_delayed = pick_words((vector_i32)((delays & (1 << level)) != 0), column);
+        const vector_i32 is_delayed = pick_words((vector_i32)TYPED(is_delayed)(delays, level), column);
         picks.neighbours[level] = word + VECTOR_WORDS - (is_delayed & (width + (unused & (row == 0))));
         picks.odd_before[level] =
             pick_words((vector_i32)TYPED(load)(sums->state + (STATE_ODD + level) * pitch), column);
