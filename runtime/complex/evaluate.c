@@ -179,7 +179,8 @@ static const axf_tensor *place(axf_tensor *view, const slab *own, const axf_tens
                                int64_t number) {
     const schedule *plan = own->plan;
     const int64_t *strides = plan->space.tracks[operand].strides;
-    int64_t shift = number % plan->pieces * plan->length * strides[plan->cut];
+    int64_t shift =
+        plan->space.tracks[operand].start + number % plan->pieces * plan->length * strides[plan->cut];
     number /= plan->pieces;
     for (int axis = plan->cut - 1; axis >= 0; number /= plan->space.shape[axis--])
         shift += number % plan->space.shape[axis] * strides[axis];

@@ -399,3 +399,11 @@ def test_the_parts_are_attributes_of_a_complex_tensor():
     assert (z.real.tolist(), z.imag.tolist()) == ([3, -1], [0, 2])
     with pytest.raises(AttributeError, match=r"only a complex Tensor .* float64"):
         _ = z.real.imag
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_reversed_result_of_reversed_operands(dtype):
+    z = (np.arange(35).reshape(5, 7) * (0.1 - 0.2j)).astype(dtype)
+    out = np.zeros_like(z)
+    af.exp(z[::-1, ::-1], out=out[::-1, ::-1])
+    np.testing.assert_array_equal(out, af.exp(z))
