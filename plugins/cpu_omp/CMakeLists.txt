@@ -33,7 +33,7 @@ set_source_files_properties(kernels/formulas.c kernels/program.c kernels/random.
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 # It must not move the loads of a fold, though: the CPU reads ahead best when they come in the order of memory.
-set_source_files_properties(kernels/fold.c kernels/fused.c PROPERTIES
+set_source_files_properties(kernels/fold.c kernels/fused.c kernels/runs.c PROPERTIES
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-schedule-insns;-fno-schedule-insns2>")
 
 # Compiles the kernels for one instruction set, which system/cpu.c must list too.

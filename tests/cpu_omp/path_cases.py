@@ -568,7 +568,7 @@ def few_lines():
             ("1,2,2,9001 group=3", "0,3,2,1"),
             ("1,3,2,4096 group=3", "0,3,2,1"),
             ("1,70,1100,2 group=3", "0,2,1,3"),
-            ("3,5,701,3 group=3", "0,2,1,3"),
+            ("21,31,200 group=2", "2,1,0"),
             ("3,2,2111 group=2", "2,1,0"),
             ("2,3,40001 group=2", "0,2,1"),
             ("1,2,3,67,45 group=4", "0,3,1,4,2"),
@@ -583,6 +583,61 @@ def few_lines():
             )
             yield f"{start}:data=holes skip_nan divisor=immediate"
         yield f"reduce fold=sum shape=1,2,2,5003 group=3 work={dtype} x=float16:order=0,3,2,1"
+
+
+def groups_of_runs():
+    """Each number of loads, subtrees that the end of a line cuts, and lines whose successors lie anywhere."""
+    for dtype in FLOATS:
+        shift = f"step=sub a={dtype}:zero=1,2,3"
+        terms = ("", shift, f"{shift} step=sub a=immediate step=square")
+        for number, run in enumerate((2, 3, 4, 5, 8, 9, 12, 16, 17, 32, 49, 100, 255, 256)):
+            for term in (terms[number % 3], terms[(number + 1) % 3]):
+                start = "reduce fold=sum group=3 shape="
+                yield f"{start}2,7,{5000 // run + 1},{run} x={dtype}:order=0,2,1,3:data=zeros {term}".strip()
+                yield f"{start}1,131,{600 // run + 1},{run} x={dtype}:order=0,2,1,3:pad=1 {term}".strip()
+            yield f"reduce fold=sum group=2 shape=90,{900 // run + 1},{run} x={dtype}:order=1,0,2 step=square"
+        for layout in ("3,0,2,1,4", "0,3,1,2,4:flip=1,3", "2,3,0,1,4:pad=2:flip=0,2", "0,3,2,1,4:zero=2"):
+            yield f"reduce fold=sum group=4 shape=3,5,4,173,7 x={dtype}:order={layout} divisor=immediate"
+        # Several windows of one line, which prefetch, and many short lines at once.
+        yield f"reduce fold=sum group=2 shape=1,9001,37 x={dtype}:pad=60 step=square"
+        yield f"reduce fold=sum group=2 shape=700,13,41 x={dtype}:pad=60 step=square"
+
+
+def short_searches():
+    """Rows of one or two vectors, whose last band is short or holds a NaN."""
+    for length in (3, 5, 8, 9, 16, 17, 31, 32):
+        for dtype, data in itertools.product((*FLOATS, "int64"), ("ties", "rare", "special", "zeros")):
+            yield f"reduce fold=arg{('min', 'max')[length % 2]} shape=203,{length} x={dtype}:data={data}:pad=1"
+    for dtype in INTEGERS:
+        for length in (9, 16, 33, 64, 127, 128):
+            for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
+                yield f"reduce fold={fold} shape=41,{length} x={dtype}:data={data}"
+
+
+def narrow_motifs():
+    """Motifs of elements under a word, and groups of such short runs."""
+    for dtype in ("bool", "uint8", "int16", "float16"):
+        for shape in ("2,937,3", "1,2100,2", "3,701,5", "300,9,2"):
+            for layout in ("pad=1", "pad=2:flip=1", "flip=2", "step=2", "step=3:flip=1,2"):
+                yield f"broadcast shape={shape} x={dtype}:{layout} out={dtype}"
+                for fold in ("sum", "max"):
+                    yield f"reduce fold={fold} shape={shape} group=2 x={dtype}:{layout}"
+
+
+def short_transposed_rows():
+    for dtype in (*FLOATS, "uint8", "int16"):
+        for shape in ("1,3001,2", "3,700,3", "5,67,7", "2,9001,16"):
+            for a in ("zero=2", "order=0,2,1:pad=1", "zero=0,2"):
+                start = f"broadcast shape={shape} x={dtype}:order=2,0,1 out={dtype}"
+                yield f"{start} step=sub a={dtype}:{a} step=abs"
+
+
+def small_stacks_of_planes():
+    for dtype in (*FLOATS, "int16"):
+        for shape in ("301,3,2,2", "41,5,9,3", "7,30,88,2"):
+            for fold in ("sum", "max"):
+                yield f"reduce fold={fold} shape={shape} x={dtype}:order=0,1,3,2:pad=1"
+                yield f"reduce fold={fold} shape={shape} x={dtype}:order=0,3,1,2:pad=1:flip=1"
 
 
 def extremes_of_runs():

@@ -22,15 +22,20 @@ FAMILIES = {
     cases.transposed_steps: {"transposed_step"},
     cases.motifs: {"packed", "tiles"},
     cases.packed_operands: {"packed"},
-    cases.short_runs_in_tiles: {"packed", "tiles", "scan"},
+    cases.short_runs_in_tiles: {"packed", "integers", "scan"},
     cases.short_transposed_lines: {"halving"},
     cases.small_calls: {"small"},
     cases.narrow_integers: {"integers"},
     cases.integers_in_their_own_width: {"integers"},
     cases.transposed_groups: {"transposed"},
-    cases.seeded_permuted_sums: {"transposed", "halving", "few_lines"},
+    cases.seeded_permuted_sums: {"transposed", "halving"},
     cases.against_memory: {"transposed", "tiles"},
-    cases.few_lines: {"few_lines"},
+    cases.few_lines: {"transposed"},
+    cases.groups_of_runs: {"runs"},
+    cases.short_searches: {"in_place", "integers"},
+    cases.narrow_motifs: {"packed", "integers"},
+    cases.short_transposed_rows: {"packed"},
+    cases.small_stacks_of_planes: {"tiles", "integers"},
     cases.extremes_of_runs: {"extremes", "integers"},
     cases.short_groups_of_integers: {"integers"},
     cases.tiny_runs: {"short_runs"},
@@ -69,7 +74,8 @@ SETTINGS = [
     ("avx512", 3, "intel"),
     ("avx512", 2, "zen5"),
 ]
-NEEDS_64_BYTES = {"short_runs"}
+# The paths that need wider vectors.
+LACKING = {"baseline": {"short_runs", "runs"}, "avx2": {"short_runs"}}
 
 
 def paths_that_conform(family, **variables):
@@ -105,7 +111,7 @@ def all_paths():
 @pytest.mark.parametrize(("isa", "threads", "tuning"), SETTINGS)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_path_has_the_reference_bits(family, isa, threads, tuning):
-    wanted = FAMILIES[family] - (set() if isa in ("portable16", "avx512") else NEEDS_64_BYTES)
+    wanted = FAMILIES[family] - LACKING.get(isa, set())
     assert paths_that_conform(family, ISA=isa, THREADS=threads, TUNING=tuning) >= wanted
 
 

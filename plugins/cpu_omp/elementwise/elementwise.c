@@ -5,8 +5,6 @@
 #include "term/permute.h"
 #include "term/term.h"
 
-#include <axfold/kit/walk.h>
-
 #include <stdlib.h>
 
 enum {
@@ -19,7 +17,9 @@ enum {
     /* Such tiles go down a strip of this many columns, so that lines that two of them share are still in L2. */
     STRIP_COLUMNS = 1024,
     /* Tiles of a multiple of this many rows start on a cache line. */
-    ALIGNED_ROWS = 16
+    ALIGNED_ROWS = 16,
+    SHORT_ROW = 16,
+    LONG_COLUMN = 64
 };
 
 struct writing {
@@ -167,10 +167,42 @@ static const axf_operand *find_transposed(const axf_task *task) {
     return NULL;
 }
 
+/* Whether `out` has short rows, and the tensors of a step all lie down them. It is then less work to transpose the result. */
+static bool only_out_is_transposed(const axf_task *task) {
+    const int32_t last = task->rank - 1;
+    int tensors = 0;
+    if (task->kernel != AXF_KERNEL_BROADCAST || last == 0 || task->shape[last] > SHORT_ROW ||
+        task->shape[last - 1] < LONG_COLUMN)
+        return false;
+    for (int number = 1; number < operand_count(task); number++) {
+        const axf_operand *operand = operand_at(task, number);
+        if (has_strides(operand) && (operand->kind != AXF_OPERAND_TENSOR ||
+                                     (uint64_t)operand->strides[last - 1] > 1 || operand->strides[last] == 1))
+            return false;
+        tensors += has_strides(operand) && operand->strides[last - 1] == 1;
+    }
+    return tensors > 1;
+}
+
+/* A tile has the last dimension as its rows, and is half the size, as the result takes a buffer too. */
+static axf_status write_down_rows(const axf_context *context, const struct layout *layout,
+                                  const axf_task *task) {
+    struct writing job = begin_writing(task, layout->outputs.count);
+    const struct tile whole = {whole_range(task->shape, task->rank - 1, task->rank),
+                               whole_range(task->shape, 0, task->rank - 1)};
+    const int64_t columns = tile_capacity(job.term.type) / 2 / whole.rows.count & -ALIGNED_ROWS;
+    job.tiling = cover_with_tiles(whole, columns, columns * whole.rows.count);
+    job.across_strip = job.tiling.across;
+    return parallel_for(context, threads_to_write(layout, type_bytes(task->work_type)), job.tiling.count,
+                        evaluator_bytes(task), write_small_tiles, &job);
+}
+
 axf_status write_packed(const axf_context *context, const struct layout *layout) {
     struct as_integers copy;
     struct permuted_task permuted;
     const axf_task *task = with_bits_kept(layout->task, &copy);
+    if (only_out_is_transposed(task))
+        return write_down_rows(context, layout, task);
     const axf_operand *transposed = find_transposed(task);
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an element has a byte at least */
     const int64_t least = TRANSPOSED_ROW_BYTES / min(4, axf_element_bytes(task->out->dtype));

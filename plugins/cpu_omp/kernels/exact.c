@@ -50,7 +50,9 @@ INLINE void load_four(const struct strip *strip, const char *from, int64_t left,
     const bool is_whole = left > 4 && strip->words == VECTOR_WORDS;
     UNROLLED
     for (int i = 0; i < 4; i++, from = moved(from, strip->step)) {
-        if (strip->ahead)
+        if (strip->ahead && strip->step == VECTOR_BYTES)
+            prefetch_near(from, strip->ahead);
+        else if (strip->ahead)
             prefetch(from, strip->ahead);
         v[i] = is_whole   ? load_whole(from)
                : i < left ? load_words(from, i + 1 == left ? strip->last_words : strip->words)
@@ -295,7 +297,8 @@ INLINE void add_strip(int bytes, bool is_row, struct strip strip, int64_t terms,
 INLINE struct strip row_strip(int bytes, const char *from, int64_t terms) {
     const int64_t lanes = VECTOR_BYTES / bytes;
     const int last_words = (int)((terms - 1) % lanes + 1) * bytes / 4;
-    return (struct strip){from, VECTOR_BYTES, (terms + lanes - 1) / lanes, 0, VECTOR_WORDS, last_words};
+    return (struct strip){from,         VECTOR_BYTES, (terms + lanes - 1) / lanes, NEAR_STREAM_BYTES,
+                          VECTOR_WORDS, last_words};
 }
 
 INLINE void add_plane(int bytes, struct plane plane, int64_t rows, int64_t columns, bool down, void *sums) {

@@ -103,8 +103,8 @@ INLINE void prefetch_picked_rows(const struct fold *fold, const char *from, int6
     int64_t end = first + PICKS_AHEAD + count;
     for (int64_t i = first + PICKS_AHEAD; i < end && i < fold->rows + fold->picks_ahead; i++) {
         const char *row = from + fold->picks[i] * fold->plane.pitch;
-        prefetch_soon(row, 0, bytes < PICKED_ROW_BYTES ? bytes : PICKED_ROW_BYTES);
-        prefetch_soon(row, bytes < PICKED_ROW_BYTES ? bytes - 1 : 0, 1);
+        prefetch_range(row, 0, bytes < PICKED_ROW_BYTES ? bytes : PICKED_ROW_BYTES);
+        prefetch_range(row, bytes < PICKED_ROW_BYTES ? bytes - 1 : 0, 1);
     }
 }
 

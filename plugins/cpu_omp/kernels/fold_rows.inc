@@ -1,7 +1,18 @@
 /* The fold of each row of a plane. Many rows go a band at a time, and a long one as a band of its subtrees. */
 
-/* A row of any length becomes one vector of subtrees. */
-INLINE VECTOR TYPED(fold_row_in_order)(struct combining how, const char *from, int64_t columns) {
+INLINE VECTOR TYPED(fold_block_of_row)(struct combining how, const char *from, bool leads) {
+    VECTOR pending[5], totals;
+    UNROLLED
+    for (int i = 0; i < LANES; i++) {
+        if (leads)
+            prefetch_in_turn(from, NEAR_STREAM_BYTES, i, VECTOR_BYTES);
+        totals = TYPED(add_to_totals)(how.combiner, pending, i, TYPED(take)(how, from + i * VECTOR_BYTES));
+    }
+    return totals;
+}
+
+/* A row of any length becomes one vector of subtrees. If it `leads`, it prefetches every cache line into L1. */
+INLINE VECTOR TYPED(fold_row_in_order)(struct combining how, const char *from, int64_t columns, bool leads) {
     if (columns <= LANES)
         return TYPED(take_first)(how, from, (int)columns);
     VECTOR levels[64], blocks[BAND_ROWS];
@@ -12,18 +23,21 @@ INLINE VECTOR TYPED(fold_row_in_order)(struct combining how, const char *from, i
 #pragma GCC unroll 1
         do {
             prefetch_stream(from);
-            blocks[i] = TYPED(totals)(how, from, VECTOR_BYTES, true, LANES);
+            blocks[i] = leads ? TYPED(fold_block_of_row)(how, from, true)
+                              : TYPED(fold_block_of_row)(how, from, false);
             from += LANES * VECTOR_BYTES;
         } while (++i < together);
         TYPED(push_blocks)(how.combiner, levels, count, blocks, together);
         count += together;
         left -= together * LANES * LANES;
     }
+    if (leads)
+        prefetch_range(from, NEAR_STREAM_BYTES, left * (int64_t)sizeof(WORK));
     return TYPED(root_of_blocks)(how, levels, (uint64_t)count, from, (int)left);
 }
 
 /* Where order cannot matter, a row becomes one vector with no shuffle. */
-INLINE VECTOR TYPED(fold_row_to_vector)(struct combining how, const char *from, int64_t columns) {
+INLINE VECTOR TYPED(fold_row_to_vector)(struct combining how, const char *from, int64_t columns, bool leads) {
     const int64_t whole = (columns - 1) / LANES;
     VECTOR value = TYPED(neutral)(how.combiner);
     int64_t i = 0;
@@ -31,19 +45,24 @@ INLINE VECTOR TYPED(fold_row_to_vector)(struct combining how, const char *from, 
         VECTOR v[BAND_ROWS];
         prefetch_stream(from + i * VECTOR_BYTES);
         UNROLLED
-        for (int k = 0; k < BAND_ROWS; k++)
+        for (int k = 0; k < BAND_ROWS; k++) {
+            if (leads)
+                prefetch_in_turn(from + i * VECTOR_BYTES, NEAR_STREAM_BYTES, k, VECTOR_BYTES);
             v[k] = TYPED(take)(how, from + (i + k) * VECTOR_BYTES);
+        }
         value = TYPED(combine)(how.combiner, value, TYPED(combine_band)(how.combiner, v));
     }
+    if (leads)
+        prefetch_range(from + i * VECTOR_BYTES, NEAR_STREAM_BYTES, (whole + 1 - i) * VECTOR_BYTES);
     for (; i < whole; i++)
         value = TYPED(combine)(how.combiner, value, TYPED(take)(how, from + i * VECTOR_BYTES));
     VECTOR last = TYPED(take_first)(how, from + i * VECTOR_BYTES, (int)(columns - whole * LANES));
     return TYPED(combine)(how.combiner, value, last);
 }
 
-INLINE VECTOR TYPED(fold_one_stream)(struct combining how, const char *from, int64_t columns) {
-    return TYPED(order_matters)(how.combiner) ? TYPED(fold_row_in_order)(how, from, columns)
-                                              : TYPED(fold_row_to_vector)(how, from, columns);
+INLINE VECTOR TYPED(fold_one_stream)(struct combining how, const char *from, int64_t columns, bool leads) {
+    return TYPED(order_matters)(how.combiner) ? TYPED(fold_row_in_order)(how, from, columns, leads)
+                                              : TYPED(fold_row_to_vector)(how, from, columns, leads);
 }
 
 /* In every lane, the fold of a row. Each high bit of its length is a subtree, whose LANES parts are streams. */
@@ -53,7 +72,7 @@ INLINE VECTOR TYPED(fold_long_row)(struct combining how, const char *from, int64
     if (rest > 0)
         value = TYPED(total)(
             how.combiner,
-            TYPED(fold_one_stream)(how, (const char *)((const WORK *)from + columns - rest), rest));
+            TYPED(fold_one_stream)(how, (const char *)((const WORK *)from + columns - rest), rest, false));
     for (int64_t end = columns - rest; end > 0; end &= end - 1) {
         const int64_t length = (end & -end) / LANES;
         const VECTOR parts = TYPED(fold_streams)(how, (const char *)((const WORK *)from + (end & (end - 1))),
@@ -87,11 +106,11 @@ INLINE int64_t TYPED(fold_rows_as_streams)(struct combining how, const struct fo
 
 /* Up to LANES rows, one after another. */
 INLINE VECTOR TYPED(fold_rows_in_turn)(struct combining how, const char *from, int64_t pitch, int count,
-                                       int64_t columns) {
+                                       int64_t columns, bool leads) {
     VECTOR rows[LANES];
 #pragma GCC unroll 1
     for (int i = 0; i < count; i++)
-        rows[i] = TYPED(fold_one_stream)(how, from + i * pitch, columns);
+        rows[i] = TYPED(fold_one_stream)(how, from + i * pitch, columns, leads);
     return TYPED(totals_of_first)(how.combiner, rows, count);
 }
 
@@ -125,9 +144,13 @@ INLINE void TYPED(fold_rows)(struct combining how, const struct fold *fold) {
                                                   : TYPED(sum_band_in_order)(8, band, pitch, columns);
             TYPED(store)(result + row, TYPED(outcome)(how, value));
         }
+    /* Little may be prefetched from the gaps between rows. */
+    const int64_t bytes = columns * (int64_t)sizeof(WORK);
+    const bool leads = tuning.leads_long_loops && !fold->is_cached &&
+                       (bytes >= 4 * NEAR_STREAM_BYTES || (pitch > 0 && pitch - bytes <= bytes / 4));
     for (; row < rows; row += LANES) {
         const int count = TYPED(lanes_for)(rows - row);
-        VECTOR value = TYPED(fold_rows_in_turn)(how, from + row * pitch, pitch, count, columns);
+        VECTOR value = TYPED(fold_rows_in_turn)(how, from + row * pitch, pitch, count, columns, leads);
         TYPED(store_first)(result + row, TYPED(outcome)(how, value), count);
     }
 }

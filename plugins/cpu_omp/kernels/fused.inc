@@ -60,15 +60,17 @@ static void TYPED(push_held_block)(const WORK *held, VECTOR *levels, int64_t blo
 
 /* Unless `gap` is 0, it prefetches for the lines that are so far ahead. */
 INLINE VECTOR TYPED(add_block)(struct fused_kernel kernel, const VECTOR operands[FUSED_STEPS],
-                               const char *from, int64_t gap) {
+                               const char *from, int64_t gap, bool in_turn) {
     const int64_t bytes = TYPED(stride_bytes)(kernel);
-    if (gap)
-        prefetch_soon(from, gap, LANES * LANES * bytes);
-    else
+    if (!in_turn && gap)
+        prefetch_range(from, gap, LANES * LANES * bytes);
+    else if (!in_turn)
         prefetch_stream(from);
     VECTOR pending[5], totals;
     UNROLLED
     for (int i = 0; i < LANES; i++) {
+        if (in_turn)
+            prefetch_in_turn(from, gap, i, LANES * bytes);
         VECTOR v = TYPED(load_x)(kernel, from + i * LANES * bytes);
         totals = TYPED(add_to_totals)(COMBINE_ADD, pending, i, TYPED(term)(kernel, operands, v));
     }
@@ -109,7 +111,9 @@ INLINE void TYPED(add_runs)(struct fused_kernel kernel, STREAM *streams, int cou
 #pragma GCC unroll 1
             for (STREAM *each = streams; each < end; each++)
                 each->totals[i] =
-                    TYPED(add_block)(kernel, each->operands, moved(each->from, at * bytes), gap);
+                    gap && tuning.prefetches_near
+                        ? TYPED(add_block)(kernel, each->operands, moved(each->from, at * bytes), gap, true)
+                        : TYPED(add_block)(kernel, each->operands, moved(each->from, at * bytes), gap, false);
         }
         for (STREAM *each = streams; each < end; each++)
             TYPED(push_blocks)(COMBINE_ADD, TYPED(levels_in)(each->state), blocks, each->totals, together);
@@ -140,9 +144,7 @@ INLINE void TYPED(add_rows)(struct fused_kernel kernel, const struct fused_sums 
                   : sums.layers == 1);
     /* Zen 3 does not read ahead for masked loads. */
     const int64_t for_masks = tuning.reads_streams && kernel.stride == 2 ? 1024 : 0;
-    const int64_t lead = sums.is_cached            ? 0
-                         : tuning.leads_long_loops ? tuning.prefetch_bytes / (is_whole ? 1 : 4)
-                                                   : for_masks;
+    const int64_t lead = sums.is_cached ? 0 : tuning.leads_long_loops ? NEAR_STREAM_BYTES : for_masks;
     const bool rows_touch = tuning.leads_long_loops && lead && rows > 1 && sums.x.pitch == row_bytes;
     const int64_t gap = is_a_stream || rows_touch
                             ? lead

@@ -4,7 +4,7 @@
 #include "convert.h"
 #include "prefetch.h"
 
-enum { SEARCH_PIECE_BYTES = 8192 };
+enum { SEARCH_PIECE_BYTES = 8192, MOST_SHORT_VECTORS = 4 };
 
 /* All but `flip` are constants, for which a loop is specialised. */
 struct folding {
@@ -225,10 +225,51 @@ INLINE int64_t locate(int bytes, const char *row, int64_t length, int32_t wanted
     }
 }
 
+/* Rows of up to so many `vectors` take no branch: the winner has the lowest number among the lanes that hold the extreme. */
+INLINE void search_short_rows(struct folding how, int vectors, const struct integer_fold *call) {
+    const struct integer_fold fold = *call;
+    const int64_t bytes = fold.columns * how.bytes, ahead = row_distance(&fold, bytes);
+    const int32_t worst = INT32_MAX >> (32 - 8 * how.bytes), reversal = -(int32_t)fold.takes_last;
+    int64_t starts[MOST_SHORT_VECTORS];
+    vector_i32 numbers[MOST_SHORT_VECTORS];
+    for (int i = 0; i < vectors; i++) {
+        starts[i] = (i + 1) * VECTOR_BYTES < bytes ? i * VECTOR_BYTES : bytes - VECTOR_BYTES;
+        for (int64_t at = 0; at < VECTOR_BYTES; at += how.bytes)
+            memcpy((char *)&numbers[i] + at, &(int32_t){(int32_t)((starts[i] + at) / how.bytes) ^ reversal},
+                   (size_t)how.bytes);
+    }
+    for (int64_t number = 0; number < fold.rows; number++) {
+        const char *row = fold.plane.data + number * fold.plane.pitch;
+        vector_i32 v[MOST_SHORT_VECTORS], first = splat_lanes(how.bytes, &worst), lowest = first;
+        UNROLLED
+        for (int i = 0; i < vectors; i++) {
+            if (ahead)
+                prefetch(row + starts[i], ahead);
+            v[i] = take(how, row + starts[i]);
+            lowest = i ? min_lanes(how.bytes, lowest, v[i]) : v[i];
+        }
+        lowest = splat_lanes(how.bytes, &(int32_t){lowest_lane(how.bytes, lowest)});
+        UNROLLED
+        for (int i = 0; i < vectors; i++)
+            first = blend_bytes(equal_lanes(how.bytes, v[i], lowest), min_lanes(how.bytes, first, numbers[i]),
+                                first);
+        const int64_t column = lowest_lane(how.bytes, first) ^ reversal;
+        ((axf_pair *)fold.result)[number] =
+            (axf_pair){axf_widen(fold.dtype, row + column * how.bytes), fold.first_number + column};
+    }
+}
+
 /* A row is read once: only the piece that holds the winner is looked at again. */
 INLINE void search_rows(struct folding how, const struct integer_fold *call) {
     const struct integer_fold fold = *call;
     const int64_t bytes = fold.columns * how.bytes, ahead = row_distance(&fold, bytes);
+    if (!fold.takes_truths && fold.columns <= INT8_MAX && bytes <= MOST_SHORT_VECTORS * VECTOR_BYTES) {
+        if (bytes <= 2 * VECTOR_BYTES)
+            search_short_rows(how, 2, call);
+        else
+            search_short_rows(how, MOST_SHORT_VECTORS, call);
+        return;
+    }
     const int32_t flipped_zero = lowest_lane(how.bytes, how.flip);
     for (int64_t number = 0; number < fold.rows; number++) {
         const char *row = fold.plane.data + number * fold.plane.pitch;

@@ -62,17 +62,25 @@ enum { MOST_MOTIF_LOADS = 8, MOST_MOTIF_VECTORS = 6 };
 
 /* One vector of the tile. Its word i is word sources[i] of some loads, which are numbered on from each other. */
 struct motif_vector {
-    int words, loads;
+    int loads;
     int32_t sources[MAX_VECTOR_BYTES / 4];
     int64_t starts[MOST_MOTIF_LOADS];  /* in bytes */
     uint32_t wanted[MOST_MOTIF_LOADS]; /* a bit for each word that is read */
 };
 
-/* The vectors hold `together` motifs. The steps are the bytes from one motif to the next, in memory and in the tile. */
+/* For elements under a word: byte i of the tile is byte sources[i] of one load, which has a bit for each that is read. */
+struct motif_bytes {
+    uint16_t sources[MAX_VECTOR_BYTES / 2];
+    int64_t start;
+    uint32_t wanted;
+};
+
+/* The vectors, or with none the bytes, hold `together` motifs. The steps are the bytes from one motif to the next, in memory and in the tile. */
 struct motif {
     int64_t together, from_step, to_step;
     int vector_count;
     struct motif_vector vectors[MOST_MOTIF_VECTORS];
+    struct motif_bytes bytes;
 };
 
 /* `count` is `together` at least. */
@@ -196,8 +204,9 @@ struct search {
     int64_t rows, columns;
     int64_t first_number;
     axf_pair *result;
-    int64_t *numbers; /* if not NULL, searching columns gives only these, and no pairs */
-    char *room;       /* for searching columns: two padded rows */
+    /* If not NULL, the search gives only these, and no pairs. Rows then fit two vectors, have no `presence`, and take the first. */
+    int64_t *numbers;
+    char *room; /* for searching columns: two padded rows */
 };
 
 struct fold_kernels {
@@ -478,6 +487,7 @@ struct scan_kernels {
 
 struct affine;         /* see affine.h */
 struct picked_columns; /* see columns.h */
+struct run_sums;       /* see runs.h */
 struct sliding_run;    /* see moments.h */
 struct sort_kernels;   /* see sort.h */
 struct staggered;      /* see staggered.h */
@@ -492,6 +502,7 @@ struct kernels {
     void (*run_one_step)(const struct one_step *step);
     void (*run_affine[2])(const struct affine *call);
     void (*add_fused[2])(const struct fused_sums *sums);
+    void (*add_runs[2])(const struct run_sums *call);
     void (*add_staggered[2])(const struct staggered *call);
     void (*halve_lines[2])(const struct halving *call);
     void (*fold_windows[2])(const struct windows *call);

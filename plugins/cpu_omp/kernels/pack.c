@@ -138,8 +138,30 @@ INLINE void pack_motif_vectors(int pairs, const struct motif *motif, int number,
     }
 }
 
+/* AVX-512 has no permutation of bytes, so they go through lanes of 16 bits. */
+static void pack_motif_bytes(const struct motif *motif, char *tile, const char *memory, int64_t count,
+                             int64_t ahead) {
+    const struct motif_bytes plan = motif->bytes;
+    const int64_t from_step = motif->together * motif->from_step, to_step = motif->together * motif->to_step;
+    for (const char *from = moved(memory, plan.start); count > 0;
+         count--, from = moved(from, from_step), tile += to_step) {
+        if (ahead)
+            prefetch(from, ahead);
+#if defined(USES_AVX512)
+        const __m512i wide = _mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(plan.wanted, from));
+        _mm256_storeu_si256((void *)tile, _mm512_cvtepi16_epi8(_mm512_permutexvar_epi16(
+                                              _mm512_loadu_si512(plan.sources), wide)));
+#else
+        for (int64_t i = 0; i < to_step; i++)
+            tile[i] = from[plan.sources[i]];
+#endif
+    }
+}
+
 static void pack_groups_of_motifs(const struct motif *motif, char *tile, const char *memory, int64_t count,
                                   int64_t ahead) {
+    if (motif->vector_count == 0)
+        pack_motif_bytes(motif, tile, memory, count, ahead);
     /* The last vector is stored whole, so it goes first. */
     for (int i = motif->vector_count - 1; i >= 0; i--)
         switch ((motif->vectors[i].loads + 1) / 2) {

@@ -5,7 +5,7 @@
 #include "tuning.h"
 #include "vector.h"
 
-enum { SHORTEST_STREAM_BYTES = 4096, NEAR_BYTES = 512 };
+enum { SHORTEST_STREAM_BYTES = 4096, NEAR_BYTES = 512, NEAR_STREAM_BYTES = 2560 };
 
 /* Into L2, which can have many more misses in flight than L1. It never faults. */
 INLINE void prefetch(const void *near, int64_t bytes_ahead) {
@@ -19,18 +19,18 @@ INLINE void prefetch_near(const void *near, int64_t bytes_ahead) {
 
 /* For loads out of address order, and for a loop with so much arithmetic that its own loads run little ahead. */
 INLINE void prefetch_range(const void *near, int64_t bytes_ahead, int64_t bytes) {
-    for (int64_t at = 0; at < bytes; at += LINE_BYTES)
-        prefetch(near, bytes_ahead + at);
+    if (tuning.prefetches_near)
+        for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+            prefetch_near(near, bytes_ahead + at);
+    else
+        for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+            prefetch(near, bytes_ahead + at);
 }
 
-/* The same, into L1 where the tuning has that. */
-INLINE void prefetch_soon(const void *near, int64_t bytes_ahead, int64_t bytes) {
-    if (!tuning.prefetches_near) {
-        prefetch_range(near, bytes_ahead, bytes);
-        return;
-    }
-    for (int64_t at = 0; at < bytes; at += LINE_BYTES)
-        prefetch_near(near, bytes_ahead + at);
+/* Vector `number` of a block prefetches for its own line. In one burst, they would hold up the block's loads. */
+INLINE void prefetch_in_turn(const void *block, int64_t bytes_ahead, int number, int64_t bytes_each) {
+    for (int64_t at = -number * bytes_each & (LINE_BYTES - 1); at < bytes_each; at += LINE_BYTES)
+        prefetch_near(block, bytes_ahead + number * bytes_each + at);
 }
 
 /* For a block of a tight loop that loads in address order, which the hardware prefetcher follows best by itself. */

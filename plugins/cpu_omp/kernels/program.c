@@ -243,7 +243,9 @@ INLINE void prefetch_block(const struct lowered *code, int64_t row, int64_t colu
          each++) {
         const char *line = block_at(&each->lines, row, column);
         const int64_t step = each->lines.step;
-        if (each->count == BAND_ROWS) {
+        if (each->count == BAND_ROWS && step == LINE_BYTES) {
+            prefetch_range(line, 0, BAND_ROWS * LINE_BYTES);
+        } else if (each->count == BAND_ROWS) {
             UNROLLED
             for (int i = 0; i < BAND_ROWS; i++)
                 prefetch(line, i * step);

@@ -145,9 +145,75 @@ INLINE void TYPED(locate_in_rows)(const struct search *search, int64_t first, in
     }
 }
 
+/* The winners' numbers of whole bands of rows that fit so many `vectors`. Returns how many rows it did, as it leaves a band
+ * with a NaN, and those after it. */
+INLINE int64_t TYPED(number_bands)(const struct search *search, int vectors) {
+    const struct combining how = {COMBINE_MIN, search->flip};
+    const int columns = (int)search->columns, each = sizeof(WORK) == 4 ? 1
+                                                     : WORK_IS_FLOAT   ? BITS_OF_EQUAL_F64
+                                                                       : 2;
+    const int64_t pitch = search->plane.pitch, last = (columns - LANES) * (int64_t)sizeof(WORK);
+    const int64_t ahead = search->is_cached ? 0 : rows_ahead(columns * (int64_t)sizeof(WORK), pitch, 1) / 2;
+    int64_t first = 0;
+    for (; first + LANES <= search->rows; first += LANES) {
+        const char *row = search->plane.data + first * pitch;
+        VECTOR rows[LANES][2], pending[5], lowest;
+        UNROLLED
+        for (int i = 0; i < LANES; i++, row = next_row(row, pitch)) {
+            for (int k = 0; k < vectors; k++)
+                prefetch_near(row, ahead + k * VECTOR_BYTES);
+            rows[i][0] = vectors == 1 ? TYPED(take_first)(how, row, columns) : TYPED(take)(how, row);
+            rows[i][1] = vectors == 1 ? rows[i][0] : TYPED(take)(how, row + last);
+            lowest = TYPED(add_to_totals)(COMBINE_MIN, pending, i,
+                                          vectors == 1 ? rows[i][0]
+                                                       : TYPED(combine)(COMBINE_MIN, rows[i][0], rows[i][1]));
+        }
+        if (top_bits((vector_i32)TYPED(is_nan)(lowest)))
+            break;
+        /* Through memory, as a load then broadcasts with no shuffle. */
+        WORK extremes[LANES];
+        TYPED(store)(extremes, lowest);
+        __asm__("" : "+m"(extremes));
+        UNROLLED
+        for (int i = 0; i < LANES; i++) {
+            uint64_t bits = TYPED(equal_lanes)(rows[i][0], TYPED(splat)(extremes[i]));
+            if (vectors > 1)
+                bits |= TYPED(equal_lanes)(rows[i][1], TYPED(splat)(extremes[i])) << (columns - LANES) * each;
+            search->numbers[first + i] = search->first_number + __builtin_ctzll(bits) / each;
+        }
+    }
+    return first;
+}
+
+static void TYPED(search_rows)(const struct search *call);
+
+/* The same for all the rows. Those that are left go by way of pairs. */
+static void TYPED(number_rows)(const struct search *call) {
+    axf_pair pairs[LANES];
+    for (struct search rest = *call; rest.rows > 0;) {
+        int64_t done = rest.columns <= LANES ? TYPED(number_bands)(&rest, 1) : TYPED(number_bands)(&rest, 2);
+        if (done == 0) {
+            struct search band = rest;
+            band.rows = done = TYPED(lanes_for)(rest.rows);
+            band.result = pairs;
+            band.numbers = NULL;
+            TYPED(search_rows)(&band);
+            for (int64_t i = 0; i < done; i++)
+                rest.numbers[i] = pairs[i].number;
+        }
+        rest.rows -= done;
+        rest.numbers += done;
+        rest.plane.data = moved(rest.plane.data, done * rest.plane.pitch);
+    }
+}
+
 static void TYPED(search_rows)(const struct search *call) {
     const struct search search = *call;
     const int64_t pitch = search.plane.pitch, bytes = search.columns * (int64_t)sizeof(WORK);
+    if (search.numbers) {
+        TYPED(number_rows)(call);
+        return;
+    }
     if (bytes > SHORT_SEARCH_BYTES && !search.presence.data) {
         for (int64_t row = 0; row < search.rows; row++)
             TYPED(search_long_row)(call, search.plane.data + row * pitch, search.result + row);

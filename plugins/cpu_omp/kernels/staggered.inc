@@ -8,6 +8,7 @@
 #include "lanes.inc"
 
 #include "combine.inc"
+#include "deviation.inc"
 
 #define DELAY JOIN_BARE(JOIN_BARE(int, BITS), _t)
 
@@ -31,20 +32,9 @@ INLINE VECTOR TYPED(pair_up)(int level, MASK delays, VECTOR odd_before, VECTOR e
     return even + TYPED(blend)(TYPED(is_delayed)(delays, level), odd_before, odd);
 }
 
-#define DEVIATION TYPED(deviation)
-typedef struct {
-    VECTOR shifts[2];
-    MASK squares;
-} DEVIATION;
-
 INLINE DEVIATION TYPED(load_deviation)(const struct staggered *sums, int64_t at) {
     return (DEVIATION){{TYPED(load)(sums->shifts + at), TYPED(load)(sums->shifts + sums->state_pitch + at)},
                        (MASK){0} - (int32_t)sums->squares};
-}
-
-INLINE VECTOR TYPED(deviate)(const DEVIATION *how, VECTOR x) {
-    x = x - how->shifts[0] - how->shifts[1];
-    return x * TYPED(blend)(how->squares, x, TYPED(splat)(1));
 }
 
 /* The `values` are the subtrees that start at `row` less each lane's delay. */
@@ -58,7 +48,7 @@ INLINE void TYPED(write_roots)(const struct staggered *sums, int64_t column, int
             nodes[starts[i] >> levels] = values[i];
         return;
     }
-    const MASK is_wanted = (row > 0 ? delays > (DELAY)(beyond < 0 ? -1 : beyond) : delays == 0);
+    const MASK is_wanted = (row > 0 ? delays > (DELAY)beyond : delays == 0);
     const uint32_t low_words = words == 1 ? 0xffff : 0x5555;
     uint32_t bits = top_bits((vector_i32)is_wanted) & low_words & ((1U << lanes * words) - 1);
     for (; bits; bits &= bits - 1) {

@@ -1,6 +1,7 @@
 #include "affine.h"
 #include "columns.h"
 #include "moments.h"
+#include "runs.h"
 #include "sort.h"
 #include "staggered.h"
 #include "vector.h"
@@ -27,6 +28,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .run_one_step = IN_THIS_SET(run_one_step),
     .run_affine = {FOR_FLOATS(run_affine)},
     .add_fused = {FOR_FLOATS(add_fused)},
+    .add_runs = {FOR_FLOATS(add_runs)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
     .halve_lines = {FOR_FLOATS(halve_lines)},
     .fold_windows = {FOR_FLOATS(fold_windows)},

@@ -249,6 +249,17 @@ INLINE word_set words_of_bits(uint32_t bits) {
 }
 #endif
 
+/* The same for bits in memory. Left alone, gcc takes them through a general register, which costs a cycle on Zen 5. */
+INLINE word_set load_word_set(const uint16_t *bits) {
+#if defined(USES_AVX512)
+    __mmask16 mask;
+    __asm__("kmovw %1, %0" : "=k"(mask) : "m"(*bits));
+    return mask;
+#else
+    return words_of_bits(*bits);
+#endif
+}
+
 /* Adds those words to `value`, which is zero there. `from` is where word 0 would be, and no other word is read. */
 INLINE vector_i32 load_words_into(vector_i32 value, const char *from, word_set words) {
 #if defined(USES_AVX512)

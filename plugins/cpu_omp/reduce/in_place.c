@@ -7,8 +7,15 @@
 #include "reduce/reduce.h"
 #include "term/permute.h"
 
-/* A plane with fewer elements does not pay for a call of its own. */
-enum { SMALLEST_PLANE = 512 };
+/* A plane with fewer elements does not pay for a call of its own, nor do planes that the kernel takes together. */
+enum { SMALLEST_PLANE = 512, SMALLEST_STACK = 128 };
+
+bool has_large_stacks_of_planes(const struct layout *layout) {
+    struct fold stack;
+    find_planes(layout->task, layout->outputs, &stack);
+    const int64_t outputs = stack.columns * (stack.more_planes + 1);
+    return outputs == layout->outputs.count || outputs * layout->group.count >= SMALLEST_STACK;
+}
 
 bool has_planes_in_place(const struct layout *layout) {
     const axf_task *task = layout->task;
@@ -17,7 +24,7 @@ bool has_planes_in_place(const struct layout *layout) {
         place_range(task->shape, task->x->strides, layout->group).head < count)
         return false;
     if (layout->across && folds_values(task))
-        return true;
+        return has_large_stacks_of_planes(layout);
     /* The search numbers rows in its lanes. */
     return (layout->run == layout->outputs.count || layout->run * count >= SMALLEST_PLANE) &&
            (!layout->across || count <= INT32_MAX);
@@ -33,7 +40,7 @@ void find_planes(const axf_task *task, struct range outputs, struct fold *fold) 
                                outputs.count / place.run, NULL};
     const struct place planes = place_range(task->shape, task->x->strides, runs);
     fold->more_planes = planes.head - 1;
-    fold->plane_pitch = planes.stride * type_bytes(task->work_type);
+    fold->plane_pitch = planes.stride * axf_element_bytes(task->x->dtype);
 }
 
 void fold_in_place(struct reducer *reducer, const struct tile *tile, char *nodes) {

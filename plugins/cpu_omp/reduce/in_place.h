@@ -19,4 +19,7 @@ void find_planes(const axf_task *task, struct range outputs, struct fold *fold);
 axf_status reduce_nodes(const axf_context *context, const struct layout *layout, void *nodes, int64_t count,
                         int64_t width);
 
+/* Whether the planes that lie evenly hold enough for a call of a kernel. */
+bool has_large_stacks_of_planes(const struct layout *layout);
+
 #endif

@@ -1,6 +1,7 @@
 /* Sums, counts and extremes of integers of up to 32 bits, in their own width. Order cannot matter, so a group goes run
  * by run, and narrow rows with no gaps are taken many at a time as one wide row. */
 #include "reduce/extremes.h"
+#include "reduce/in_place.h"
 #include "reduce/nodes/nodes.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
@@ -57,6 +58,14 @@ static bool has_short_groups(const struct layout *layout) {
            layout->outputs.count * layout->element_bytes >= SMALLEST_PLANE_BYTES;
 }
 
+/* Groups of many runs that are too short for a call are packed into rows. */
+static bool has_short_runs(const struct layout *layout) {
+    return !layout->across && layout->task->group_rank > 1 && !axf_fold_finds_index(layout->task->fold) &&
+           layout->group.count * layout->element_bytes > LONGEST_PACKED_BYTES &&
+           (run_of_group(layout) * layout->element_bytes < 2 * SHORTEST_ROW_BYTES ||
+            layout->run * run_of_group(layout) * layout->element_bytes < SMALLEST_PLANE_BYTES);
+}
+
 bool has_narrow_integer_rows(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t bytes = axf_element_bytes(task->x->dtype),
@@ -64,7 +73,7 @@ bool has_narrow_integer_rows(const struct layout *layout) {
     if (!layout->is_dense || bytes > 4 || axf_is_float(task->x->dtype) ||
         !has_the_bits_of_its_working_type(layout))
         return false;
-    if (goes_by_layers(layout) || has_short_groups(layout))
+    if (goes_by_layers(layout) || has_short_groups(layout) || has_short_runs(layout))
         return true;
     if (layout->run * run * bytes < SMALLEST_PLANE_BYTES)
         return false;
@@ -97,8 +106,8 @@ static void clear_nodes(const struct reducer *reducer, char *nodes, int64_t coun
     const uint64_t neutral =
         is_extreme(reducer->task) ? (top_bit(reducer->task->x->dtype) - 1) ^ begin_fold(reducer).flip : 0;
     const uint64_t word = neutral * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * bytes)));
-    for (int64_t at = 0; at < count * bytes; at += (int64_t)sizeof word)
-        memcpy(nodes + at, &word, sizeof word);
+    memcpy(nodes, &word, sizeof word);
+    repeat_bytes(nodes, sizeof word, count * bytes);
 }
 
 /* For what is too narrow for any vector. */
@@ -165,40 +174,56 @@ static void fold_each_plane(struct reducer *reducer, const struct tile *tile, ch
          group = part_of(group, run.count, group.count)) {
         run = part_of(group, 0, place_range(task->shape, task->x->strides, group).head);
         fold.result = nodes;
-        for (struct range outputs = outputs_of(reducer, tile), some; outputs.count > 0;
-             outputs = part_of(outputs, some.count, outputs.count)) {
-            some = part_of(outputs, 0, place_range(task->shape, task->x->strides, outputs).head);
-            const struct tile plane = tile_of_groups(across, some, run);
+        int64_t done = 0;
+        for (struct range outputs = outputs_of(reducer, tile); outputs.count > 0;
+             outputs = part_of(outputs, done, outputs.count)) {
+            struct fold stack;
+            find_planes(task, outputs, &stack);
+            const struct tile plane = tile_of_groups(across, part_of(outputs, 0, stack.columns), run);
             view_tile(task->shape, task->x, &plane, &fold.plane);
             fold.rows = plane.rows.count;
             fold.columns = plane.columns.count;
-            if (across &&
-                rows_merge(fold.rows, fold.columns * axf_element_bytes(fold.dtype), fold.plane.pitch))
-                fold_narrow_columns(reducer, fold);
-            else
-                run_kernel(reducer, &fold, across);
-            fold.result = (char *)fold.result + some.count * reducer->plan->node_bytes;
+            const bool merges = across && rows_merge(fold.rows, fold.columns * axf_element_bytes(fold.dtype),
+                                                     fold.plane.pitch);
+            for (int64_t number = 0; number <= stack.more_planes; number++) {
+                if (number > 0)
+                    fold.plane.data += stack.plane_pitch;
+                if (merges)
+                    fold_narrow_columns(reducer, fold);
+                else
+                    run_kernel(reducer, &fold, across);
+                fold.result = (char *)fold.result + stack.columns * reducer->plan->node_bytes;
+            }
+            done = stack.columns * (stack.more_planes + 1);
         }
     }
 }
 
-static void fold_side_by_side(struct reducer *reducer, const struct tile *tile, char *nodes) {
+static void fold_packed(struct reducer *reducer, const struct tile *tile, char *nodes, bool down) {
     const axf_task *task = reducer->task;
-    struct tile columns = {group_of(reducer, tile), outputs_of(reducer, tile)}, next;
+    struct tile packed = tile_of_groups(down, outputs_of(reducer, tile), group_of(reducer, tile)), next;
     if (tile->next) {
-        next = (struct tile){group_of(reducer, tile->next), outputs_of(reducer, tile->next)};
-        columns.next = &next;
+        next = tile_of_groups(down, outputs_of(reducer, tile->next), group_of(reducer, tile->next));
+        packed.next = &next;
     }
     struct integer_fold fold = begin_fold(reducer);
-    fold.rows = columns.rows.count;
-    fold.columns = columns.columns.count;
+    fold.rows = packed.rows.count;
+    fold.columns = packed.columns.count;
     fold.plane =
         (struct plane){reducer->evaluator->values.bytes, fold.columns * axf_element_bytes(fold.dtype)};
     fold.is_cached = true;
     fold.result = nodes;
-    pack_tile(task->shape, task->x, &columns, &reducer->evaluator->offsets, reducer->evaluator->values.bytes);
-    clear_nodes(reducer, nodes, fold.columns);
-    run_kernel(reducer, &fold, true);
+    pack_tile(task->shape, task->x, &packed, &reducer->evaluator->offsets, reducer->evaluator->values.bytes);
+    clear_nodes(reducer, nodes, outputs_of(reducer, tile).count);
+    run_kernel(reducer, &fold, down);
+}
+
+static void fold_side_by_side(struct reducer *reducer, const struct tile *tile, char *nodes) {
+    fold_packed(reducer, tile, nodes, true);
+}
+
+static void fold_packed_rows(struct reducer *reducer, const struct tile *tile, char *nodes) {
+    fold_packed(reducer, tile, nodes, false);
 }
 
 /* The kernel of fold_by_layers. */
@@ -300,6 +325,8 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
         plan.chunking =
             (struct chunking){fold_side_by_side, LONGEST_PACKED_BYTES / layout->element_bytes,
                               min(width & -(MAX_VECTOR_BYTES / layout->element_bytes), MOST_INTEGER_COLUMNS)};
+    } else if (has_short_runs(layout)) {
+        cut_into_tiles(&plan, fold_packed_rows, tile_capacity(task->x->dtype));
     }
     return run_plan(context, &plan);
 }

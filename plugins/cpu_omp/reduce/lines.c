@@ -26,6 +26,38 @@ int32_t dimension_across_lines(const struct layout *layout) {
     return fastest >= first && fastest < last ? fastest : 0;
 }
 
+struct deviation find_deviation(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    struct deviation found = {0};
+    for (; found.shifts < min(task->step_count, 2); found.shifts++) {
+        const axf_task_step *step = axf_task_step_at(task, found.shifts);
+        if (step->op != AXF_SUB || !is_one_for_each_group(layout, step->a))
+            break;
+    }
+    found.squares = found.shifts < task->step_count && axf_task_step_at(task, found.shifts)->op == AXF_SQUARE;
+    found.is_in_kernel = found.shifts + found.squares == task->step_count &&
+                         task->x->dtype == task->work_type && !task->mask &&
+                         !(task->flags & AXF_TASK_SKIP_NAN);
+    return found;
+}
+
+void pack_shifts(const struct lines *lines, int32_t count, struct range some, struct tile_offsets *offsets,
+                 struct plane to) {
+    const axf_task *task = lines->task;
+    const int64_t bytes = type_bytes(task->work_type);
+    memset((char *)to.data, 0, (size_t)(2 * to.pitch));
+    for (int32_t number = 0; number < count; number++) {
+        const axf_operand *shift = axf_task_step_at(task, number)->a;
+        char *row = (char *)to.data + number * to.pitch;
+        if (shift->kind == AXF_OPERAND_TENSOR) {
+            pack_tile(task->shape, shift, &(struct tile){ONE_ELEMENT, some}, offsets, row);
+        } else {
+            memcpy(row, &shift->value, (size_t)bytes);
+            repeat_bytes(row, bytes, some.count * bytes);
+        }
+    }
+}
+
 static uint64_t node_bytes(const struct lines *lines) {
     const struct layout *layout = lines->layout;
     return (uint64_t)(layout->outputs.count * lines->subtrees * type_bytes(layout->task->work_type));

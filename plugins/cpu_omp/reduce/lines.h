@@ -5,6 +5,7 @@
 #define CPU_OMP_REDUCE_LINES_H
 
 #include "term/layout.h"
+#include "term/pack.h"
 #include "term/permute.h"
 
 /* Of a term that goes through a buffer, longer lines are for transposed.c, and shorter ones for halving.c. */
@@ -15,6 +16,14 @@ bool sums_whole_groups_of_floats(const struct layout *layout);
 /* The dimension along which x moves least, or 0 unless the task is such a sum and that is one of the group's, but not its
  * last. */
 int32_t dimension_across_lines(const struct layout *layout);
+
+/* The terms that the kernels work out themselves: x, less up to two values of its group, and perhaps squared. */
+struct deviation {
+    bool is_in_kernel, squares;
+    int32_t shifts;
+};
+
+struct deviation find_deviation(const struct layout *layout);
 
 struct lines {
     const struct layout *layout;
@@ -34,6 +43,10 @@ axf_status begin_lines(struct lines *lines, const axf_context *context, const st
 
 /* Makes the second pass, if the first had this `status` of success. */
 axf_status end_lines(const struct lines *lines, const axf_context *context, axf_status status);
+
+/* Writes two rows, with the values that each line's term takes off in its first `count` steps, and else zeros. */
+void pack_shifts(const struct lines *lines, int32_t count, struct range some, struct tile_offsets *offsets,
+                 struct plane to);
 
 /* The number of each line's first leaf. */
 static inline void list_starts(const struct lines *lines, struct range some, int64_t *starts) {

@@ -31,7 +31,8 @@ static void choose_nodes(struct reduce_plan *plan) {
     } else if (task->order == AXF_ORDER_EXACT) {
         plan->kind = &exact_nodes;
         plan->node_type = task->work_type == AXF_FLOAT32 ? AXF_STATE_WIDE32 : AXF_STATE_WIDE64;
-    } else if (axf_fold_finds_index(task->fold) && plan->layout.across &&
+    } else if (axf_fold_finds_index(task->fold) &&
+               (plan->layout.across || has_rows_of_one_or_two_vectors(task, plan->layout.group.count)) &&
                plan->layout.group.count <= SHORT_GROUP && task->x->dtype != AXF_STATE_PAIR &&
                task->out->dtype != AXF_STATE_PAIR) {
         plan->kind = &index_nodes;

@@ -8,6 +8,9 @@
 /* A group of several runs goes run by run, if they are this long. */
 enum { SHORTEST_RUN = 512, SHORTEST_RUN_OF_ROWS = 32 };
 
+/* Across, each plane takes a program of its own. */
+enum { SMALLEST_PLANE = 1024 };
+
 static bool bind_to_fold(const struct term *term, bool across, const struct tile *tile,
                          struct program *program) {
     const int64_t lanes = lanes_of(term->type);
@@ -26,6 +29,7 @@ bool has_operands_in_place(const struct layout *layout) {
     const int64_t run = run_of_group(layout);
     if (!folds_values(task) || task->fold == AXF_FOLD_PROD ||
         layout->outputs.count * layout->group.count < FEW_ELEMENTS ||
+        (layout->across && layout->run * run < SMALLEST_PLANE) ||
         (task->group_rank > 1 && run < (layout->across ? SHORTEST_RUN_OF_ROWS : SHORTEST_RUN)))
         return false;
     const struct range first_run = {layout->group.first_dimension, task->rank, 0,

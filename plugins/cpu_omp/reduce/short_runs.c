@@ -64,8 +64,8 @@ bool has_runs_within_a_vector(const struct layout *layout) {
     const int64_t vector_bytes = cpu.kernels->vector_bytes;
     if (task->group_rank == 1 && 4 * job.run_bytes > vector_bytes)
         return false;
-    return job.run > 1 && job.run_bytes <= vector_bytes && task->x->strides[task->rank - 1] == job.row &&
-           layout->group.count == job.layers.count * job.run &&
+    return job.run > 1 && place.run * job.row > 1 && job.run_bytes <= vector_bytes &&
+           task->x->strides[task->rank - 1] == job.row && layout->group.count == job.layers.count * job.run &&
            (place.run == 1 || place.stride == job.run * job.row) &&
            (place.run == job.runs.count || 2 * place.run * job.run_bytes >= vector_bytes);
 }

@@ -179,27 +179,6 @@ static int64_t count_regular(const struct strip *strip, int64_t *shift) {
     return count == strip->lines.count ? count : count & -LANE_STEP;
 }
 
-/* Gives the kernel the values that each line's term takes off. */
-static void pack_shifts(struct strip *strip) {
-    const axf_task *task = strip->job->lines.task;
-    const struct deviation deviation = strip->job->deviation;
-    const int64_t bytes = type_bytes(task->work_type), pitch = strip->sums.state_pitch;
-    memset(strip->room->shifts, 0, (size_t)(2 * pitch));
-    for (int32_t number = 0; number < deviation.shifts; number++) {
-        const axf_operand *shift = axf_task_step_at(task, number)->a;
-        char *row = strip->room->shifts + number * pitch;
-        if (shift->kind == AXF_OPERAND_TENSOR) {
-            pack_tile(task->shape, shift, &(struct tile){ONE_ELEMENT, strip->lines},
-                      &strip->evaluator->offsets, row);
-        } else {
-            memcpy(row, &shift->value, (size_t)bytes);
-            repeat_bytes(row, bytes, strip->lines.count * bytes);
-        }
-    }
-    strip->sums.shifts = strip->room->shifts;
-    strip->sums.squares = deviation.squares;
-}
-
 static void add_window(struct strip *strip) {
     const struct lines *lines = &strip->job->lines;
     const axf_task *task = lines->task;
@@ -212,8 +191,12 @@ static void add_window(struct strip *strip) {
     struct plane view;
     if (strip->job->deviation.is_in_kernel &&
         view_tile(task->shape, task->x, &(struct tile){ONE_ELEMENT, strip->lines}, &view)) {
-        if (task->step_count > 0)
-            pack_shifts(strip);
+        if (task->step_count > 0) {
+            strip->sums.shifts = strip->room->shifts;
+            strip->sums.squares = strip->job->deviation.squares;
+            pack_shifts(lines, strip->job->deviation.shifts, strip->lines, &strip->evaluator->offsets,
+                        (struct plane){strip->sums.shifts, strip->sums.state_pitch});
+        }
         add_in_place(strip, view.data, 0, min(end, own & -STAGGERED_ROWS));
         if (strip->sums.done == end)
             return;

@@ -19,12 +19,6 @@ enum {
     LANE_STEP = MAX_VECTOR_BYTES / sizeof(float)
 };
 
-/* The terms that the kernel works out itself: x, less up to two values of its group, and perhaps squared. */
-struct deviation {
-    bool is_in_kernel, squares;
-    int32_t shifts;
-};
-
 struct crossing {
     struct lines lines;
     struct deviation deviation;

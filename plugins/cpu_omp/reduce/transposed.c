@@ -17,6 +17,7 @@ enum {
     SMALLEST_STRIP = 8192,
     /* From here on, most rows of a very narrow strip go several to a vector. */
     SHORTEST_DENSE_LINE = 32 * SUBTREE,
+    WIDE_ROW_BYTES = 512,
     /* Rows this long are worth more than long lines. */
     GOOD_ROW_BYTES = 2048,
     /* The nodes may take this much over 1% of the input. */
@@ -30,21 +31,6 @@ struct stripping {
     struct tiling strips; /* its columns are lines, in rows of those that are neighbours */
     int64_t window;
 };
-
-static struct deviation find_deviation(const struct layout *layout) {
-    const axf_task *task = layout->task;
-    struct deviation found = {0};
-    for (; found.shifts < min(task->step_count, 2); found.shifts++) {
-        const axf_task_step *step = axf_task_step_at(task, found.shifts);
-        if (step->op != AXF_SUB || !is_one_for_each_group(layout, step->a))
-            break;
-    }
-    found.squares = found.shifts < task->step_count && axf_task_step_at(task, found.shifts)->op == AXF_SQUARE;
-    found.is_in_kernel = found.shifts + found.squares == task->step_count &&
-                         task->x->dtype == task->work_type && !task->mask &&
-                         !(task->flags & AXF_TASK_SKIP_NAN);
-    return found;
-}
 
 /* How many elements of the dimensions before `end` follow each other in x, from a stride of `step` on. */
 static int64_t count_neighbours(const axf_task *task, int32_t end, int64_t step) {
@@ -86,9 +72,10 @@ static int32_t find_split(const struct layout *layout) {
     const bool is_in_place = find_deviation(layout).is_in_kernel;
     const int64_t step = shortest_step(task), bytes = layout->element_bytes;
     int64_t widest = count_neighbours(task, layout->group.first_dimension, step);
-    /* So many outputs side by side are read as rows. */
-    if (widest * bytes >= MAX_VECTOR_BYTES)
+    /* So many outputs side by side are read as rows. A vector of them will do in the cache, or if lines add little. */
+    if (widest * bytes >= WIDE_ROW_BYTES)
         return 0;
+    const int64_t outputs = widest;
     int32_t found = 0;
     for (int32_t split = layout->group.first_dimension + 1;
          split < task->rank && widest * bytes < GOOD_ROW_BYTES; split++) {
@@ -102,6 +89,10 @@ static int32_t find_split(const struct layout *layout) {
         }
     }
     const struct range line = whole_range(task->shape, found, task->rank);
+    if (outputs * bytes >= MAX_VECTOR_BYTES &&
+        (widest * bytes < GOOD_ROW_BYTES ||
+         fits_the_cache(layout->outputs.count * layout->group.count, bytes)))
+        return 0;
     if (!found ||
         widest * line.count <
             (line.count < SHORTEST_EVALUATED_LINE || widest < FEWEST_LINES ? 2 : 1) * SMALLEST_STRIP)
@@ -113,7 +104,9 @@ static int32_t find_split(const struct layout *layout) {
     const bool is_dense = cpu.kernels->vector_bytes == MAX_VECTOR_BYTES && step == 1 &&
                           run.stride == widest && run.run == line.count && line.count >= SHORTEST_DENSE_LINE;
     const bool is_wide = is_dense || (is_in_place && step == 1 && widest >= FEWEST_LINES);
-    return is_wide ? found : 0;
+    /* Any other path reads all the memory once for each line, which only two plain ones can bear. */
+    const bool is_cheap = layout->is_plain && widest == 2;
+    return is_wide || (!is_cheap && line.count >= SHORTEST_DENSE_LINE) ? found : 0;
 }
 
 bool has_transposed_groups(const struct layout *layout) {

@@ -40,6 +40,13 @@ struct layout layout_along(const axf_task *task, struct range group, bool across
                            axf_element_bytes(tensor->dtype)};
 }
 
+bool has_rows_of_one_or_two_vectors(const axf_task *task, int64_t count) {
+    const int64_t bytes = count * type_bytes(task->work_type);
+    return 2 * bytes > cpu.kernels->vector_bytes && bytes <= 2 * cpu.kernels->vector_bytes &&
+           task->group_rank == 1 && term_is_load(task) && task->x->dtype == task->work_type &&
+           task->x->strides[task->rank - 1] == 1 && !(task->flags & AXF_TASK_LAST_INDEX);
+}
+
 struct layout layout_of(const axf_task *task) {
     /* With every field given, gcc does not first clear them all with a `rep stos`, which a small call would notice. */
     if (task->group_rank == 0)
@@ -53,6 +60,7 @@ struct layout layout_of(const axf_task *task) {
     const int64_t between_outputs = llabs(strides[last_outer]), within_group = llabs(strides[last]);
     const bool is_short_search =
         axf_fold_finds_index(task->fold) && group.count * type_bytes(task->work_type) <= 4 * SHORT_GROUP &&
+        !has_rows_of_one_or_two_vectors(task, group.count) &&
         place_range(task->shape, strides, whole_range(task->shape, 0, last_outer + 1)).run >= SHORT_GROUP;
     return layout_along(task, group,
                         task->shape[last_outer] > 1 &&

@@ -24,6 +24,9 @@ struct layout layout_of(const axf_task *task);
 /* The same, where the caller chooses which way a tile lies. */
 struct layout layout_along(const axf_task *task, struct range group, bool across);
 
+/* Whether groups of `count` are plain rows that an argmin searches faster as they lie than side by side. */
+bool has_rows_of_one_or_two_vectors(const axf_task *task, int64_t count);
+
 /* Whether a group is many short runs that follow each other closely, as cropped rows do. Packing is fast on those. */
 bool has_close_runs(const struct layout *layout);
 

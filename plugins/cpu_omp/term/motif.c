@@ -2,6 +2,8 @@
 
 #include "term/range.h"
 
+#include <stdlib.h>
+
 enum { WORDS = MAX_VECTOR_BYTES / 4 };
 
 /* Each load starts at the first of the words that no earlier one has. Returns false if it takes too many. */
@@ -35,8 +37,6 @@ static bool plan_together(struct motif *motif, const int64_t *offsets, int64_t l
                           int64_t bytes, int64_t together) {
     const int64_t width = bytes / 4;
     motif->together = together;
-    motif->from_step = stride * bytes;
-    motif->to_step = length * bytes;
     int64_t places[MOST_MOTIF_WORDS], count = 0, loads = 0;
     for (int64_t number = 0; number < motif->together; number++)
         for (int64_t i = 0; i < length; i++)
@@ -51,8 +51,37 @@ static bool plan_together(struct motif *motif, const int64_t *offsets, int64_t l
     return 3 * loads <= 2 * motif->together * length;
 }
 
+/* As many motifs as half a vector of memory holds. */
+static bool plan_bytes(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride,
+                       int64_t bytes) {
+    enum { ROOM = MAX_VECTOR_BYTES / 2, FEWEST_TOGETHER = 3 };
+    int64_t lowest = offsets[0], highest = offsets[0];
+    for (int64_t i = 1; i < length; i++) {
+        lowest = min(lowest, offsets[i]);
+        highest = max(highest, offsets[i]);
+    }
+    const int64_t spare = ROOM / bytes - (highest - lowest + 1);
+    motif->together = spare < 0 ? 0 : min(spare / llabs(stride) + 1, ROOM / (length * bytes));
+    if (motif->together < FEWEST_TOGETHER)
+        return false;
+    motif->vector_count = 0;
+    motif->bytes = (struct motif_bytes){.start = (lowest + min(0, (motif->together - 1) * stride)) * bytes};
+    for (int64_t number = 0, count = 0; number < motif->together; number++)
+        for (int64_t i = 0; i < length; i++)
+            for (int64_t byte = 0; byte < bytes; byte++) {
+                const int64_t source = (number * stride + offsets[i]) * bytes + byte - motif->bytes.start;
+                motif->bytes.sources[count++] = (uint16_t)source;
+                motif->bytes.wanted |= 1U << source;
+            }
+    return true;
+}
+
 /* Several vectors are fuller than one, but each takes a pass of its own. */
 bool plan_motif(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride, int64_t bytes) {
+    motif->from_step = stride * bytes;
+    motif->to_step = length * bytes;
+    if (bytes < 4)
+        return plan_bytes(motif, offsets, length, stride, bytes);
     const int64_t words = length * bytes / 4;
     return (words <= WORDS && plan_together(motif, offsets, length, stride, bytes, WORDS / words)) ||
            plan_together(motif, offsets, length, stride, bytes, max(1, MOST_MOTIF_WORDS / 2 / words));

@@ -3,6 +3,8 @@
 #include "system/cpu.h"
 #include "term/motif.h"
 
+#include <stdlib.h>
+
 /* With fewer rows than this, the loop over a row's runs is the better inner one. */
 enum { FEW_ROWS = 8 };
 
@@ -49,7 +51,12 @@ static void copy_some_runs(const struct packing *job, struct runs *rows, const i
     runs.outer_count = count;
     runs.outer_pitch = length * job->bytes;
     rows->tile += count * runs.outer_pitch;
-    if (count > 1 && (runs.inner_count < min(FEW_ROWS, count) || (runs.stride == 0 && runs.may_overrun))) {
+    /* Long runs go in the order of memory. */
+    const bool are_long =
+        count > 1 && runs.inner_count > 1 && runs.stride == 1 && length * job->bytes >= 2 * MAX_VECTOR_BYTES;
+    if (are_long ? llabs(starts[1] - starts[0]) < llabs(runs.inner[1] - runs.inner[0])
+                 : count > 1 &&
+                       (runs.inner_count < min(FEW_ROWS, count) || (runs.stride == 0 && runs.may_overrun))) {
         runs.inner = starts;
         runs.inner_count = count;
         runs.inner_pitch = runs.outer_pitch;
@@ -239,13 +246,14 @@ static bool pack_short_lines(const struct packing *job, struct range rows, struc
         if (close &&
             (uint64_t)((job->shape[last] - 1) * job->strides[last] * job->bytes) > 2 * MAX_VECTOR_BYTES)
             return false;
-        if (!cpu.kernels->pack->copy_motifs || job->bytes < 4 || rows.count * all.count < FEW_ELEMENTS / 2)
+        if (!cpu.kernels->pack->copy_motifs || line.count > MOST_MOTIF_WORDS ||
+            rows.count * all.count < FEW_ELEMENTS / 2)
             continue;
         int64_t offsets[MOST_MOTIF_WORDS];
         struct motif motif;
         list_offsets(job->shape, job->strides, line, 1, offsets);
         if (plan_motif(&motif, offsets, line.count, place.stride, job->bytes) &&
-            (!close || motif.vectors[0].loads <= 2)) {
+            (!close || motif.vector_count == 0 || motif.vectors[0].loads <= 2)) {
             struct packing planned = *job;
             planned.motif = &motif;
             copy_by_lines(&planned, rows, all, lines, shuffle_lines, dense);
