@@ -357,6 +357,9 @@ def scans_of_short_rows():
                 yield f"scan fold={fold} shape={columns},{rows} x={dtype}:{ACROSS} out={dtype}:{ACROSS}"
             planes = f"{dtype}:order=0,2,1"
             yield f"scan fold=sum shape=5,{columns},301 x={planes}:data={data} out={planes}"
+        for columns, rows in ((2, 2), (2, 3), (3, 2), (2, 4), (4, 2), (3, 5), (5, 3), (2, 8), (8, 2), (4, 4)):
+            for fold in ("sum", "sum exclusive", "prod"):
+                yield f"scan fold={fold} shape=4001,{columns},{rows} x={planes}:data={data} out={planes}"
         for length in (33, 41, 52, 63, 64, 65, 81, 97, 113, 127, 128):
             yield f"scan fold=sum shape=45,{length} x={dtype}:data={data}"
             yield f"scan fold=sum shape=45,{length} x={dtype}:pad=1"
@@ -521,6 +524,11 @@ def short_transposed_lines():
             yield f"reduce fold=sum shape=3,{lines},{length} group=2 x={dtype}:order=2,0,1"
         for shape in ("1,140,119,13", "1,140,119,14", "1,140,118,13"):
             yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2"
+        # The terms that the kernel works out itself, and where a run would split a pair of lines.
+        shift = f"step=sub a={dtype}:zero=1,2,3"
+        for term in (shift, f"{shift} step=sub a=immediate step=square"):
+            for shape in ("3,41,17,7", "2,9,153,12", "2,11,33,1"):
+                yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2:pad=1 {term}"
         yield f"reduce fold=sum shape=2,2001,3,7 group=3 x={dtype}:order=3,0,2,1:data=zeros"
         term = f"step=sub a={dtype}:zero=1,2 mask=bool"
         yield f"reduce fold=sum shape=2,9001,21 group=2 x={dtype}:order=0,2,1 {term}"

@@ -2,9 +2,9 @@
  * longer to set up than a short row does, and is a quarter to a half slower on many. */
 #include "elementwise/elementwise.h"
 #include "elementwise/lanes.h"
+#include "elementwise/step.h"
 #include "system/cpu.h"
 #include "system/parallel.h"
-#include "term/tile.h"
 
 enum {
     /* Of several rows. Elements under a word have no masked loads, so the end of their row is slow. */
@@ -16,21 +16,6 @@ enum {
     /* The interpreter has several long formulas in flight at once, and so catches up sooner. */
     MOST_BYTES_OF_A_FUNCTION = 2048
 };
-
-/* The task as result = op(v, a). */
-struct operands {
-    axf_op op;
-    const axf_operand *v, *a;
-};
-
-static struct operands find_operands(const axf_task *task) {
-    if (task->kernel == AXF_KERNEL_ACCUMULATE)
-        return (struct operands){task->step_count == 0 ? task->op : 0, task->out, task->x};
-    if (task->step_count != 1)
-        return (struct operands){0, task->x, task->x};
-    const axf_task_step *step = axf_task_step_at(task, 0);
-    return (struct operands){step->op, task->x, step->a ? step->a : task->x};
-}
 
 static bool is_tensor_like(const axf_operand *operand, const axf_operand *out) {
     return operand->kind == AXF_OPERAND_TENSOR && operand->dtype == out->dtype;
@@ -54,25 +39,9 @@ bool is_one_cached_step(const struct layout *layout) {
            (out->dtype == task->work_type || has_lanes_of_its_dtype(task));
 }
 
-/* The kernel's rows are some of the last dimension but one. */
-static inline struct plane plane_in(const axf_task *task, const axf_operand *operand,
-                                    const struct tile *tile) {
-    if (operand->kind == AXF_OPERAND_IMMEDIATE)
-        return (struct plane){(const char *)&operand->value, 0};
-    const int32_t last = task->rank - 1;
-    return (struct plane){address_in(operand, place_range(task->shape, operand->strides, tile->rows).offset +
-                                                  tile->columns.start * operand->strides[last]),
-                          last > 0 ? operand->strides[last - 1] * axf_element_bytes(operand->dtype) : 0};
-}
-
 static inline void write_tile(const axf_task *task, const struct tile *tile) {
-    const struct operands step = find_operands(task);
-    const struct plane out = plane_in(task, task->out, tile);
-    cpu.kernels->run_one_step(
-        &(struct one_step){step.op, task->out->dtype, tile->rows.count, tile->columns.count,
-                           plane_in(task, step.v, tile), plane_in(task, step.a, tile),
-                           step.a->kind == AXF_OPERAND_IMMEDIATE || step.a->strides[task->rank - 1] == 0,
-                           .result = (char *)out.data, out.pitch});
+    const struct one_step step = step_on_tile(task, find_operands(task), tile);
+    cpu.kernels->run_one_step(&step);
 }
 
 struct stepping {

@@ -2,10 +2,10 @@
  * way. Packing would first wait for a tile's loads, and then for its stores. */
 #include "elementwise/elementwise.h"
 #include "elementwise/lanes.h"
+#include "elementwise/step.h"
 #include "system/cpu.h"
 #include "system/parallel.h"
 #include "term/permute.h"
-#include "term/tile.h"
 
 #include <stdlib.h>
 
@@ -22,31 +22,27 @@ enum {
     CACHE_WAY_BYTES = 4096
 };
 
-/* The task as result = op(v, a), on planes of its last dimension and the one that is called `down`. */
+/* The task, on planes of its last dimension and the one that is called `down`. */
 struct stepping {
     const axf_task *task;
-    axf_op op;
-    const axf_operand *v, *a;
+    struct operands step;
     int32_t down;
     bool prefetches;
     int64_t bands, across; /* the tiles of a plane */
     int64_t together;      /* so many planes share their rows of the result, and take turns band by band */
 };
 
-static bool is_transposed(const axf_task *task, const axf_operand *operand) {
-    return operand->kind == AXF_OPERAND_TENSOR && (uint64_t)operand->strides[task->rank - 1] > 1;
-}
-
 static const axf_operand *transposed_operand(const struct stepping *job) {
-    return is_transposed(job->task, job->v) ? job->v : job->a;
+    return is_transposed(job->task, job->step.v) ? job->step.v : job->step.a;
 }
 
 static struct stepping read_task(const axf_task *task) {
     static const int64_t no_strides[AXF_MAX_TASK_RANK];
     static const axf_operand zero = {sizeof zero, AXF_OPERAND_IMMEDIATE, .strides = no_strides};
-    const axf_task_step *step = task->step_count ? axf_task_step_at(task, 0) : NULL;
-    struct stepping job = {task, step ? step->op : AXF_BITWISE_OR, task->x, step && step->a ? step->a : &zero,
-                           -1};
+    struct stepping job = {task, find_operands(task), -1};
+    /* A copy is an `or` with zero, and a step of one operand must not transpose it twice. */
+    if (task->step_count == 0 || !axf_task_step_at(task, 0)->a)
+        job.step = (struct operands){task->step_count ? job.step.op : AXF_BITWISE_OR, task->x, &zero};
     for (int32_t dimension = 0; dimension < task->rank - 1; dimension++)
         if (is_transposed(task, transposed_operand(&job)) &&
             transposed_operand(&job)->strides[dimension] == 1 && task->shape[dimension] > 1)
@@ -70,8 +66,9 @@ bool is_one_transposed_step(const struct layout *layout) {
     const struct stepping job = read_task(task);
     const axf_operand *out = task->out;
     const int32_t last = task->rank - 1;
-    if (job.down < 0 || out->strides[last] != 1 || !suits_the_kernel(&job, job.v) ||
-        job.v->strides[last] == 0 || !(job.a->kind == AXF_OPERAND_IMMEDIATE || suits_the_kernel(&job, job.a)))
+    if (job.down < 0 || out->strides[last] != 1 || !suits_the_kernel(&job, job.step.v) ||
+        job.step.v->strides[last] == 0 ||
+        !(job.step.a->kind == AXF_OPERAND_IMMEDIATE || suits_the_kernel(&job, job.step.a)))
         return false;
     const int64_t bytes = axf_element_bytes(out->dtype), rows = task->shape[job.down],
                   columns = task->shape[last];
@@ -81,18 +78,9 @@ bool is_one_transposed_step(const struct layout *layout) {
            columns * bytes >=
                (out->strides[job.down] == columns ? SHORTEST_ROW_BYTES : SHORTEST_SIDE_BYTES) &&
            transposed_operand(&job)->strides[last] * bytes % CACHE_WAY_BYTES != 0 &&
-           rows * columns * bytes >= SMALLEST_PLANE_BYTES && has_one_step_loop(job.op, out->dtype) &&
+           rows * columns * bytes >= SMALLEST_PLANE_BYTES && has_one_step_loop(job.step.op, out->dtype) &&
            (task->step_count ? out->dtype == task->work_type || has_lanes_of_its_dtype(task)
                              : task != layout->task);
-}
-
-static struct plane plane_either_way(const axf_task *task, const axf_operand *operand,
-                                     const struct tile *tile) {
-    if (operand->kind == AXF_OPERAND_IMMEDIATE)
-        return (struct plane){(const char *)&operand->value, 0};
-    const int32_t along = task->rank - (is_transposed(task, operand) ? 1 : 2);
-    return (struct plane){tile_address(task->shape, operand, tile),
-                          operand->strides[along] * axf_element_bytes(operand->dtype)};
 }
 
 /* One of `count` parts of about one size. */
@@ -114,14 +102,9 @@ static void write_tiles(const void *shared, int64_t begin, int64_t end, void *sc
                             part_number(plane.columns, item % job->across, job->across)};
         tile.rows.first_dimension = 0;
         tile.rows.start += (band / job->bands * job->together + turn % job->together) * plane.rows.count;
-        const struct plane out = plane_either_way(task, task->out, &tile);
-        kernels_filled_by(tile.columns.count * axf_element_bytes(task->out->dtype))
-            ->run_one_step(&(struct one_step){
-                job->op, task->out->dtype, tile.rows.count, tile.columns.count,
-                plane_either_way(task, job->v, &tile), plane_either_way(task, job->a, &tile),
-                job->a->kind == AXF_OPERAND_IMMEDIATE || job->a->strides[task->rank - 1] == 0,
-                is_transposed(task, job->v), is_transposed(task, job->a), job->prefetches, (char *)out.data,
-                out.pitch});
+        struct one_step step = step_on_tile(task, job->step, &tile);
+        step.prefetches = job->prefetches;
+        kernels_filled_by(tile.columns.count * axf_element_bytes(task->out->dtype))->run_one_step(&step);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "lanes.inc"
 
 #include "combine.inc"
+#include "deviation.inc"
 
 INLINE VECTOR TYPED(alternate_lanes)(int parity, VECTOR low, VECTOR high) {
 #if VECTOR_BYTES == 64
@@ -23,9 +24,14 @@ INLINE VECTOR TYPED(alternate_lanes)(int parity, VECTOR low, VECTOR high) {
 }
 
 /* Two vectors of a row, of which only the last need masks. */
-INLINE void TYPED(load_two)(const char *from, int64_t lines, VECTOR v[2]) {
-    v[0] = TYPED(load_lanes)(from, TYPED(lanes_for)(lines));
-    v[1] = TYPED(load_lanes)(moved(from, VECTOR_BYTES), TYPED(lanes_for)(lines - LANES));
+INLINE void TYPED(load_two)(const DEVIATION *deviation, const char *from, int64_t lines, VECTOR v[2]) {
+    UNROLLED
+    for (int i = 0; i < 2; i++) {
+        const int lanes = TYPED(lanes_for)(lines - i * LANES);
+        v[i] = TYPED(load_lanes)(moved(from, i * VECTOR_BYTES), lanes);
+        if (deviation)
+            v[i] = (VECTOR)((MASK)TYPED(deviate)(deviation, v[i]) & TYPED(first_lanes)(lanes));
+    }
 }
 
 INLINE void TYPED(store_lanes)(char *to, VECTOR value, int64_t lanes) {
@@ -36,10 +42,11 @@ INLINE void TYPED(store_lanes)(char *to, VECTOR value, int64_t lanes) {
 }
 
 /* So many lines, up to two vectors of them, from byte `at` of the rows. */
-INLINE void TYPED(halve_columns)(enum pairing pairing, const struct rows *rows, int64_t at, int64_t lines) {
+INLINE void TYPED(halve_columns)(const DEVIATION *deviation, enum pairing pairing, const struct rows *rows,
+                                 int64_t at, int64_t lines) {
     VECTOR a[2], b[2], c[2];
-    TYPED(load_two)(rows->from[0] + at, lines, a);
-    TYPED(load_two)(rows->from[1] + at, lines, b);
+    TYPED(load_two)(deviation, rows->from[0] + at, lines, a);
+    TYPED(load_two)(deviation, rows->from[1] + at, lines, b);
     if (rows->ahead[0]) {
         prefetch_range(rows->from[0] + at, rows->ahead[0], 2 * VECTOR_BYTES);
         prefetch_range(rows->from[1] + at, rows->ahead[1], 2 * VECTOR_BYTES);
@@ -52,29 +59,41 @@ INLINE void TYPED(halve_columns)(enum pairing pairing, const struct rows *rows, 
         const VECTOR sums = TYPED(alternate_lanes)(0, a[0], a[1]) + TYPED(alternate_lanes)(1, b[0], b[1]);
         TYPED(store_lanes)(rows->to[0] + at / 2, sums, pairs);
     } else {
-        TYPED(load_two)(rows->from[2] + at, lines, c);
+        TYPED(load_two)(deviation, rows->from[2] + at, lines, c);
         TYPED(store_lanes)(rows->to[0] + at / 2, TYPED(alternate_lanes)(0, a[0] + b[0], a[1] + b[1]), pairs);
         TYPED(store_lanes)(rows->to[1] + at / 2, TYPED(alternate_lanes)(1, b[0] + c[0], b[1] + c[1]), pairs);
     }
 }
 
-INLINE void TYPED(halve_rows)(enum pairing pairing, const struct halving *all, int64_t row) {
+INLINE void TYPED(halve_rows)(const DEVIATION *deviation, enum pairing pairing, const struct halving *all,
+                              int64_t row) {
     const struct rows rows = find_rows(pairing, all, row);
     const int64_t whole = all->lines & -2 * LANES, end = whole * (int64_t)sizeof(WORK);
     for (int64_t at = 0; at < end; at += 2 * VECTOR_BYTES)
-        TYPED(halve_columns)(pairing, &rows, at, 2 * LANES);
+        TYPED(halve_columns)(deviation, pairing, &rows, at, 2 * LANES);
     if (whole < all->lines)
-        TYPED(halve_columns)(pairing, &rows, end, all->lines - whole);
+        TYPED(halve_columns)(deviation, pairing, &rows, end, all->lines - whole);
 }
 
-void IN_THIS_SET(TYPED(halve_lines))(const struct halving *call) {
+INLINE void TYPED(halve_plane)(const DEVIATION *deviation, const struct halving *call) {
     const struct halving all = *call;
     if (all.length % 2 == 0) {
         for (int64_t row = 0; row < all.length; row += 2)
-            TYPED(halve_rows)(IN_EVERY_LINE, &all, row);
+            TYPED(halve_rows)(deviation, IN_EVERY_LINE, &all, row);
         return;
     }
     for (int64_t row = 0; row + 1 < all.length; row += 2)
-        TYPED(halve_rows)(IN_LINES_BY_TURNS, &all, row);
-    TYPED(halve_rows)(BETWEEN_LINES, &all, all.length - 1);
+        TYPED(halve_rows)(deviation, IN_LINES_BY_TURNS, &all, row);
+    TYPED(halve_rows)(deviation, BETWEEN_LINES, &all, all.length - 1);
 }
+
+void IN_THIS_SET(TYPED(halve_lines))(const struct halving *call) {
+    const DEVIATION deviation = {{TYPED(splat)(call->shifts[0].SUFFIX), TYPED(splat)(call->shifts[1].SUFFIX)},
+                                 (MASK){0} - (int32_t)call->squares};
+    if (call->deviates)
+        TYPED(halve_plane)(&deviation, call);
+    else
+        TYPED(halve_plane)(NULL, call);
+}
+
+#undef DEVIATION

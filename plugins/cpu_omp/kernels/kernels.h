@@ -233,6 +233,8 @@ struct halving {
     int64_t next; /* unless it is cached, the bytes to the plane that is read after it */
     /* How many planes on are prefetched. With 0, which needs over BAND_ROWS rows, later rows are. */
     int64_t planes_ahead;
+    bool deviates, squares; /* a term is then x less the two shifts, or the square of that */
+    axf_value shifts[2];
     char *result;
     int64_t pitch;
 };
@@ -479,7 +481,8 @@ static inline bool rows_share_a_vector(const struct scan *scan, int64_t element_
 struct scan_kernels {
     void (*along_rows)(const struct scan *scan);
     void (*down_columns)(const struct scan *scan);
-    /* Whole sums of up to BAND_ROWS rows, in `count` planes at these offsets, in elements, from `plane` and `result`. */
+    /* Whole sums of up to BAND_ROWS rows, in `count` planes at these offsets, in elements, from `plane` and `result`. With
+     * no offsets the planes have no gaps, and each fits a vector. */
     void (*down_short_planes)(const struct scan *scan, const int64_t *from, const int64_t *to, int64_t count);
 };
 

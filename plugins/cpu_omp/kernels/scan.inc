@@ -33,23 +33,29 @@ INLINE VECTOR TYPED(scan_lanes)(enum combiner combiner, VECTOR value) {
     return value;
 }
 
-/* Scans `count` vectors, each of which is one element of several scans, or else holds its own prefixes. */
-INLINE void TYPED(scan_vectors)(enum combiner combiner, bool is_one_scan, int count, VECTOR *v) {
+/* Scans `count` vectors. Each is one element of several scans, or with `ends` holds its own prefixes, of which those words
+ * are the last. */
+INLINE void TYPED(scan_vectors)(enum combiner combiner, const vector_i32 *ends, int count, VECTOR *v) {
     UNROLLED
     for (int half = 1; half < count; half *= 2) {
         UNROLLED
         for (int i = 0; i < count; i++)
             if (i & half) {
-                VECTOR first_half = v[(i & -2 * half) + half - 1];
-                if (is_one_scan)
-                    first_half = TYPED(pick_lanes)(first_half, (vector_i32){0} + (LANES - 1));
-                v[i] = TYPED(combine)(combiner, first_half, v[i]);
+                const VECTOR first_half = v[(i & -2 * half) + half - 1];
+                v[i] = TYPED(combine)(
+                    combiner, ends ? (VECTOR)pick_words((vector_i32)first_half, *ends) : first_half, v[i]);
             }
     }
 }
 
+INLINE vector_i32 TYPED(last_lane)(void) {
+    const int words = sizeof(WORK) / 4;
+    return (vector_i32){WORD_NUMBERS} % words + (LANES - 1) * words;
+}
+
 INLINE void TYPED(scan_band)(enum combiner combiner, bool is_one_scan, VECTOR v[BAND_ROWS]) {
-    TYPED(scan_vectors)(combiner, is_one_scan, BAND_ROWS, v);
+    const vector_i32 ends = TYPED(last_lane)();
+    TYPED(scan_vectors)(combiner, is_one_scan ? &ends : NULL, BAND_ROWS, v);
 }
 
 /* Takes in the subtrees before a band of `size` elements, and puts the band on their counter. A sum of floats
@@ -114,20 +120,22 @@ INLINE void TYPED(scan_block)(enum combiner combiner, const struct scan *scan, c
             TYPED(store_first)(to + i * VECTOR_BYTES, v[i], TYPED(lanes_for)(count - i * LANES));
 }
 
-/* Whole rows with no gaps, several to a vector. A lane's place in its row takes the part of its number. */
-INLINE void TYPED(scan_tiny_rows)(enum combiner combiner, const struct scan *scan) {
+/* `count` planes with no gaps, as many to a vector as fit. Each is `width` whole scans side by side, of a `length` up to half a
+ * vector. A lane's place in its scan takes the part of its number. */
+INLINE void TYPED(scan_tiny_planes)(enum combiner combiner, const struct scan *scan, int64_t count,
+                                    int length, int width) {
     enum { LEVELS = 3, WORDS = sizeof(WORK) / 4 };
-    const int length = (int)scan->columns, step = LANES / length * length;
+    const int size = length * width, step = LANES / size * size;
     const vector_i32 word = {WORD_NUMBERS}, lane = word / WORDS;
-    const vector_i32 place = lane - small_quotients(lane, length) * length;
+    const vector_i32 place = small_quotients(lane - small_quotients(lane, size) * size, width);
     vector_i32 sources[LEVELS];
     UNROLLED
     for (int level = 0; level < LEVELS; level++)
         sources[level] =
-            word + ((place & splat_i32(-(2 << level))) + splat_i32((1 << level) - 1) - place) * WORDS;
+            word + ((place & splat_i32(-(2 << level))) + splat_i32((1 << level) - 1) - place) * width * WORDS;
     const WORK *from = (const WORK *)scan->plane.data;
     WORK *to = (WORK *)scan->result;
-    for (int64_t left = scan->rows * length; left > 0; left -= step, from += step, to += step) {
+    for (int64_t left = count * size; left > 0; left -= step, from += step, to += step) {
         prefetch(from, tuning.prefetch_bytes);
         VECTOR v = (left >= LANES ? TYPED(load)(from) : TYPED(load_first)(from, (int)left)) + 0;
         UNROLLED
@@ -158,7 +166,8 @@ INLINE void TYPED(scan_short_rows)(enum combiner combiner, int vectors, const st
             v[i] = TYPED(load_lanes)(from + i * VECTOR_BYTES, i < vectors - 1 ? LANES : last_lanes);
             v[i] = TYPED(scan_lanes)(combiner, i == 0 ? v[i] + 0 : v[i]);
         }
-        TYPED(scan_vectors)(combiner, true, vectors, v);
+        const vector_i32 ends = TYPED(last_lane)();
+        TYPED(scan_vectors)(combiner, &ends, vectors, v);
         /* The next row overwrites what is stored past the end of this one. */
         const bool may_overrun = scan->pitch == bytes && row + 2 < scan->rows && 2 * scan->columns >= LANES;
         UNROLLED
@@ -176,7 +185,7 @@ INLINE bool TYPED(scan_whole_rows)(enum combiner combiner, const struct scan *sc
     if (scan->done > 0 || scan->columns >= BAND_ROWS * LANES)
         return false;
     if (2 * scan->columns <= LANES && scan->plane.pitch == bytes && scan->pitch == bytes)
-        TYPED(scan_tiny_rows)(combiner, scan);
+        TYPED(scan_tiny_planes)(combiner, scan, scan->rows, (int)scan->columns, 1);
     else if (scan->columns <= LANES)
         TYPED(scan_short_rows)(combiner, 1, scan);
     else if (scan->columns <= 2 * LANES)
@@ -293,15 +302,7 @@ static void TYPED(scan_narrow_rows)(struct scan *scan) {
                 v[i] = TYPED(combine)(COMBINE_ADD, (VECTOR)(ends & ((row & half) != 0)), v[i]);
             }
         }
-        UNROLLED
-        for (int half = 1; half < BAND_ROWS; half *= 2) {
-            UNROLLED
-            for (int i = 0; i < BAND_ROWS; i++)
-                if (i & half)
-                    v[i] = TYPED(combine)(
-                        COMBINE_ADD, (VECTOR)pick_words((vector_i32)v[(i & -2 * half) + half - 1], last_row),
-                        v[i]);
-        }
+        TYPED(scan_vectors)(COMBINE_ADD, &last_row, BAND_ROWS, v);
         const uint64_t absorbed = (uint64_t)(scan->done & ~(scan->done + block));
         VECTOR subtree = v[BAND_ROWS - 1];
         for (uint64_t bits = (uint64_t)scan->done; bits; bits &= bits - 1) {
@@ -366,6 +367,10 @@ INLINE void TYPED(scan_columns)(enum combiner combiner, const struct scan *call)
 static void TYPED(down_short_planes)(const struct scan *call, const int64_t *from, const int64_t *to,
                                      int64_t count) {
     const struct scan scan = *call;
+    if (!from) {
+        TYPED(scan_tiny_planes)(COMBINE_ADD, &scan, count, (int)scan.rows, (int)scan.columns);
+        return;
+    }
     for (int64_t plane = 0; plane < count; plane++)
         for (int64_t column = 0; column < scan.columns; column += LANES) {
             const char *x = scan.plane.data + (from[plane] + column) * (int64_t)sizeof(WORK);

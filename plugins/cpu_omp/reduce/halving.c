@@ -41,14 +41,24 @@ bool has_short_transposed_lines(const struct layout *layout) {
            (length <= LONGEST_LINE && task->shape[fastest] * layout->element_bytes <= GOOD_ROW_BYTES);
 }
 
-/* The first level of a plain block, from each run of its lines in turn. False where a run would split a pair of lines. */
+/* The first level of a block where it lies, from each run of its lines in turn. False for a term that the kernel lacks, or
+ * where a run would split a pair of lines. */
 static bool halve_in_place(struct reducer *reducer, const struct tile *block, struct halving level) {
     const axf_task *task = reducer->task;
     const int64_t bytes = type_bytes(task->work_type), merged = 1 + level.length % 2;
+    const struct deviation deviation = find_deviation(&reducer->plan->layout);
     struct place run = place_range(task->shape, task->x->strides, block->columns);
-    if (!reducer->plan->layout.is_plain ||
+    if (!deviation.is_in_kernel ||
         (run.head < block->columns.count && (run.run % merged || run.head % merged)))
         return false;
+    level.deviates = task->step_count > 0;
+    level.squares = deviation.squares;
+    for (int32_t number = 0; number < deviation.shifts; number++) {
+        const axf_operand *shift = axf_task_step_at(task, number)->a;
+        level.shifts[number] = shift->kind == AXF_OPERAND_TENSOR
+                                   ? axf_widen(shift->dtype, tile_address(task->shape, shift, block))
+                                   : shift->value;
+    }
     int64_t *offsets = reducer->evaluator->offsets.rows;
     list_offsets(task->shape, task->x->strides, block->rows, bytes, offsets);
     level.offsets = offsets;

@@ -110,15 +110,16 @@ static void plan_loads(struct stripping *job, const struct layout *layout) {
     job->sums.plans = job->plans;
 }
 
-/* Of the runs from number `first` on that hold so many places. */
+/* Of the runs from number `first` on that hold so many places: where each lies, less its place in the line. */
 static void list_origins(const struct lines *lines, int64_t first, int64_t places, int64_t *origins) {
     const axf_task *task = lines->task;
     const int64_t run = task->shape[task->rank - 1], bytes = type_bytes(task->work_type);
     const struct range runs = part_of(whole_range(task->shape, lines->line.first_dimension, task->rank - 1),
                                       first, parts_in(places, run));
-    list_offsets(task->shape, task->x->strides, runs, bytes, origins);
-    for (int64_t i = 0; i < runs.count; i++)
-        origins[i] -= i * run * bytes;
+    int64_t strides[AXF_MAX_TASK_RANK];
+    for (int32_t dimension = runs.first_dimension; dimension < runs.end_dimension; dimension++)
+        strides[dimension] = task->x->strides[dimension] - task->out->strides[dimension];
+    list_offsets(task->shape, strides, runs, bytes, origins);
     for (int64_t i = runs.count; i < parts_in(places, run) + MOST_RUN_LOADS; i++)
         origins[i] = origins[runs.count - 1];
 }
@@ -159,8 +160,10 @@ static void add_window(const struct stripping *job, struct evaluator *evaluator,
     list_origins(lines, skipped / run, end + RUN_SUBTREE + sums.runs_ahead * run, room->origins);
     if (end + RUN_SUBTREE > sums.length)
         list_successors(lines, some.count, room);
-    for (int64_t i = 0; i < some.count; i++)
+    for (int64_t i = 0; i < some.count; i++) {
         room->starts[i] += skipped;
+        room->offsets[i] += skipped * bytes;
+    }
     if (task->step_count > 0) {
         sums.shifts = (struct plane){room->shifts[0], sizeof *room->shifts};
         pack_shifts(lines, job->deviation.shifts, some, &evaluator->offsets, sums.shifts);
@@ -173,7 +176,7 @@ static void add_window(const struct stripping *job, struct evaluator *evaluator,
             place_range(task->shape, task->x->strides, part_of(lines->all, some.start + some.count, 1))
                     .offset *
                 bytes -
-            room->offsets[0];
+            room->offsets[0] + skipped * bytes;
     cpu.kernels->add_runs[type_number(task->work_type)](&sums);
 }
 

@@ -106,7 +106,9 @@ static int32_t find_split(const struct layout *layout) {
     const bool is_wide = is_dense || (is_in_place && step == 1 && widest >= FEWEST_LINES);
     /* Any other path reads all the memory once for each line, which only two plain ones can bear. */
     const bool is_cheap = layout->is_plain && widest == 2;
-    return is_wide || (!is_cheap && line.count >= SHORTEST_DENSE_LINE) ? found : 0;
+    return is_wide || (!is_cheap && run.run >= SHORTEST_EVALUATED_LINE && line.count >= SHORTEST_DENSE_LINE)
+               ? found
+               : 0;
 }
 
 bool has_transposed_groups(const struct layout *layout) {

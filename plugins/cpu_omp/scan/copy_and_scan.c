@@ -1,6 +1,5 @@
 /* A plain running sum whose x and `out` each run along a different dimension of the outputs. No tile then reads and writes whole cache
  * lines, so x is first copied to `out`, and scanned there. */
-#include "elementwise/elementwise.h"
 #include "scan/scan.h"
 #include "term/permute.h"
 #include "term/tile.h"
@@ -33,13 +32,13 @@ axf_status copy_and_scan(const axf_context *context, const struct layout *layout
                            .out = task->out,
                            .x = task->x,
                            .work_type = task->work_type};
-    struct layout next = layout_of(sort_dimensions(&permuted, &copy, copy.rank, task->out->strides));
     const axf_status status =
-        (is_one_transposed_step(&next) ? write_transposed_step : write_packed)(context, &next);
+        context->plugin->broadcast(context, sort_dimensions(&permuted, &copy, copy.rank, task->out->strides));
     if (status != AXF_OK)
         return status;
     axf_task in_place = copy_of_task(task);
     in_place.x = task->out;
-    next = layout_of(sort_dimensions(&permuted, &in_place, task->rank - 1, task->out->strides));
+    const struct layout next =
+        layout_of(sort_dimensions(&permuted, &in_place, task->rank - 1, task->out->strides));
     return run_scan(context, &next);
 }

@@ -112,6 +112,34 @@ static void scan_tile(struct reducer *reducer, const struct scanning *job, const
     }
 }
 
+/* Whether a tensor has some outputs' whole scans in planes of `width` columns, with no gaps in or between them. */
+static bool has_dense_planes(const axf_task *task, const axf_operand *tensor, int64_t width) {
+    return task->rank == 3 && task->shape[1] == width && tensor->strides[1] == 1 &&
+           tensor->strides[2] == width && tensor->strides[0] == width * task->shape[2];
+}
+
+/* Whole sums down planes that each fit a vector. A block then has whole planes. */
+static bool has_tiny_planes(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    const int64_t length = run_of_group(layout);
+    return layout->across && layout->is_plain && task->out->dtype == task->work_type &&
+           task->fold == AXF_FOLD_SUM && layout->group.count == length &&
+           layout->run * length * layout->element_bytes <= cpu.kernels->vector_bytes &&
+           has_dense_planes(task, task->x, layout->run) && has_dense_planes(task, task->out, layout->run);
+}
+
+static void scan_tiny_planes(const struct layout *layout, struct range outputs) {
+    const axf_task *task = layout->task;
+    const struct tile tile = {layout->group, outputs};
+    const struct scan scan = {COMBINE_ADD,
+                              {tile_address(task->shape, task->x, &tile), 0},
+                              layout->group.count,
+                              layout->run,
+                              .result = tile_address(task->shape, task->out, &tile)};
+    cpu.kernels->scan[type_number(task->work_type)]->down_short_planes(&scan, NULL, NULL,
+                                                                       outputs.count / layout->run);
+}
+
 /* Whole scans across several runs of outputs need no packing, if each run makes a plane that is worth a call. */
 static bool scan_planes(struct reducer *reducer, const struct scanning *job, const struct tile *tile) {
     const struct layout *layout = &reducer->plan->layout;
@@ -191,6 +219,10 @@ static void scan_items(const void *shared, int64_t begin, int64_t end, void *scr
         const int64_t piece = item / pieces->blocks.count;
         const struct range outputs = block_number(pieces, item % pieces->blocks.count);
         const struct range group = part_of(plan->layout.group, piece * pieces->length, pieces->length);
+        if (has_tiny_planes(&plan->layout)) {
+            scan_tiny_planes(&plan->layout, outputs);
+            continue;
+        }
         if (item == begin || pieces->blocks.count > 1)
             resume(reducer, job, outputs, piece);
         /* Across, a band of rows goes through all the block; else a row is finished before the next. */
