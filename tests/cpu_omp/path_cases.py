@@ -370,6 +370,14 @@ def permuted_scans():
         for shape in ("70,90,3", "35,67,41", "3,17,20001", "1100,300,2"):
             for x, out in (("2,1,0", "0,2,1"), ("1,2,0:pad=1:flip=2", "2,0,1:pad=1")):
                 yield f"scan fold=sum shape={shape} x={dtype}:order={x} out={dtype}:order={out}"
+        # Short scans that the copy leaves along rows, or in tiny planes.
+        for shape, x, out in (
+            ("1201,150,3", "2,1,0", "0,1,2"),
+            ("300,101,19", "2,1,0", "0,1,2"),
+            ("900,310,2", "1,0,2", "0,1,2"),
+            ("90001,3,2", "2,1,0", "0,2,1"),
+        ):
+            yield f"scan fold=sum shape={shape} x={dtype}:order={x} out={dtype}:order={out}"
         yield f"scan fold=sum shape=40,1,50,9 x={dtype}:order=3,2,1,0 out={dtype}:order=0,3,2,1"
 
 
@@ -620,6 +628,10 @@ def short_searches():
         for length in (9, 16, 33, 64, 127, 128):
             for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
                 yield f"reduce fold={fold} shape=41,{length} x={dtype}:data={data}"
+        for shape in ("301,2", "2051,5", "1031,32", "70,15,3"):
+            for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
+                for layout in ("", ":pad=1", f":order={'2,0,1' if shape.count(',') == 2 else '1,0'}:pad=1"):
+                    yield f"reduce fold={fold} shape={shape} x={dtype}:data={data}{layout}"
 
 
 def narrow_motifs():

@@ -16,7 +16,7 @@ enum {
     TILE_STEP = 16,
     /* A shorter side leaves much of a cache line to another plane, unless the plane has no gaps that way. */
     SHORTEST_SIDE_BYTES = 256,
-    SHORTEST_ROW_BYTES = 32,
+    SHORTEST_ROW_BYTES = MAX_VECTOR_BYTES,
     SMALLEST_PLANE_BYTES = 1024,
     /* Columns that lie a multiple of this apart would push each other out of the caches. */
     CACHE_WAY_BYTES = 4096

@@ -294,6 +294,40 @@ INLINE void search_rows(struct folding how, const struct integer_fold *call) {
     }
 }
 
+/* The lanes hold the number of the best row so far, as well as its value. The last vector overlaps the one before it. */
+INLINE void search_columns(struct folding how, const struct integer_fold *call) {
+    const struct integer_fold fold = *call;
+    const int64_t bytes = fold.columns * how.bytes, last = bytes - VECTOR_BYTES,
+                  first = fold.takes_last ? fold.rows - 1 : 0;
+    const int64_t step = fold.takes_last ? -1 : 1;
+    const vector_i32 steps = splat_lanes(how.bytes, &step);
+    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
+        const int64_t at = next < last ? next : last;
+        const char *from = fold.plane.data + first * fold.plane.pitch + at;
+        vector_i32 best = take(how, from), number = splat_lanes(how.bytes, &first), winners = number;
+        for (int64_t row = 1; row < fold.rows; row++) {
+            if (!fold.is_cached)
+                prefetch_near(from, NEAR_BYTES);
+            from += step * fold.plane.pitch;
+            number = how.bytes == 1   ? (vector_i32)((vector_i8)number + (vector_i8)steps)
+                     : how.bytes == 2 ? (vector_i32)((vector_i16)number + (vector_i16)steps)
+                                      : number + steps;
+            const vector_i32 lower = min_lanes(how.bytes, best, take(how, from));
+            winners = blend_bytes(equal_lanes(how.bytes, lower, best), winners, number);
+            best = lower;
+        }
+        char *to = (char *)fold.result + at / how.bytes * 8;
+        UNROLLED
+        for (int part = 0; part < 8 / how.bytes; part++) {
+            const vector_i64 numbers =
+                (vector_i64)load_widened((const char *)&winners + part * (VECTOR_BYTES / 8) * how.bytes,
+                                         how.bytes, 8, false) +
+                fold.first_number;
+            memcpy(to + part * VECTOR_BYTES, &numbers, VECTOR_BYTES);
+        }
+    }
+}
+
 /* ---- The kernels --------------------------------------------------------------------------------------- */
 
 INLINE struct folding folding_of(int bytes, bool is_sum, bool takes_truths, const struct integer_fold *fold) {
@@ -337,5 +371,9 @@ static void search_integer_rows(const struct integer_fold *fold) {
     FOR_THE_WIDTH(search_rows, false, false)
 }
 
-const struct integer_kernels IN_THIS_SET(integer_kernels) = {sum_rows, sum_columns, min_rows, min_columns,
-                                                             search_integer_rows};
+static void search_integer_columns(const struct integer_fold *fold) {
+    FOR_THE_WIDTH(search_columns, false, false)
+}
+
+const struct integer_kernels IN_THIS_SET(integer_kernels) = {
+    sum_rows, sum_columns, min_rows, min_columns, search_integer_rows, search_integer_columns};

@@ -440,7 +440,8 @@ struct integer_kernels {
     void (*sum_columns)(const struct integer_fold *fold); /* the same, of up to MOST_INTEGER_COLUMNS */
     void (*min_rows)(const struct integer_fold *fold);    /* to the dtype */
     void (*min_columns)(const struct integer_fold *fold);
-    void (*search_rows)(const struct integer_fold *fold); /* to axf_pair */
+    void (*search_rows)(const struct integer_fold *fold);    /* to axf_pair */
+    void (*search_columns)(const struct integer_fold *fold); /* of under 128 rows, to int64 numbers */
 };
 
 /* ---- exact.c: sums with no rounding -------------------------------------------------------------------- */

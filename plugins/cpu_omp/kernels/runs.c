@@ -18,10 +18,9 @@ struct lead {
 
 INLINE struct cursor cursor_at(const struct run_sums *sums, int64_t line_offset, const int64_t *origins,
                                int64_t place, int64_t bytes) {
-    const int64_t run = (uint32_t)place / (uint32_t)sums->run, left = (run + 1) * sums->run - place;
-    const int64_t period = sums->run < RUN_SUBTREE ? sums->run : RUN_SUBTREE;
-    return (struct cursor){moved(sums->data, line_offset + place * bytes), origins + run,
-                           sums->plans + (left < period ? period - left : 0)};
+    const uint32_t run = (uint32_t)sums->run;
+    return (struct cursor){moved(sums->data, line_offset + place * bytes), origins + (uint32_t)place / run,
+                           sums->plans + (uint32_t)place % run};
 }
 
 /* Reads only the `wanted` words, and moves on. */

@@ -19,9 +19,9 @@ struct run_loads {
 
 /* The subtrees that start at the places `begin` to end-1 of some lines. Places count from the start of a run. */
 struct run_sums {
-    int64_t run;
-    int loads; /* for each vector: 1, 2, 3, 4, 6 or MOST_RUN_LOADS */
-    /* For each place of a run and RUN_SUBTREE more. A run that is longer than that counts as so long. */
+    int64_t run; /* up to RUN_SUBTREE */
+    int loads;   /* for each vector: 1, 2, 3, 4, 6 or MOST_RUN_LOADS */
+    /* For each place of a run and RUN_SUBTREE more. */
     const struct run_loads *plans;
 
     const char *data;

@@ -7,7 +7,7 @@
 
 #define BLOCKS (RUN_SUBTREE / (LANES * LANES))
 
-/* With no `loads`, the subtree lies within one run. */
+/* With no `loads`, the subtree has no gaps. */
 INLINE VECTOR TYPED(add_subtree)(struct cursor cursor, int loads, const DEVIATION *deviation,
                                  struct lead lead) {
     VECTOR levels[RUN_SUBTREE_LEVELS], pending[5], totals;
@@ -15,8 +15,6 @@ INLINE VECTOR TYPED(add_subtree)(struct cursor cursor, int loads, const DEVIATIO
     for (int block = 0; block < BLOCKS; block++) {
         UNROLLED
         for (int i = 0; i < LANES; i++, from = moved(from, VECTOR_BYTES)) {
-            if (lead.is_wanted && !loads)
-                prefetch(from, cursor.origin[lead.runs] - *cursor.origin + lead.bytes);
             const VECTOR x =
                 loads ? (VECTOR)next_vector(&cursor, loads, LANES, UINT32_MAX, lead) : TYPED(load)(from);
             totals =
@@ -49,8 +47,8 @@ INLINE VECTOR TYPED(add_cut_subtree)(const struct run_sums *sums, struct cursor 
     TYPED(hold_terms)(held, cursor, loads, deviation, own);
     if (successor != NO_SUCCESSOR)
         TYPED(hold_terms)
-        (held + own, cursor_at(sums, successor, sums->first_origins, 0, sizeof(WORK)), loads, deviation,
-         RUN_SUBTREE - own);
+    (held + own, cursor_at(sums, successor, sums->first_origins, 0, sizeof(WORK)), loads, deviation,
+     RUN_SUBTREE - own);
     for (int64_t at = (own + LANES - 1) & -LANES; successor == NO_SUCCESSOR && at < RUN_SUBTREE; at += LANES)
         TYPED(store)(held + at, (VECTOR){0});
     return TYPED(add_subtree)((struct cursor){(const char *)held, &origin}, 0, NULL, NO_LEAD);
@@ -83,11 +81,9 @@ INLINE void TYPED(add_lines)(int loads, bool deviates, bool prefetches, const st
             const struct cursor cursor =
                 cursor_at(&sums, sums.offsets[line], sums.origins, place, sizeof(WORK));
             const int64_t own = sums.length - place;
-            const bool is_one_run = loads <= 2 && sums.run >= RUN_SUBTREE && cursor.plan == sums.plans;
             const VECTOR parts = own < RUN_SUBTREE
                                      ? TYPED(add_cut_subtree)(&sums, cursor, loads, deviation, line, own)
-                                 : is_one_run ? TYPED(add_subtree)(cursor, 0, deviation, lead)
-                                              : TYPED(add_subtree)(cursor, loads, deviation, lead);
+                                     : TYPED(add_subtree)(cursor, loads, deviation, lead);
             held[count] = parts;
             numbers[count] = (start + place) >> RUN_SUBTREE_LEVELS;
             if (++count == LANES) {

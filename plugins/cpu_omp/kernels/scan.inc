@@ -363,35 +363,52 @@ INLINE void TYPED(scan_columns)(enum combiner combiner, const struct scan *call)
     }
 }
 
+/* One vector of each row of a plane that has up to `most`, a power of two. */
+INLINE void TYPED(scan_short_plane)(const struct scan *scan, int most, const char *x, char *out, int lanes) {
+    VECTOR v[BAND_ROWS] = {{0}};
+    UNROLLED
+    for (int i = 0; i < most; i++)
+        if (i < scan->rows) {
+            prefetch_near(x + i * scan->plane.pitch, 2 * NEAR_BYTES);
+            v[i] = TYPED(load_lanes)(x + i * scan->plane.pitch, lanes);
+        }
+    v[0] += 0;
+    TYPED(scan_vectors)(COMBINE_ADD, NULL, most, v);
+    UNROLLED
+    for (int i = 0; i < most; i++)
+        if (i < scan->rows && lanes == LANES) {
+            prefetch_near(out + i * scan->pitch, 2 * NEAR_BYTES);
+            TYPED(store)(out + i * scan->pitch, TYPED(canonical)(v[i]));
+        } else if (i < scan->rows) {
+            TYPED(store_first)(out + i * scan->pitch, TYPED(canonical)(v[i]), lanes);
+        }
+}
+
+INLINE void TYPED(scan_short_planes)(const struct scan *call, int most, const int64_t *from,
+                                     const int64_t *to, int64_t count) {
+    const struct scan scan = *call;
+    for (int64_t plane = 0; plane < count; plane++) {
+        const char *x = scan.plane.data + from[plane] * (int64_t)sizeof(WORK);
+        char *out = scan.result + to[plane] * (int64_t)sizeof(WORK);
+        int64_t left = scan.columns;
+        for (; left >= LANES; left -= LANES, x += VECTOR_BYTES, out += VECTOR_BYTES)
+            TYPED(scan_short_plane)(&scan, most, x, out, LANES);
+        if (left > 0)
+            TYPED(scan_short_plane)(&scan, most, x, out, (int)left & (LANES - 1));
+    }
+}
+
 /* They need no counter, and a call for each would cost more than its work. */
 static void TYPED(down_short_planes)(const struct scan *call, const int64_t *from, const int64_t *to,
                                      int64_t count) {
-    const struct scan scan = *call;
-    if (!from) {
-        TYPED(scan_tiny_planes)(COMBINE_ADD, &scan, count, (int)scan.rows, (int)scan.columns);
-        return;
-    }
-    for (int64_t plane = 0; plane < count; plane++)
-        for (int64_t column = 0; column < scan.columns; column += LANES) {
-            const char *x = scan.plane.data + (from[plane] + column) * (int64_t)sizeof(WORK);
-            char *out = scan.result + (to[plane] + column) * (int64_t)sizeof(WORK);
-            const int lanes = TYPED(lanes_for)(scan.columns - column);
-            VECTOR v[BAND_ROWS] = {{0}};
-            UNROLLED
-            for (int i = 0; i < BAND_ROWS; i++)
-                if (i < scan.rows) {
-                    prefetch(x + i * scan.plane.pitch, tuning.prefetch_bytes);
-                    v[i] = TYPED(load_lanes)(x + i * scan.plane.pitch, lanes);
-                }
-            v[0] += 0;
-            TYPED(scan_band)(COMBINE_ADD, false, v);
-            UNROLLED
-            for (int i = 0; i < BAND_ROWS; i++)
-                if (i < scan.rows && lanes == LANES)
-                    TYPED(store)(out + i * scan.pitch, TYPED(canonical)(v[i]));
-                else if (i < scan.rows)
-                    TYPED(store_first)(out + i * scan.pitch, TYPED(canonical)(v[i]), lanes);
-        }
+    if (!from)
+        TYPED(scan_tiny_planes)(COMBINE_ADD, call, count, (int)call->rows, (int)call->columns);
+    else if (call->rows <= 2)
+        TYPED(scan_short_planes)(call, 2, from, to, count);
+    else if (call->rows <= 4)
+        TYPED(scan_short_planes)(call, 4, from, to, count);
+    else
+        TYPED(scan_short_planes)(call, BAND_ROWS, from, to, count);
 }
 
 #if WORK_IS_FLOAT

@@ -15,9 +15,9 @@ struct tuning {
     bool reads_streams;         /* several distant streams, side by side, give more bandwidth than one */
     bool prefetches_stores;     /* the hardware prefetcher runs too little ahead of them */
     bool follows_operands;      /* it needs no help where a fold reads long rows of several tensors */
-    bool leads_long_loops; /* a loop that does more than a plain sum gains by prefetching every cache line */
+    bool leads_long_loops;      /* a loop along a row gains by prefetching every cache line */
     bool
-        prefetches_near; /* rows that are read side by side or at random, and compiled sums, are best prefetched into L1 */
+        prefetches_near; /* stretches of memory, and rows that are read side by side, are best prefetched into L1 */
 };
 
 extern __attribute__((visibility("hidden"))) struct tuning tuning;

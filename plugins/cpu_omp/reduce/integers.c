@@ -58,6 +58,13 @@ static bool has_short_groups(const struct layout *layout) {
            layout->outputs.count * layout->element_bytes >= SMALLEST_PLANE_BYTES;
 }
 
+/* An argmin of short groups that lie side by side, or are packed so. */
+static bool has_short_searches(const struct layout *layout) {
+    return axf_fold_finds_index(layout->task->fold) && layout->task->x->dtype != AXF_BOOL &&
+           layout->outputs.count * layout->element_bytes >= SMALLEST_PLANE_BYTES &&
+           plan_tiles(layout).kind == &index_nodes;
+}
+
 /* Groups of many runs that are too short for a call are packed into rows. */
 static bool has_short_runs(const struct layout *layout) {
     return !layout->across && layout->task->group_rank > 1 && !axf_fold_finds_index(layout->task->fold) &&
@@ -70,8 +77,11 @@ bool has_narrow_integer_rows(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t bytes = axf_element_bytes(task->x->dtype),
                   run = min(run_of_group(layout), layout->group.count);
-    if (!layout->is_dense || bytes > 4 || axf_is_float(task->x->dtype) ||
-        !has_the_bits_of_its_working_type(layout))
+    if (bytes > 4 || axf_is_float(task->x->dtype) || !has_the_bits_of_its_working_type(layout))
+        return false;
+    if (has_short_searches(layout))
+        return true;
+    if (!layout->is_dense)
         return false;
     if (goes_by_layers(layout) || has_short_groups(layout) || has_short_runs(layout))
         return true;
@@ -265,6 +275,26 @@ static void search_each_plane(struct reducer *reducer, const struct tile *tile, 
     }
 }
 
+static void search_side_by_side(struct reducer *reducer, const struct tile *tile, char *nodes) {
+    const axf_task *task = reducer->task;
+    const int64_t row_bytes = tile->columns.count * axf_element_bytes(task->x->dtype);
+    if (row_bytes < SHORTEST_ROW_BYTES) {
+        index_nodes.fold_term(reducer, tile, nodes);
+        return;
+    }
+    struct integer_fold fold = begin_fold(reducer);
+    fold.rows = tile->rows.count;
+    fold.columns = tile->columns.count;
+    fold.first_number = task->index_base + tile->rows.start;
+    fold.result = place_for_numbers(reducer, tile, nodes);
+    if (!view_tile(task->shape, task->x, tile, &fold.plane)) {
+        fold.plane = (struct plane){reducer->evaluator->values.bytes, row_bytes};
+        fold.is_cached = true;
+        pack_tile(task->shape, task->x, tile, &reducer->evaluator->offsets, reducer->evaluator->values.bytes);
+    }
+    kernels_filled_by(row_bytes)->integers->search_columns(&fold);
+}
+
 /* ---- Nodes: sums of 64 bits, and extremes of x's own dtype --------------------------------------------- */
 
 static void join_integers(struct reducer *reducer, char *left, const char *right, int64_t count) {
@@ -306,6 +336,10 @@ static const struct node_kind integer_nodes = {NULL, NULL, join_integers, finish
 axf_status reduce_integers(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
     struct reduce_plan plan = plan_tiles(layout);
+    if (has_short_searches(layout)) {
+        cut_into_tiles(&plan, search_side_by_side, tile_capacity(task->x->dtype));
+        return run_plan(context, &plan);
+    }
     plan.chunking = WHOLE_GROUPS(axf_fold_finds_index(task->fold) ? search_each_plane : fold_each_plane);
     if (!axf_fold_finds_index(task->fold)) {
         plan.kind = &integer_nodes;

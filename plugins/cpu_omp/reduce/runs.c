@@ -13,9 +13,10 @@
 enum {
     /* The subtree that the end of a line cuts takes two or three times as long as another. */
     SHORTEST_LINE = 2 * RUN_SUBTREE,
-    SMALLEST_TASK = 1 << 16,
+    /* With fewer elements, the planning and the second pass cost more than packing does. Plain values need more. */
+    SMALLEST_TASK = 1 << 14,
     /* From here on, a run is long enough to be a row of its own. */
-    LONGEST_RUN = RUN_SUBTREE,
+    LONGEST_RUN_BYTES = RUN_SUBTREE * sizeof(float),
     /* Memory is read well in pieces of this size. */
     GOOD_PIECE_BYTES = 2048,
     FEW_LOADS = 4,
@@ -79,10 +80,10 @@ static int64_t count_loads(const struct layout *layout) {
 
 /* Packing does as well where one shuffle gives many runs, unless it would read the memory several times. */
 bool has_groups_of_runs(const struct layout *layout) {
-    if (layout->outputs.count * layout->group.count < SMALLEST_TASK || layout->group.count < SHORTEST_LINE ||
-        !sums_whole_groups_of_floats(layout) || layout->across || !layout->is_dense ||
-        run_of_group(layout) > LONGEST_RUN || cpu.kernels->vector_bytes <= SQUARE_BYTES ||
-        !find_deviation(layout).is_in_kernel)
+    if (layout->outputs.count * layout->group.count < (layout->is_plain ? 4 : 1) * SMALLEST_TASK ||
+        layout->group.count < SHORTEST_LINE || !sums_whole_groups_of_floats(layout) || layout->across ||
+        !layout->is_dense || run_of_group(layout) * layout->element_bytes > LONGEST_RUN_BYTES ||
+        cpu.kernels->vector_bytes <= SQUARE_BYTES || !find_deviation(layout).is_in_kernel)
         return false;
     return find_split(layout) > layout->group.first_dimension ||
            (!has_close_runs(layout) && count_loads(layout) <= FEW_LOADS &&
@@ -93,18 +94,17 @@ bool has_groups_of_runs(const struct layout *layout) {
 static void plan_loads(struct stripping *job, const struct layout *layout) {
     const int64_t run = run_of_group(layout), bytes = layout->element_bytes, step = step_in_run(layout),
                   loads = count_loads(layout);
-    const int64_t lanes = cpu.kernels->vector_bytes / bytes, words = bytes / 4,
-                  period = min(run, RUN_SUBTREE);
-    for (int64_t place = 0; place < period; place += step) {
+    const int64_t lanes = cpu.kernels->vector_bytes / bytes, words = bytes / 4;
+    for (int64_t place = 0; place < run; place += step) {
         struct run_loads *plan = &job->plans[place];
         *plan = (struct run_loads){{0}};
-        for (int64_t i = 0, lane = 0, end = period - place; lane < lanes; i++, lane = end, end += period) {
+        for (int64_t i = 0, lane = 0, end = run - place; lane < lanes; i++, lane = end, end += run) {
             plan->words[i] = (uint16_t)((1U << min(end, lanes) * words) - (1U << lane * words));
             plan->passed = (uint16_t)(i + (end <= lanes));
         }
     }
-    repeat_bytes((char *)job->plans, period * (int64_t)sizeof *job->plans,
-                 (period + RUN_SUBTREE) * (int64_t)sizeof *job->plans);
+    repeat_bytes((char *)job->plans, run * (int64_t)sizeof *job->plans,
+                 (run + RUN_SUBTREE) * (int64_t)sizeof *job->plans);
     job->sums.run = run;
     job->sums.loads = (int)(loads > 4 ? loads + loads % 2 : loads);
     job->sums.plans = job->plans;

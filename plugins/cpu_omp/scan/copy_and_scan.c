@@ -1,15 +1,26 @@
 /* A plain running sum whose x and `out` each run along a different dimension of the outputs. No tile then reads and writes whole cache
  * lines, so x is first copied to `out`, and scanned there. */
 #include "scan/scan.h"
+#include "system/cpu.h"
 #include "term/permute.h"
 #include "term/tile.h"
 
-/* The dimension of the outputs with a stride of 1, or -1. */
-static int32_t find_unit_stride(const axf_task *task, const axf_operand *tensor) {
-    int32_t dimension = task->rank - 2;
-    while (dimension >= 0 && (tensor->strides[dimension] != 1 || task->shape[dimension] == 1))
-        dimension--;
-    return dimension;
+#include <stdlib.h>
+
+/* Elements so far apart share no cache line, nor a pair of them. */
+enum { FAR_BYTES = 256 };
+
+/* The dimension of the outputs along which a tensor moves least, if that is by under a vector; or -1. */
+static int32_t find_fastest(const axf_task *task, const axf_operand *tensor) {
+    int32_t found = -1;
+    int64_t least = MAX_VECTOR_BYTES / type_bytes(task->work_type);
+    for (int32_t dimension = 0; dimension < task->rank - 1; dimension++)
+        if (task->shape[dimension] > 1 && tensor->strides[dimension] &&
+            llabs(tensor->strides[dimension]) < least) {
+            least = llabs(tensor->strides[dimension]);
+            found = dimension;
+        }
+    return found;
 }
 
 bool scans_across_layouts(const struct layout *layout) {
@@ -17,14 +28,20 @@ bool scans_across_layouts(const struct layout *layout) {
     if (!layout->is_plain || task->out->dtype != task->work_type || task->flags & AXF_TASK_EXCLUSIVE ||
         task->fold != AXF_FOLD_SUM || layout->outputs.count * layout->group.count < FEW_ELEMENTS)
         return false;
-    const int32_t read = find_unit_stride(task, task->x), written = find_unit_stride(task, task->out);
-    return read >= 0 && written >= 0 && read != written &&
-           task->shape[written] * layout->element_bytes >= MAX_VECTOR_BYTES;
+    const int32_t read = find_fastest(task, task->x), written = find_fastest(task, task->out);
+    if (read < 0 || written < 0 || read == written)
+        return false;
+    const int64_t bytes = layout->element_bytes;
+    if (task->x->strides[read] == 1 && task->out->strides[written] == 1 &&
+        task->shape[written] * bytes >= MAX_VECTOR_BYTES)
+        return true;
+    return llabs(task->x->strides[written]) * bytes >= FAR_BYTES &&
+           !fits_the_cache(layout->outputs.count * layout->group.count, 4 * bytes);
 }
 
 axf_status copy_and_scan(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
-    struct permuted_task permuted;
+    struct permuted_task of_copy, of_scan;
     const axf_task copy = {.size = sizeof copy,
                            .kernel = AXF_KERNEL_BROADCAST,
                            .rank = task->rank,
@@ -32,13 +49,9 @@ axf_status copy_and_scan(const axf_context *context, const struct layout *layout
                            .out = task->out,
                            .x = task->x,
                            .work_type = task->work_type};
-    const axf_status status =
-        context->plugin->broadcast(context, sort_dimensions(&permuted, &copy, copy.rank, task->out->strides));
-    if (status != AXF_OK)
-        return status;
     axf_task in_place = copy_of_task(task);
     in_place.x = task->out;
     const struct layout next =
-        layout_of(sort_dimensions(&permuted, &in_place, task->rank - 1, task->out->strides));
-    return run_scan(context, &next);
+        layout_of(sort_dimensions(&of_scan, &in_place, task->rank - 1, task->out->strides));
+    return scan_after(context, &next, sort_dimensions(&of_copy, &copy, copy.rank, task->out->strides));
 }

@@ -54,6 +54,11 @@ static void store_states(struct reducer *reducer, const struct tile *tile, const
         }
 }
 
+/* The kernels for short scans store past the end of each, where the next is yet to be read. */
+static bool is_in_place(const axf_task *task) {
+    return task->x->kind == AXF_OPERAND_TENSOR && address_in(task->x, 0) == address_in(task->out, 0);
+}
+
 /* Whether the kernel is to write `out` itself, and not a buffer. */
 static bool view_result(const struct layout *layout, const struct tile *tile, bool is_large,
                         struct plane *target) {
@@ -64,7 +69,8 @@ static bool view_result(const struct layout *layout, const struct tile *tile, bo
         return false;
     /* Rows go several to a vector only where they have no gaps. */
     const bool are_tiny = 2 * row_bytes <= cpu.kernels->vector_bytes && view.pitch != row_bytes;
-    if (!layout->across && (are_tiny || (is_large && row_bytes < SHORTEST_NON_TEMPORAL_ROW)))
+    if (!layout->across &&
+        (are_tiny || is_in_place(task) || (is_large && row_bytes < SHORTEST_NON_TEMPORAL_ROW)))
         return false;
     *target = view;
     return true;
@@ -124,7 +130,7 @@ static bool has_tiny_planes(const struct layout *layout) {
     const int64_t length = run_of_group(layout);
     return layout->across && layout->is_plain && task->out->dtype == task->work_type &&
            task->fold == AXF_FOLD_SUM && layout->group.count == length &&
-           layout->run * length * layout->element_bytes <= cpu.kernels->vector_bytes &&
+           layout->run * length * layout->element_bytes <= cpu.kernels->vector_bytes && !is_in_place(task) &&
            has_dense_planes(task, task->x, layout->run) && has_dense_planes(task, task->out, layout->run);
 }
 
@@ -151,8 +157,9 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
     const struct place x = place_range(task->shape, task->x->strides, tile->columns);
     const struct place out = place_range(task->shape, task->out->strides, tile->columns);
     const bool are_short = reducer->plan->combining.combiner == COMBINE_ADD && tile->rows.count <= BAND_ROWS;
-    /* One plane goes by the usual kernel, unless it is out of the cache and has too few rows for its prefetches. */
-    const bool is_usual = !are_short || tile->rows.count == BAND_ROWS || reducer->plan->term.is_cached;
+    /* One plane goes by the usual kernel if it fills a band, or in the cache over half of one. */
+    const bool is_usual = !are_short || tile->rows.count == BAND_ROWS ||
+                          (2 * tile->rows.count > BAND_ROWS && reducer->plan->term.is_cached);
     if (x.stride != 1 || out.stride != 1 || x.run != out.run || (x.head == tile->columns.count && is_usual) ||
         x.run * tile->rows.count <
             (x.run * bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE : SMALLEST_PLANE))
@@ -293,7 +300,7 @@ static struct chunking plan_scanning(struct reduce_plan *plan) {
     return tiles;
 }
 
-axf_status run_scan(const axf_context *context, const struct layout *layout) {
+axf_status scan_after(const axf_context *context, const struct layout *layout, const axf_task *copy) {
     /* An exclusive scan is the scan of all but the last element, written one place on. */
     const axf_task *task = layout->task;
     struct range group = layout->group;
@@ -327,9 +334,14 @@ axf_status run_scan(const axf_context *context, const struct layout *layout) {
     job.exponents_at = bit_length(group.count + SCAN_BLOCK) * job.level_pitch;
     plan.room_bytes = job.exponents_at + 2 * job.level_pitch;
     struct team team;
-    const axf_status status = begin_team(&team, context, threads, reducer_bytes(&plan), piece_bytes(pieces));
+    axf_status status = begin_team(&team, context, threads, reducer_bytes(&plan), piece_bytes(pieces));
     if (status != AXF_OK)
         return status;
+    status = copy ? context->plugin->broadcast(context, copy) : AXF_OK;
+    if (status != AXF_OK) {
+        end_team(&team);
+        return status;
+    }
     if (is_exclusive)
         share_items(&team, outputs, write_identities, task);
     /* In one block, each thread goes on from its first piece, so the last thread's need no first pass. */
@@ -340,4 +352,8 @@ axf_status run_scan(const axf_context *context, const struct layout *layout) {
                                                          scan_items, &job);
     end_team(&team);
     return AXF_OK;
+}
+
+axf_status run_scan(const axf_context *context, const struct layout *layout) {
+    return scan_after(context, layout, NULL);
 }

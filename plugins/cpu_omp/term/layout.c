@@ -59,7 +59,11 @@ struct layout layout_of(const axf_task *task) {
     const int64_t *strides = leading_tensor(task)->strides;
     const int64_t between_outputs = llabs(strides[last_outer]), within_group = llabs(strides[last]);
     const bool is_short_search =
-        axf_fold_finds_index(task->fold) && group.count * type_bytes(task->work_type) <= 4 * SHORT_GROUP &&
+        axf_fold_finds_index(task->fold) &&
+        group.count * (axf_is_float(task->work_type) || !term_is_load(task)
+                           ? type_bytes(task->work_type)
+                           : max(4, axf_element_bytes(task->x->dtype))) <=
+            4 * SHORT_GROUP &&
         !has_rows_of_one_or_two_vectors(task, group.count) &&
         place_range(task->shape, strides, whole_range(task->shape, 0, last_outer + 1)).run >= SHORT_GROUP;
     return layout_along(task, group,

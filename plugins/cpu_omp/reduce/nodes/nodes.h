@@ -36,4 +36,7 @@ void finish_values(struct reducer *reducer, const struct tile *tile, struct sour
 
 void finish_pairs(struct reducer *reducer, const struct tile *tile, const char *nodes);
 
+/* Where the index_nodes of a tile go, which may be in `out`; or NULL for another kind. */
+int64_t *place_for_numbers(const struct reducer *reducer, const struct tile *tile, char *nodes);
+
 #endif

@@ -26,7 +26,7 @@ static int64_t *numbers_in_out(const struct reducer *reducer) {
     return is_direct ? (int64_t *)(void *)row.data : NULL;
 }
 
-static int64_t *place_for_numbers(const struct reducer *reducer, const struct tile *tile, char *nodes) {
+int64_t *place_for_numbers(const struct reducer *reducer, const struct tile *tile, char *nodes) {
     if (reducer->plan->node_type != AXF_INT64)
         return NULL;
     int64_t *out = numbers_in_out(reducer);
