@@ -50,6 +50,7 @@ static const struct path {
     {"integers", REDUCE, has_narrow_integer_rows, reduce_integers},
     {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
     {"halving", REDUCE, has_short_transposed_lines, reduce_by_halving},
+    {"few_lines", REDUCE, has_few_long_lines, reduce_few_lines},
     {"extremes", REDUCE, has_plain_extremes_of_runs, reduce_extremes},
     {"short_runs", REDUCE, has_runs_within_a_vector, reduce_short_runs},
     {"listed", REDUCE, has_uneven_rows, reduce_listed},

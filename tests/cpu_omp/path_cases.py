@@ -584,6 +584,7 @@ def few_lines():
             ("1,2,2,9001 group=3", "0,3,2,1"),
             ("1,3,2,4096 group=3", "0,3,2,1"),
             ("1,70,1100,2 group=3", "0,2,1,3"),
+            ("3,5,701,3 group=3", "0,2,1,3"),
             ("21,31,200 group=2", "2,1,0"),
             ("3,2,2111 group=2", "2,1,0"),
             ("2,3,40001 group=2", "0,2,1"),
@@ -632,6 +633,15 @@ def short_searches():
             for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
                 for layout in ("", ":pad=1", f":order={'2,0,1' if shape.count(',') == 2 else '1,0'}:pad=1"):
                     yield f"reduce fold={fold} shape={shape} x={dtype}:data={data}{layout}"
+
+
+def divisions_by_scalars():
+    for dtype, data in itertools.product(INTEGERS, ("wild", "mixed", "special")):
+        for step, layout in itertools.product(("floor_divide", "remainder"), ("pad=1", ACROSS)):
+            yield f"broadcast shape=37,301 x={dtype}:data={data}:{layout} out={dtype} step={step} a=immediate"
+    for dtype, data in itertools.product(FLOATS, ("wild", "mixed", "unit", "ties", "zeros", "rare")):
+        for a in ("immediate", f"{dtype}:data=unit", f"{dtype}:data={data}"):
+            yield f"broadcast shape=3001 x={dtype}:data={data} step=remainder a={a}"
 
 
 def narrow_motifs():

@@ -225,3 +225,26 @@ def test_axes_that_every_operand_has_reversed_are_merged(run_python):
         assert (image.ravel() == np.arange(1, 61)).all()
     """
     assert "shape (60,):" in run_python(script, AXFOLD_LOG="1")
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4"])
+def test_division_by_a_scalar_is_exact_beside_its_multiples(dtype):
+    limits = np.iinfo(dtype)
+    rng = np.random.default_rng(0)
+    for divisor in [*range(1, 128), limits.max - 1, limits.max, *rng.integers(1, limits.max, 50).tolist()]:
+        quotients = rng.integers(limits.min // divisor, limits.max // divisor + 1, 500)
+        near = np.append(quotients[:, None] * divisor + [-1, 0, 1], [limits.min, limits.max])
+        x = near.clip(limits.min, limits.max).astype(dtype)
+        np.testing.assert_array_equal(af.floor_divide(x, divisor), x // divisor, strict=True)
+        np.testing.assert_array_equal(af.remainder(x, divisor), x % divisor, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "i1", "i4"])
+def test_a_search_that_stops_early_finds_an_element_anywhere(dtype):
+    for place in (0, 2047, 2048, 6143, 6144, 20_000, 49_999, None):
+        x = np.zeros((2, 50_000), dtype)
+        if place is not None:
+            x[1, place] = x[1, -1] = True if dtype == "bool" else np.iinfo(dtype).max
+        for y in (x, (x == 0).astype(dtype), ~x):
+            for name in ("any", "all", "argmax", "argmin", "max", "min"):
+                np.testing.assert_array_equal(getattr(af, name)(y, axis=1), getattr(np, name)(y, axis=1))

@@ -1,5 +1,6 @@
 #include "elementwise/elementwise.h"
 
+#include "elementwise/division.h"
 #include "elementwise/lanes.h"
 #include "system/parallel.h"
 #include "term/permute.h"
@@ -18,6 +19,7 @@ enum {
     STRIP_COLUMNS = 1024,
     /* Tiles of a multiple of this many rows start on a cache line. */
     ALIGNED_ROWS = 16,
+    /* The sides of a plane whose result is transposed, and not its operands. */
     SHORT_ROW = 16,
     LONG_COLUMN = 64
 };
@@ -71,7 +73,8 @@ bool lies_along_rows(const struct layout *layout) {
     if (task->rank == 1)
         return true;
     struct as_integers copy;
-    const axf_dtype lanes = choose_lanes(with_bits_kept(task, &copy));
+    struct in_floats division;
+    const axf_dtype lanes = choose_lanes(with_division_in_floats(with_bits_kept(task, &copy), &division));
     return holds_a_block(lanes, plane.rows.count, plane.columns.count) &&
            (task->rank == 2 || tile_size(&plane) * axf_element_bytes(lanes) >= SMALLEST_PLANE_BYTES);
 }
@@ -94,7 +97,8 @@ static void write_large_tiles(const void *shared, int64_t begin, int64_t end, vo
 
 axf_status write_direct(const axf_context *context, const struct layout *layout) {
     struct as_integers copy;
-    const axf_task *task = with_bits_kept(layout->task, &copy);
+    struct in_floats division;
+    const axf_task *task = with_division_in_floats(with_bits_kept(layout->task, &copy), &division);
     struct writing job = begin_writing(task, layout->outputs.count);
     const struct tile plane = first_plane(task);
     const int threads = threads_to_write(layout, 0);
@@ -200,7 +204,8 @@ static axf_status write_down_rows(const axf_context *context, const struct layou
 axf_status write_packed(const axf_context *context, const struct layout *layout) {
     struct as_integers copy;
     struct permuted_task permuted;
-    const axf_task *task = with_bits_kept(layout->task, &copy);
+    struct in_floats division;
+    const axf_task *task = with_division_in_floats(with_bits_kept(layout->task, &copy), &division);
     if (only_out_is_transposed(task))
         return write_down_rows(context, layout, task);
     const axf_operand *transposed = find_transposed(task);

@@ -63,10 +63,31 @@ static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a, int
     TYPED(with_far_angles)(TYPED(loop_AXF_TAN), AXF_KIT(tan), to, v, count);
 }
 
+/* Where the long division of each remainder has one digit, it needs no loop. Its result is exact, and so the same. */
+static void TYPED(remainders)(WORK *restrict to, const WORK *v, const WORK *a, int64_t count) {
+#define LIBM(name) _Generic(*v, float : name##f, default : name)
+    const WORK digit = sizeof(WORK) == 4 ? (WORK)0x1p22 : (WORK)0x1p51;
+    for (; count > 0; count -= BLOCK, to += BLOCK, v += BLOCK, a += BLOCK) {
+        JOIN_BARE(JOIN_BARE(int, BITS), _t) some_are_long = 0;
+#pragma omp simd reduction(| : some_are_long)
+        for (int i = 0; i < BLOCK; i++) {
+            const WORK size = LIBM(fabs)(v[i]), unit = LIBM(fabs)(a[i]);
+            WORK rest = LIBM(fma)(-LIBM(floor)(size / unit), unit, size);
+            rest += rest < 0 ? unit : 0;
+            to[i] = LIBM(copysign)((rest != 0) & ((v[i] < 0) != (a[i] < 0)) ? unit - rest : rest, a[i]);
+            some_are_long |= !(size < unit * digit) | !(unit < (WORK)INFINITY);
+        }
+        if (some_are_long)
+            TYPED(loop_AXF_REMAINDER)(to, v, a, BLOCK);
+    }
+#undef LIBM
+}
+
 #define ENTRY(X, constant, number, name, operands, traits, ...)                                              \
     [constant] = (constant) == AXF_SIN          ? TYPED(sines)                                               \
                  : (constant) == AXF_COS        ? TYPED(cosines)                                             \
                  : (constant) == AXF_TAN        ? TYPED(tangents)                                            \
+                 : (constant) == AXF_REMAINDER  ? TYPED(remainders)                                          \
                  : (constant) == AXF_GELU       ? TYPED(GELU)                                                \
                  : HAS_A_LOOP(constant, traits) ? TYPED(loop_##constant)                                     \
                                                 : NULL,

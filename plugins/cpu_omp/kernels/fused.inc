@@ -91,8 +91,8 @@ INLINE VECTOR *TYPED(levels_in)(char *state) {
 }
 
 /* One run of each of `count` sums that have `done` terms. */
-INLINE void TYPED(add_runs)(struct fused_kernel kernel, STREAM *streams, int count, int64_t done,
-                            int64_t length, int64_t gap) {
+INLINE void TYPED(add_one_run_each)(struct fused_kernel kernel, STREAM *streams, int count, int64_t done,
+                                    int64_t length, int64_t gap) {
     enum { BLOCK = LANES * LANES };
     const int64_t bytes = TYPED(stride_bytes)(kernel), had = done % BLOCK;
     const int64_t head = had == 0 ? 0 : length < BLOCK - had ? length : BLOCK - had;
@@ -158,7 +158,7 @@ INLINE void TYPED(add_rows)(struct fused_kernel kernel, const struct fused_sums 
                 streams[count].from = sums.x.data + layer * sums.layer_pitch + row * sums.x.pitch;
                 streams[count].state = sums.states + (is_whole ? count : row) * sums.state_pitch;
             }
-            TYPED(add_runs)(kernel, streams, count, done, columns, gap);
+            TYPED(add_one_run_each)(kernel, streams, count, done, columns, gap);
             for (int i = 0; sums.result && layer == sums.layers - 1 && i < count; i++)
                 ((WORK *)sums.result)[first + i * part] = TYPED(end_sum)(streams[i].state, done + columns);
         }

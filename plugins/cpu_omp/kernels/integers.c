@@ -271,6 +271,7 @@ INLINE void search_rows(struct folding how, const struct integer_fold *call) {
         return;
     }
     const int32_t flipped_zero = lowest_lane(how.bytes, how.flip);
+    const int32_t unbeatable = fold.takes_truths ? flipped_zero & ~1 : INT32_MIN >> (32 - 8 * how.bytes);
     for (int64_t number = 0; number < fold.rows; number++) {
         const char *row = fold.plane.data + number * fold.plane.pitch;
         int64_t start = 0, length = 0, best = INT64_C(1) << 32;
@@ -284,6 +285,8 @@ INLINE void search_rows(struct folding how, const struct integer_fold *call) {
                 start = at;
                 length = piece;
             }
+            if (best == unbeatable && !fold.takes_last)
+                break;
         }
         const bool is_true = fold.takes_truths && best != flipped_zero;
         const int64_t column =

@@ -6,7 +6,7 @@
 
 #include "kernels.h"
 
-enum { RUN_SUBTREE_LEVELS = 8, RUN_SUBTREE = 1 << RUN_SUBTREE_LEVELS, MOST_RUN_LOADS = 8 };
+enum { RUN_SUBTREE_LEVELS = 8, RUN_SUBTREE = 1 << RUN_SUBTREE_LEVELS, MOST_RUN_LOADS = 6 };
 
 /* The loads of a vector that starts at some place of a run. */
 struct run_loads {
@@ -19,8 +19,8 @@ struct run_loads {
 
 /* The subtrees that start at the places `begin` to end-1 of some lines. Places count from the start of a run. */
 struct run_sums {
-    int64_t run; /* up to RUN_SUBTREE */
-    int loads;   /* for each vector: 1, 2, 3, 4, 6 or MOST_RUN_LOADS */
+    int64_t run; /* over 8 bytes, and up to RUN_SUBTREE elements */
+    int loads;   /* for each vector: 1 to 4, or MOST_RUN_LOADS */
     /* For each place of a run and RUN_SUBTREE more. */
     const struct run_loads *plans;
 

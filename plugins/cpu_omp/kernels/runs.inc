@@ -45,12 +45,13 @@ INLINE VECTOR TYPED(add_cut_subtree)(const struct run_sums *sums, struct cursor 
     _Alignas(VECTOR_BYTES) WORK held[RUN_SUBTREE + LANES];
     const int64_t successor = sums->successors[line], origin = 0;
     TYPED(hold_terms)(held, cursor, loads, deviation, own);
-    if (successor != NO_SUCCESSOR)
-        TYPED(hold_terms)
-    (held + own, cursor_at(sums, successor, sums->first_origins, 0, sizeof(WORK)), loads, deviation,
-     RUN_SUBTREE - own);
-    for (int64_t at = (own + LANES - 1) & -LANES; successor == NO_SUCCESSOR && at < RUN_SUBTREE; at += LANES)
-        TYPED(store)(held + at, (VECTOR){0});
+    if (successor == NO_SUCCESSOR) {
+        for (int64_t at = (own + LANES - 1) & -LANES; at < RUN_SUBTREE; at += LANES)
+            TYPED(store)(held + at, (VECTOR){0});
+    } else {
+        cursor = cursor_at(sums, successor, sums->first_origins, 0, sizeof(WORK));
+        TYPED(hold_terms)(held + own, cursor, loads, deviation, RUN_SUBTREE - own);
+    }
     return TYPED(add_subtree)((struct cursor){(const char *)held, &origin}, 0, NULL, NO_LEAD);
 }
 
@@ -118,8 +119,6 @@ void IN_THIS_SET(TYPED(add_runs))(const struct run_sums *call) {
         TYPED(add_by_loads)(3, call);
     else if (call->loads == 4 || LANES <= 8)
         TYPED(add_by_loads)(4, call);
-    else if (call->loads == 6)
-        TYPED(add_by_loads)(6, call);
     else
         TYPED(add_by_loads)(MOST_RUN_LOADS, call);
 }

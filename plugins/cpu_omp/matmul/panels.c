@@ -2,6 +2,7 @@
 #include "matmul/blocks.h"
 #include "matmul/matmul.h"
 #include "system/cpu.h"
+#include "term/tile.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,9 @@ enum {
     /* A tree's levels for this many rows of a panel stay in L1. */
     TREE_STRIP = 32,
     /* A product in tree order with fewer rows or columns reuses too little, and is done as any other sum. */
-    FEWEST_ROWS = 4
+    FEWEST_ROWS = 4,
+    /* So is one that takes short rows through a factor of so few elements, as a transform of points does. */
+    TINY_FACTOR = 24
 };
 
 static bool spans_little(const struct product *product, int64_t stride, int64_t count) {
@@ -63,7 +66,10 @@ bool reuses_both_factors(const struct layout *layout) {
         return false;
     struct product product;
     product_of(&product, layout);
-    return min(product.rows.count, product.columns.count) >= FEWEST_ROWS;
+    const struct range side = product.rows.count < product.columns.count ? product.rows : product.columns;
+    return side.count >= FEWEST_ROWS &&
+           (side.count * product.depth.count > TINY_FACTOR || layout->outputs.count < FEW_ELEMENTS ||
+            stride_along(&product, &product.out, side) != 1);
 }
 
 axf_status multiply_panels(const axf_context *context, const struct layout *layout) {

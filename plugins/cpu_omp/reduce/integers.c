@@ -14,7 +14,9 @@ enum {
     /* Rows up to half as long are merged to this, in a plane of several such. */
     MERGED_ROW_BYTES = 512,
     FEWEST_MERGED_ROWS = 8,
-    LONGEST_PACKED_BYTES = 64
+    LONGEST_PACKED_BYTES = 64,
+    /* `any` and `all` look at so many elements first, and then at about twice as many each time. */
+    SETTLED_PIECE = 2048
 };
 
 static bool is_extreme(const axf_task *task) {
@@ -66,7 +68,7 @@ static bool has_short_searches(const struct layout *layout) {
 }
 
 /* Groups of many runs that are too short for a call are packed into rows. */
-static bool has_short_runs(const struct layout *layout) {
+static bool packs_into_rows(const struct layout *layout) {
     return !layout->across && layout->task->group_rank > 1 && !axf_fold_finds_index(layout->task->fold) &&
            layout->group.count * layout->element_bytes > LONGEST_PACKED_BYTES &&
            (run_of_group(layout) * layout->element_bytes < 2 * SHORTEST_ROW_BYTES ||
@@ -83,7 +85,7 @@ bool has_narrow_integer_rows(const struct layout *layout) {
         return true;
     if (!layout->is_dense)
         return false;
-    if (goes_by_layers(layout) || has_short_groups(layout) || has_short_runs(layout))
+    if (goes_by_layers(layout) || has_short_groups(layout) || packs_into_rows(layout))
         return true;
     if (layout->run * run * bytes < SMALLEST_PLANE_BYTES)
         return false;
@@ -174,6 +176,36 @@ static void fold_narrow_columns(struct reducer *reducer, struct integer_fold fol
     memcpy(fold.result, merged.result, (size_t)row_bytes);
 }
 
+/* Whether the node of `any` or `all` is what no later element can change. */
+static bool is_settled(const struct reducer *reducer, const char *node) {
+    uint64_t value = 0;
+    memcpy(&value, node, (size_t)reducer->plan->node_bytes);
+    return (value != 0) == (reducer->task->fold != AXF_FOLD_MIN);
+}
+
+/* A long row is looked at in pieces, and left once it is settled. */
+static void fold_until_settled(const struct reducer *reducer, const struct integer_fold *fold) {
+    const int64_t bytes = axf_element_bytes(fold->dtype);
+    struct integer_fold piece = *fold;
+    piece.rows = 1;
+    for (int64_t row = 0; row < fold->rows; row++) {
+        piece.result = (char *)fold->result + row * reducer->plan->node_bytes;
+        for (int64_t done = 0; done < fold->columns && !is_settled(reducer, piece.result);
+             done += piece.columns) {
+            const int64_t wanted = done + SETTLED_PIECE;
+            piece.plane.data = fold->plane.data + row * fold->plane.pitch + done * bytes;
+            piece.columns = fold->columns - done < wanted + SETTLED_PIECE ? fold->columns - done : wanted;
+            run_kernel(reducer, &piece, false);
+        }
+    }
+}
+
+/* `any` is a count into a bool, and `all` a min of truths. */
+static bool asks_any_or_all(const axf_task *task) {
+    return is_extreme(task) ? task->x->dtype == AXF_BOOL || is_extreme_of_truths(task)
+                            : task->fold == AXF_FOLD_COUNT && task->out->dtype == AXF_BOOL && !task->divisor;
+}
+
 /* Calls `fold` for each plane: one run of the groups of one run of outputs. */
 static void fold_each_plane(struct reducer *reducer, const struct tile *tile, char *nodes) {
     const axf_task *task = reducer->task;
@@ -200,6 +232,8 @@ static void fold_each_plane(struct reducer *reducer, const struct tile *tile, ch
                     fold.plane.data += stack.plane_pitch;
                 if (merges)
                     fold_narrow_columns(reducer, fold);
+                else if (!across && fold.columns >= 4 * SETTLED_PIECE && asks_any_or_all(task))
+                    fold_until_settled(reducer, &fold);
                 else
                     run_kernel(reducer, &fold, across);
                 fold.result = (char *)fold.result + stack.columns * reducer->plan->node_bytes;
@@ -359,7 +393,7 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
         plan.chunking =
             (struct chunking){fold_side_by_side, LONGEST_PACKED_BYTES / layout->element_bytes,
                               min(width & -(MAX_VECTOR_BYTES / layout->element_bytes), MOST_INTEGER_COLUMNS)};
-    } else if (has_short_runs(layout)) {
+    } else if (packs_into_rows(layout)) {
         cut_into_tiles(&plan, fold_packed_rows, tile_capacity(task->x->dtype));
     }
     return run_plan(context, &plan);

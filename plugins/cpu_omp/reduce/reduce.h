@@ -16,6 +16,9 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
 bool has_short_transposed_lines(const struct layout *layout);
 axf_status reduce_by_halving(const axf_context *context, const struct layout *layout);
 
+bool has_few_long_lines(const struct layout *layout);
+axf_status reduce_few_lines(const axf_context *context, const struct layout *layout);
+
 bool has_groups_of_runs(const struct layout *layout);
 axf_status reduce_runs(const axf_context *context, const struct layout *layout);
 

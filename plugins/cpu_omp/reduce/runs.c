@@ -19,9 +19,10 @@ enum {
     LONGEST_RUN_BYTES = RUN_SUBTREE * sizeof(float),
     /* Memory is read well in pieces of this size. */
     GOOD_PIECE_BYTES = 2048,
+    /* With more for each vector, packing is faster wherever it too reads memory in order. */
     FEW_LOADS = 4,
-    /* The rows of a strip are too many streams for the CPU to follow, so only what fits L2 is not prefetched. */
-    L2_BYTES = 1 << 20,
+    /* The rows of a strip are too many streams for the CPU to follow, so all but small tasks are prefetched. */
+    PREFETCHED_BYTES = 1 << 20,
     MOST_LINES = 64,
     WIDEST_STRIP_BYTES = 16 << 10,
     BAND_BYTES = 8 << 10,
@@ -85,6 +86,9 @@ bool has_groups_of_runs(const struct layout *layout) {
         !layout->is_dense || run_of_group(layout) * layout->element_bytes > LONGEST_RUN_BYTES ||
         cpu.kernels->vector_bytes <= SQUARE_BYTES || !find_deviation(layout).is_in_kernel)
         return false;
+    /* Packing moves a pair of float32 as one element. */
+    if (run_of_group(layout) * layout->element_bytes <= 8)
+        return false;
     return find_split(layout) > layout->group.first_dimension ||
            (!has_close_runs(layout) && count_loads(layout) <= FEW_LOADS &&
             !(layout->is_plain &&
@@ -106,7 +110,7 @@ static void plan_loads(struct stripping *job, const struct layout *layout) {
     repeat_bytes((char *)job->plans, run * (int64_t)sizeof *job->plans,
                  (run + RUN_SUBTREE) * (int64_t)sizeof *job->plans);
     job->sums.run = run;
-    job->sums.loads = (int)(loads > 4 ? loads + loads % 2 : loads);
+    job->sums.loads = (int)(loads > 4 ? MOST_RUN_LOADS : loads);
     job->sums.plans = job->plans;
 }
 
@@ -214,7 +218,7 @@ static void cut_into_strips(struct stripping *job, int threads) {
     job->strips = cover_with_tiles(all, width, max(width, together));
     job->sums.band =
         parts_in(max(width > 1 ? run : 1, BAND_BYTES / (width * bytes)), RUN_SUBTREE) * RUN_SUBTREE;
-    job->prefetches = lines->all.count * length * bytes > L2_BYTES;
+    job->prefetches = lines->all.count * length * bytes > min(PREFETCHED_BYTES, tuning.cached_bytes);
     job->sums.runs_ahead = job->prefetches && length > 2 * job->sums.band ? parts_in(job->sums.band, run) : 0;
     const int64_t enough = threads > 1 ? FEWEST_ITEMS_FOR_EACH_THREAD * threads : 1;
     const int64_t longest =

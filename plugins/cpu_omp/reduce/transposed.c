@@ -17,6 +17,7 @@ enum {
     SMALLEST_STRIP = 8192,
     /* From here on, most rows of a very narrow strip go several to a vector. */
     SHORTEST_DENSE_LINE = 32 * SUBTREE,
+    /* So many outputs side by side are always read as rows. */
     WIDE_ROW_BYTES = 512,
     /* Rows this long are worth more than long lines. */
     GOOD_ROW_BYTES = 2048,
@@ -72,7 +73,6 @@ static int32_t find_split(const struct layout *layout) {
     const bool is_in_place = find_deviation(layout).is_in_kernel;
     const int64_t step = shortest_step(task), bytes = layout->element_bytes;
     int64_t widest = count_neighbours(task, layout->group.first_dimension, step);
-    /* So many outputs side by side are read as rows. A vector of them will do in the cache, or if lines add little. */
     if (widest * bytes >= WIDE_ROW_BYTES)
         return 0;
     const int64_t outputs = widest;
@@ -89,6 +89,7 @@ static int32_t find_split(const struct layout *layout) {
         }
     }
     const struct range line = whole_range(task->shape, found, task->rank);
+    /* A vector of outputs will do as a row in the cache, or where lines add little to it. */
     if (outputs * bytes >= MAX_VECTOR_BYTES &&
         (widest * bytes < GOOD_ROW_BYTES ||
          fits_the_cache(layout->outputs.count * layout->group.count, bytes)))

@@ -2,6 +2,7 @@
  * each thread starts from the subtrees before its own piece. */
 #include "scan/scan.h"
 
+#include "elementwise/elementwise.h"
 #include "reduce/in_place.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
@@ -54,8 +55,8 @@ static void store_states(struct reducer *reducer, const struct tile *tile, const
         }
 }
 
-/* The kernels for short scans store past the end of each, where the next is yet to be read. */
-static bool is_in_place(const axf_task *task) {
+/* Kernels for short scans then cannot write `out` directly: they store past the end of each, where the next is yet to be read. */
+static bool overwrites_x(const axf_task *task) {
     return task->x->kind == AXF_OPERAND_TENSOR && address_in(task->x, 0) == address_in(task->out, 0);
 }
 
@@ -70,7 +71,7 @@ static bool view_result(const struct layout *layout, const struct tile *tile, bo
     /* Rows go several to a vector only where they have no gaps. */
     const bool are_tiny = 2 * row_bytes <= cpu.kernels->vector_bytes && view.pitch != row_bytes;
     if (!layout->across &&
-        (are_tiny || is_in_place(task) || (is_large && row_bytes < SHORTEST_NON_TEMPORAL_ROW)))
+        (are_tiny || overwrites_x(task) || (is_large && row_bytes < SHORTEST_NON_TEMPORAL_ROW)))
         return false;
     *target = view;
     return true;
@@ -130,7 +131,7 @@ static bool has_tiny_planes(const struct layout *layout) {
     const int64_t length = run_of_group(layout);
     return layout->across && layout->is_plain && task->out->dtype == task->work_type &&
            task->fold == AXF_FOLD_SUM && layout->group.count == length &&
-           layout->run * length * layout->element_bytes <= cpu.kernels->vector_bytes && !is_in_place(task) &&
+           layout->run * length * layout->element_bytes <= cpu.kernels->vector_bytes && !overwrites_x(task) &&
            has_dense_planes(task, task->x, layout->run) && has_dense_planes(task, task->out, layout->run);
 }
 
@@ -219,14 +220,14 @@ static void scan_items(const void *shared, int64_t begin, int64_t end, void *scr
     const struct scanning *job = shared;
     const struct pieces *pieces = &job->pieces;
     const struct reduce_plan *plan = pieces->plan;
-    const bool across = plan->layout.across;
+    const bool across = plan->layout.across, are_tiny = has_tiny_planes(&plan->layout);
     const int64_t chunk = job->tiles.chunk, width = job->tiles.width;
     struct reducer *reducer = begin_reducing(scratch, plan);
     for (int64_t item = begin; item < end; item++) {
         const int64_t piece = item / pieces->blocks.count;
         const struct range outputs = block_number(pieces, item % pieces->blocks.count);
         const struct range group = part_of(plan->layout.group, piece * pieces->length, pieces->length);
-        if (has_tiny_planes(&plan->layout)) {
+        if (are_tiny) {
             scan_tiny_planes(&plan->layout, outputs);
             continue;
         }
@@ -300,6 +301,11 @@ static struct chunking plan_scanning(struct reduce_plan *plan) {
     return tiles;
 }
 
+static axf_status write_copy(const axf_context *context, const axf_task *copy) {
+    const struct layout layout = layout_of(copy);
+    return (is_one_transposed_step(&layout) ? write_transposed_step : write_packed)(context, &layout);
+}
+
 axf_status scan_after(const axf_context *context, const struct layout *layout, const axf_task *copy) {
     /* An exclusive scan is the scan of all but the last element, written one place on. */
     const axf_task *task = layout->task;
@@ -337,7 +343,7 @@ axf_status scan_after(const axf_context *context, const struct layout *layout, c
     axf_status status = begin_team(&team, context, threads, reducer_bytes(&plan), piece_bytes(pieces));
     if (status != AXF_OK)
         return status;
-    status = copy ? context->plugin->broadcast(context, copy) : AXF_OK;
+    status = copy ? write_copy(context, copy) : AXF_OK;
     if (status != AXF_OK) {
         end_team(&team);
         return status;

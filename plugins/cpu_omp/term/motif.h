@@ -6,8 +6,8 @@
 
 enum { MOST_MOTIF_WORDS = MOST_MOTIF_VECTORS * MAX_VECTOR_BYTES / 4 };
 
-/* Element i lies `offsets[i]` elements from the motif's start, and the next motif `stride` elements on. An element is 4 or
- * 8 bytes. False where copying them one by one would be as fast. */
+/* Element i lies `offsets[i]` elements from the motif's start, and the next motif `stride` elements on.
+ * False where copying them one by one would be as fast. */
 bool plan_motif(struct motif *motif, const int64_t *offsets, int64_t length, int64_t stride, int64_t bytes);
 
 #endif
