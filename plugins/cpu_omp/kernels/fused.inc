@@ -66,11 +66,12 @@ INLINE VECTOR TYPED(add_block)(struct fused_kernel kernel, const VECTOR operands
         prefetch_range(from, gap, LANES * LANES * bytes);
     else if (!in_turn)
         prefetch_stream(from);
+    const char *const later = next_row(from, gap);
     VECTOR pending[5], totals;
     UNROLLED
     for (int i = 0; i < LANES; i++) {
         if (in_turn)
-            prefetch_in_turn(from, gap, i, LANES * bytes);
+            prefetch_in_turn(later, 0, i, LANES * bytes);
         VECTOR v = TYPED(load_x)(kernel, from + i * LANES * bytes);
         totals = TYPED(add_to_totals)(COMBINE_ADD, pending, i, TYPED(term)(kernel, operands, v));
     }
