@@ -31,6 +31,9 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.c)
 # Left alone, gcc works out the exp of one vector after another, and each waits on its own long chain of steps.
 set_source_files_properties(kernels/formulas.c kernels/program.c kernels/random.c kernels/scan.c PROPERTIES
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+# Its second model of register pressure interleaves formulas with many constants too, such as a float64 log.
+set_property(SOURCE kernels/formulas.c APPEND PROPERTY
+             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:--param=sched-pressure-algorithm=2>")
 
 # It must not move the loads of a fold, though: the CPU reads ahead best when they come in the order of memory.
 set_source_files_properties(kernels/fold.c kernels/fused.c kernels/runs.c PROPERTIES

@@ -327,6 +327,30 @@ def exact_sums():
             for columns in (3, 50, 128, 129):
                 yield f"reduce fold=sum order=exact shape=83,{columns} x={dtype}:data={data}"
             yield f"reduce fold=sum order=exact shape=21,301 x={dtype}:data={data}:{ACROSS}"
+            # Whole groups that are rounded with no accumulator, and the first lengths that need one.
+            for shape in ("1,7", "5,100", "2101,2", "2101,32", "301,33"):
+                for layout in ("pad=1", ACROSS, f"{ACROSS}:step=2"):
+                    yield f"reduce fold=sum order=exact shape={shape} x={dtype}:data={data}:{layout}"
+            yield f"reduce fold=sum order=exact shape=301,8,16 group=2 x={dtype}:data={data}:order=1,0,2 step=square"
+
+
+def slowest_dimension_first():
+    for dtype in INTEGERS:
+        work = "uint64" if dtype.startswith("u") else "int64"
+        folds = ("sum", "min tight", "max accumulate", "count", "min step=ne a=immediate:data=zeros")
+        for number, (shape, layout) in enumerate(
+            (
+                ("31,2,67,5 group=2", "order=2,0,3,1"),
+                ("3,2003,5 group=2", "order=1,0,2"),
+                ("1201,8,3 group=2", "order=1,0,2:flip=1"),
+                ("40,3,9,11 group=3", "order=1,2,0,3"),
+                ("7,3,41,11 group=2", "order=2,1,0,3"),
+            )
+        ):
+            start = f"reduce shape={shape} x={dtype}:data={('wild', 'rare')[number % 2]}:{layout}"
+            for fold in folds:
+                yield f"{start} work={work} fold={fold}"
+            yield f"{start} work=float64 fold=sum divisor=immediate"
 
 
 def scans_and_others():
@@ -379,6 +403,10 @@ def permuted_scans():
         ):
             yield f"scan fold=sum shape={shape} x={dtype}:order={x} out={dtype}:order={out}"
         yield f"scan fold=sum shape=40,1,50,9 x={dtype}:order=3,2,1,0 out={dtype}:order=0,3,2,1"
+        # Long scans of a transposed matrix, and narrow planes that are each a block.
+        yield f"scan fold=sum shape=19,30011 x={dtype}:{ACROSS}"
+        for shape in ("9,2,301", "5,3,803", "7,13,43"):
+            yield f"scan fold=sum shape={shape} x={dtype}:order=0,2,1 out={dtype}:order=0,2,1"
 
 
 def matrix_products():

@@ -27,6 +27,7 @@ FAMILIES = {
     cases.small_calls: {"small"},
     cases.narrow_integers: {"integers"},
     cases.integers_in_their_own_width: {"integers"},
+    cases.slowest_dimension_first: {"integers"},
     cases.transposed_groups: {"transposed"},
     cases.seeded_permuted_sums: {"transposed", "halving", "few_lines"},
     cases.against_memory: {"transposed", "tiles"},

@@ -158,21 +158,16 @@ INLINE void settle_32(axf_wide32 *wide, double sum, uint32_t largest, uint32_t s
         add_terms_32(wide, from, step, (int)count, largest >> 24 < 0xff);
 }
 
-/* One span serves SHORT_ROWS rows, each no longer than a column's chunk. False, with nothing added, if it is too wide. */
-INLINE bool add_short_rows_32(struct strip row, int64_t pitch, axf_wide32 *wide) {
+/* One span serves SHORT_ROWS rows, each no longer than a column's chunk. False if it is too wide for exact totals. */
+INLINE bool sum_short_rows_32(struct strip row, int64_t pitch, double totals[SHORT_ROWS]) {
     struct span span = empty_span();
-    double totals[SHORT_ROWS];
     for (int i = 0; i < SHORT_ROWS; i++, row.from = moved(row.from, pitch)) {
         vector_f64 sums[2] = {{0}};
         FOR_FOUR_VECTORS(row, add_four_32(v, &span, sums))
         totals[i] = sum_lanes(sums[0] + sums[1]);
     }
     share_span(&span);
-    if (!adds_exactly_32(span.largest[0], span.smallest[0], COLUMN_CHUNK_BITS))
-        return false;
-    for (int i = 0; i < SHORT_ROWS; i++)
-        add_double_32(wide + i, totals[i]);
-    return true;
+    return adds_exactly_32(span.largest[0], span.smallest[0], COLUMN_CHUNK_BITS);
 }
 
 INLINE void add_strip_32(bool is_row, struct strip strip, int64_t terms, axf_wide32 *wide) {
@@ -305,11 +300,11 @@ INLINE void add_plane(int bytes, struct plane plane, int64_t rows, int64_t colum
     const int64_t lanes = VECTOR_BYTES / bytes, chunk = INT64_C(1)
                                                         << (down ? COLUMN_CHUNK_BITS : ROW_CHUNK_BITS);
     int64_t row = 0;
-    for (; bytes == 4 && !down && columns <= 1 << COLUMN_CHUNK_BITS && row + SHORT_ROWS <= rows;
-         row += SHORT_ROWS)
-        if (!add_short_rows_32(row_strip(bytes, plane.data + row * plane.pitch, columns), plane.pitch,
-                               (axf_wide32 *)sums + row))
-            break;
+    double totals[SHORT_ROWS];
+    while (bytes == 4 && !down && columns <= 1 << COLUMN_CHUNK_BITS && row + SHORT_ROWS <= rows &&
+           sum_short_rows_32(row_strip(bytes, plane.data + row * plane.pitch, columns), plane.pitch, totals))
+        for (int i = 0; i < SHORT_ROWS; i++)
+            add_double_32((axf_wide32 *)sums + row++, totals[i]);
     for (; row < rows; row += down ? chunk : 1)
         for (int64_t column = 0; column < columns; column += down ? lanes : chunk) {
             const char *from = plane.data + row * plane.pitch + column * bytes;
@@ -331,4 +326,55 @@ void IN_THIS_SET(add_exactly)(axf_dtype type, struct plane plane, int64_t rows, 
         add_plane(4, plane, rows, columns, down, sums);
     else
         add_plane(8, plane, rows, columns, down, sums);
+}
+
+/* ---- Whole groups of float32, which mostly need no accumulator ----------------------------------------- */
+
+static_assert(LONGEST_ROUNDED_GROUP <= 1 << COLUMN_CHUNK_BITS, "such a group is one chunk");
+
+static float round_group(const char *from, int64_t step, int64_t count) {
+    axf_wide32 wide = {0};
+    add_plane(4, (struct plane){from, step}, step == 4 ? 1 : count, step == 4 ? count : 1, step != 4, &wide);
+    return (float)axf_words_round(wide.seen, wide.words, AXF_WIDE32_WORDS, AXF_WIDE32_UNIT, 1, AXF_FLOAT32);
+}
+
+static void round_rows(struct plane plane, int64_t rows, int64_t columns, float *sums) {
+    /* The last rows overlap those before them. */
+    for (int64_t next = 0; next < rows; next += SHORT_ROWS) {
+        const int64_t row = next + SHORT_ROWS <= rows || next == 0 ? next : rows - SHORT_ROWS;
+        const char *from = plane.data + row * plane.pitch;
+        double totals[SHORT_ROWS];
+        if (rows >= SHORT_ROWS && sum_short_rows_32(row_strip(4, from, columns), plane.pitch, totals))
+            for (int i = 0; i < SHORT_ROWS; i++)
+                sums[row + i] = (float)totals[i];
+        else
+            for (int i = 0; i < SHORT_ROWS && row + i < rows; i++)
+                sums[row + i] = round_group(from + i * plane.pitch, 4, columns);
+    }
+}
+
+static void round_columns(struct plane plane, int64_t rows, int64_t columns, float *sums) {
+    for (int64_t column = 0; column < columns; column += VECTOR_WORDS) {
+        const int words = (int)(columns - column < VECTOR_WORDS ? columns - column : VECTOR_WORDS);
+        const struct strip strip = {plane.data + 4 * column, plane.pitch, rows, NEAR_BYTES, words, words};
+        struct span span = empty_span();
+        vector_f64 halves[2] = {{0}};
+        FOR_FOUR_VECTORS(strip, add_four_32(v, &span, halves))
+        double totals[VECTOR_WORDS];
+        memcpy(totals, halves, sizeof totals);
+#pragma omp simd
+        for (int lane = 0; lane < VECTOR_WORDS; lane++)
+            sums[column + lane] = (float)totals[lane];
+        struct span all = span;
+        share_span(&all);
+        if (adds_exactly_32(all.largest[0], all.smallest[0], COLUMN_CHUNK_BITS))
+            continue;
+        for (int lane = 0; lane < words; lane++)
+            if (!adds_exactly_32(span.largest[lane], span.smallest[lane], COLUMN_CHUNK_BITS))
+                sums[column + lane] = round_group(strip.from + 4 * lane, plane.pitch, rows);
+    }
+}
+
+void IN_THIS_SET(round_exactly)(struct plane plane, int64_t rows, int64_t columns, bool down, float *sums) {
+    (down ? round_columns : round_rows)(plane, rows, columns, sums);
 }

@@ -450,6 +450,11 @@ struct integer_kernels {
 typedef void add_plane_exactly(axf_dtype type, struct plane plane, int64_t rows, int64_t columns, bool down,
                                void *sums);
 
+enum { LONGEST_ROUNDED_GROUP = 128 };
+
+/* Writes the exact sum of each such row or column of float32, rounded once, and up to a vector of anything after them. */
+typedef void round_plane_exactly(struct plane plane, int64_t rows, int64_t columns, bool down, float *sums);
+
 /* ---- scan.c: prefixes of the tree ---------------------------------------------------------------------- */
 
 /* Goes on with scans that have `done` elements behind them. For each set bit b of `done`, a subtree of 2^b
@@ -515,6 +520,7 @@ struct kernels {
     const struct matmul_kernels *matmul[2]; /* see matmul.h */
     const struct sort_kernels *sort[2];     /* for words of 32 and of 64 bits */
     add_plane_exactly *add_exactly;
+    round_plane_exactly *round_exactly;
     draw_values *draw;
     keep_addressed *keep;
     int64_t vector_bytes;
@@ -533,6 +539,7 @@ void IN_THIS_SET(add_fused_f64)(const struct fused_sums *sums);
 void IN_THIS_SET(halve_lines_f32)(const struct halving *call);
 void IN_THIS_SET(halve_lines_f64)(const struct halving *call);
 add_plane_exactly IN_THIS_SET(add_exactly);
+round_plane_exactly IN_THIS_SET(round_exactly);
 draw_values IN_THIS_SET(draw);
 keep_addressed IN_THIS_SET(keep);
 #endif

@@ -37,6 +37,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .matmul = {&IN_THIS_SET(matmul_kernels_f32), &IN_THIS_SET(matmul_kernels_f64)},
     .sort = {&IN_THIS_SET(sort_kernels_32), &IN_THIS_SET(sort_kernels_64)},
     .add_exactly = IN_THIS_SET(add_exactly),
+    .round_exactly = IN_THIS_SET(round_exactly),
     .draw = IN_THIS_SET(draw),
     .keep = IN_THIS_SET(keep),
     .vector_bytes = VECTOR_BYTES,

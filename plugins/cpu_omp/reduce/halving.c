@@ -16,7 +16,9 @@ enum {
     BLOCK_BYTES = 128 << 10,
     LONGEST_LINE = BLOCK_BYTES / ROW_STEP_BYTES,
     CHUNK_NODES_BYTES = 32 << 10,
-    FEWEST_NEIGHBOURS = 16
+    FEWEST_NEIGHBOURS = 16,
+    /* Neighbouring lines with fewer elements do not pay for a call of the kernel. */
+    SMALLEST_PLANE = 256
 };
 
 struct room {
@@ -32,6 +34,9 @@ bool has_short_transposed_lines(const struct layout *layout) {
         layout->group.count < FEW_ELEMENTS)
         return false;
     const int64_t length = whole_range(task->shape, fastest + 1, task->rank).count;
+    if (length * place_range(task->shape, task->x->strides, whole_range(task->shape, 0, fastest + 1)).run <
+        SMALLEST_PLANE)
+        return false;
     /* In the cache, packing interleaves so few rows at less cost. */
     if (has_interleaving_loop(length, layout->element_bytes) && layout->is_plain &&
         fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes))

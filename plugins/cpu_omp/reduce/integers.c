@@ -6,6 +6,7 @@
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
 #include "reduce/reduce.h"
+#include "reduce/slowest_first.h"
 
 enum {
     SHORTEST_ROW_BYTES = 16,
@@ -75,13 +76,17 @@ static bool packs_into_rows(const struct layout *layout) {
             layout->run * run_of_group(layout) * layout->element_bytes < SMALLEST_PLANE_BYTES);
 }
 
+static bool takes_two_folds(const struct layout *layout) {
+    return !axf_fold_finds_index(layout->task->fold) && !goes_by_layers(layout) && find_slow_dimension(layout);
+}
+
 bool has_narrow_integer_rows(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t bytes = axf_element_bytes(task->x->dtype),
                   run = min(run_of_group(layout), layout->group.count);
     if (bytes > 4 || axf_is_float(task->x->dtype) || !has_the_bits_of_its_working_type(layout))
         return false;
-    if (has_short_searches(layout))
+    if (has_short_searches(layout) || takes_two_folds(layout))
         return true;
     if (!layout->is_dense)
         return false;
@@ -367,8 +372,30 @@ static void finish_integers(struct reducer *reducer, const struct tile *tile, co
 
 static const struct node_kind integer_nodes = {NULL, NULL, join_integers, finish_integers};
 
+static axf_status run_fold(const axf_context *context, const axf_task *task) {
+    const struct layout layout = layout_of(task);
+    return (has_narrow_integer_rows(&layout) ? reduce_integers : reduce_tiles)(context, &layout);
+}
+
+static axf_status fold_slowest_first(const axf_context *context, const struct layout *layout) {
+    const int32_t slow = find_slow_dimension(layout);
+    const uint64_t bytes = bytes_between_folds(layout, slow);
+    void *nodes = context->host->acquire_scratch(context, bytes);
+    if (!nodes)
+        return AXF_ERROR_MEMORY;
+    struct two_folds folds;
+    split_fold(&folds, layout, slow, nodes);
+    axf_status status = run_fold(context, &folds.first);
+    if (status == AXF_OK)
+        status = run_fold(context, &folds.second);
+    context->host->release_scratch(context, nodes, bytes);
+    return status;
+}
+
 axf_status reduce_integers(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
+    if (takes_two_folds(layout))
+        return fold_slowest_first(context, layout);
     struct reduce_plan plan = plan_tiles(layout);
     if (has_short_searches(layout)) {
         cut_into_tiles(&plan, search_side_by_side, tile_capacity(task->x->dtype));

@@ -25,6 +25,7 @@ enum {
     /* Their prefetch distance: where they follow each other, and within a layer. */
     PLANES_AHEAD_BYTES = 4096,
     LAYER_AHEAD_BYTES = 512,
+    SLIVER_BYTES = 8,
     /* Narrower vectors have no masked loads. */
     MASKED_VECTOR_BYTES = 32
 };
@@ -43,8 +44,15 @@ static bool are_planes_narrow(const struct layout *layout) {
     return rows < FOLLOWED_ROWS && !is_of_pairs;
 }
 
+/* One plane of so few columns, with gaps between its rows, is faster to pack. */
+static bool has_scattered_slivers(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    return layout->run == layout->outputs.count && layout->run * layout->element_bytes <= SLIVER_BYTES &&
+           llabs(task->x->strides[task->rank - 1]) > MAX_VECTOR_BYTES;
+}
+
 bool has_uneven_rows(const struct layout *layout) {
-    return layout->across && layout->is_plain && layout->is_dense && folds_values(layout->task) &&
+    return layout->across && !has_scattered_slivers(layout) && layout->is_plain && layout->is_dense && folds_values(layout->task) &&
            (layout->task->group_rank > 1 || are_planes_narrow(layout)) && has_large_stacks_of_planes(layout);
 }
 

@@ -21,6 +21,15 @@ bool folds_values(const axf_task *task) {
            !(task->fold == AXF_FOLD_PROD && axf_is_float(task->work_type));
 }
 
+/* cut_into_tiles leaves groups of these lengths whole. */
+static bool has_short_exact_sums(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    return task->order == AXF_ORDER_EXACT && task->work_type == AXF_FLOAT32 &&
+           task->out->dtype == AXF_FLOAT32 && !axf_is_state(task->x->dtype) && !task->divisor &&
+           !(task->flags & AXF_TASK_ACCUMULATE) && layout->group.count > 0 &&
+           layout->group.count <= (layout->across ? SHORT_GROUP : LONGEST_ROUNDED_GROUP);
+}
+
 static void choose_nodes(struct reduce_plan *plan) {
     const axf_task *task = plan->layout.task;
     if (folds_values(task)) {
@@ -28,6 +37,9 @@ static void choose_nodes(struct reduce_plan *plan) {
                                     plan->layout.group.count > LARGEST_FLOAT32_COUNT;
         plan->kind = is_large_count ? &large_count_nodes : &value_nodes;
         plan->node_type = is_large_count ? AXF_INT64 : task->work_type;
+    } else if (has_short_exact_sums(&plan->layout)) {
+        plan->kind = &rounded_nodes;
+        plan->node_type = AXF_FLOAT32;
     } else if (task->order == AXF_ORDER_EXACT) {
         plan->kind = &exact_nodes;
         plan->node_type = task->work_type == AXF_FLOAT32 ? AXF_STATE_WIDE32 : AXF_STATE_WIDE64;

@@ -1,4 +1,4 @@
-/* A plain running sum whose x and `out` each run along a different dimension of the outputs. No tile then reads and writes whole cache
+/* A plain running sum whose x and `out` each run along a different dimension. No tile then reads and writes whole cache
  * lines, so x is first copied to `out`, and scanned there. */
 #include "scan/scan.h"
 #include "system/cpu.h"
@@ -23,12 +23,25 @@ static int32_t find_fastest(const axf_task *task, const axf_operand *tensor) {
     return found;
 }
 
+/* A tile has part of only one long scan, so x would be read once for each of those that share its cache lines. */
+static bool rereads_memory(const struct layout *layout, int32_t read) {
+    const axf_task *task = layout->task;
+    const int32_t last = task->rank - 1;
+    const int64_t count = layout->outputs.count * layout->group.count, bytes = layout->element_bytes;
+    if (task->out->strides[last] != 1 || task->x->strides[read] != 1 || layout->group.count < FEW_ELEMENTS)
+        return false;
+    const int64_t sharing = llabs(task->x->strides[last]);
+    return sharing > 2 && !fits_the_cache(count, sharing * bytes >= MAX_VECTOR_BYTES / 2 ? 4 * bytes : bytes);
+}
+
 bool scans_across_layouts(const struct layout *layout) {
     const axf_task *task = layout->task;
     if (!layout->is_plain || task->out->dtype != task->work_type || task->flags & AXF_TASK_EXCLUSIVE ||
         task->fold != AXF_FOLD_SUM || layout->outputs.count * layout->group.count < FEW_ELEMENTS)
         return false;
     const int32_t read = find_fastest(task, task->x), written = find_fastest(task, task->out);
+    if (read >= 0 && rereads_memory(layout, read))
+        return true;
     if (read < 0 || written < 0 || read == written)
         return false;
     const int64_t bytes = layout->element_bytes;

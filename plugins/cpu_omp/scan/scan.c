@@ -18,6 +18,8 @@ enum {
     NARROWEST_PLANE_BYTES = 16,
     SMALLEST_PLANE = 64,
     SMALLEST_NARROW_PLANE = 512,
+    /* A plane this large is scanned where it lies, as a block of its own, rather than packed beside others. */
+    SMALLEST_LONE_PLANE_BYTES = 2048,
     WIDEST_BLOCK_BYTES = 8192,
     MOST_LANES = MAX_VECTOR_BYTES / 4
 };
@@ -290,6 +292,10 @@ static struct chunking plan_scanning(struct reduce_plan *plan) {
     const bool across = plan->layout.across;
     plan->width = min(plan->width, WIDEST_BLOCK_BYTES / plan->node_bytes);
     struct reduce_plan by_tiles = *plan;
+    by_tiles.width = min(plan->width, plan->layout.run);
+    if (!across || plan->layout.group.count <= BAND_ROWS || !needs_no_buffer(&by_tiles) ||
+        by_tiles.width * plan->layout.group.count * plan->node_bytes < SMALLEST_LONE_PLANE_BYTES)
+        by_tiles.width = plan->width;
     cut_into_tiles(&by_tiles, NULL, tile_capacity(plan->layout.task->work_type));
     plan->width = by_tiles.width;
     struct chunking tiles = by_tiles.chunking;

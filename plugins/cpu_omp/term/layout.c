@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { FEWEST_TO_TRANSPOSE = 4 };
+
 static bool varies_both_ways(const axf_task *task, const axf_operand *operand) {
     int32_t last = task->rank - 1, last_outer = last - task->group_rank;
     return operand->kind == AXF_OPERAND_TENSOR && operand->strides[last] != 0 &&
@@ -57,7 +59,12 @@ struct layout layout_of(const axf_task *task) {
     if (task->kernel == AXF_KERNEL_REDUCE || task->kernel == AXF_KERNEL_MATMUL)
         group = part_of(group, task->first, task->count);
     const int64_t *strides = leading_tensor(task)->strides;
-    const int64_t between_outputs = llabs(strides[last_outer]), within_group = llabs(strides[last]);
+    const int64_t between_outputs = llabs(strides[last_outer]);
+    int64_t within_group = llabs(strides[last]);
+    /* Packing transposes a group that has no gaps along an earlier dimension, but picks spaced outputs one by one. */
+    for (int32_t dimension = last_outer + 1; dimension < last; dimension++)
+        if (strides[dimension] == 1 && task->shape[dimension] > 1 && between_outputs >= FEWEST_TO_TRANSPOSE)
+            within_group = min(within_group, 1);
     const bool is_short_search =
         axf_fold_finds_index(task->fold) &&
         group.count * (axf_is_float(task->work_type) || !term_is_load(task)

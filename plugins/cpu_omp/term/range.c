@@ -63,26 +63,30 @@ void list_offsets(const int64_t *shape, const int64_t *strides, struct range ran
         for (int64_t i = 0, scaled = offset * scale; i < length; i++, scaled += place.stride * scale)
             *offsets++ = scaled;
         left -= length;
-        if (length == place.run && left >= 4 * length) {
-            const int32_t next = place.run_dimension - 1;
-            const int64_t copies = min(left / length, shape[next] - 1 - index[next]);
-            repeat_offsets(offsets - length, length, copies, strides[next] * scale);
-            offsets += copies * length;
-            left -= copies * length;
-            offset += copies * strides[next];
-            index[next] += copies;
-        }
         if (left == 0)
             return;
-        /* Back to the start of this run, then on to the next, as an odometer turns. */
+        /* Back to the start of this run, then on to the next, as an odometer turns. Each wheel first repeats the block of
+         * offsets that those after it have just made. */
         offset -= (place.run - length) * place.stride;
-        for (int32_t dimension = place.run_dimension - 1; dimension >= range.first_dimension; dimension--) {
+        for (int64_t dimension = place.run_dimension - 1, block = place.run;; block *= shape[dimension--]) {
+            if (left >= 4 * block && range.count - left >= block) {
+                const int64_t copies = min(left / block, shape[dimension] - 1 - index[dimension]);
+                repeat_offsets(offsets - block, block, copies, strides[dimension] * scale);
+                offsets += copies * block;
+                left -= copies * block;
+                offset += copies * strides[dimension];
+                index[dimension] += copies;
+                if (left == 0)
+                    return;
+            }
             if (++index[dimension] < shape[dimension]) {
                 offset += strides[dimension];
                 break;
             }
             index[dimension] = 0;
             offset -= (shape[dimension] - 1) * strides[dimension];
+            if (dimension == range.first_dimension)
+                break;
         }
         length = left < place.run ? left : place.run;
     }

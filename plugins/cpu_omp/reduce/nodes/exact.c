@@ -70,3 +70,14 @@ static void finish_sums(struct reducer *reducer, const struct tile *tile, const 
 }
 
 const struct node_kind exact_nodes = {add_terms_or_stored_sums, add_plane, join_sums, finish_sums};
+
+static void round_plane(struct reducer *reducer, const struct leaves *leaves, char *nodes) {
+    cpu.kernels->round_exactly(leaves->plane, leaves->tile->rows.count, leaves->tile->columns.count,
+                               reducer->plan->layout.across, (float *)(void *)nodes);
+}
+
+static void finish_rounded(struct reducer *reducer, const struct tile *tile, const char *nodes) {
+    finish_values(reducer, tile, dense_source(AXF_FLOAT32, nodes, tile->columns.count));
+}
+
+const struct node_kind rounded_nodes = {fold_term_values, round_plane, NULL, finish_rounded};

@@ -19,6 +19,9 @@ extern const struct node_kind index_nodes;
 /* The wide accumulators of an exact sum. */
 extern const struct node_kind exact_nodes;
 
+/* An exact sum as the float32 of the result, which cannot be joined. It is for groups in one chunk. */
+extern const struct node_kind rounded_nodes;
+
 /* ---- What they and the paths share --------------------------------------------------------------------- */
 
 /* Ends the term's program for a count, with whether its value is true. */
