@@ -107,9 +107,13 @@ static void TYPED(search_long_row)(const struct search *search, const char *row,
     TYPED(note_winner)(result, row + winning * (int64_t)sizeof(WORK), search->first_number + winning);
 }
 
-/* The first place of a number in a row of up to SPAN_BYTES. The last vector overlaps the one before it. */
+INLINE int TYPED(bits_of_equal)(void) {
+    return sizeof(WORK) == 4 ? 1 : WORK_IS_FLOAT ? BITS_OF_EQUAL_F64 : 2;
+}
+
+/* The first place of a number in a row whose bits fit one word. The last vector overlaps the one before it. */
 INLINE int TYPED(find_in_span)(const char *row, int columns, WORK number) {
-    const int each = sizeof(WORK) == 4 ? 1 : WORK_IS_FLOAT ? BITS_OF_EQUAL_F64 : 2, last = columns - LANES;
+    const int each = TYPED(bits_of_equal)(), last = columns - LANES;
     const VECTOR wanted = TYPED(splat)(number);
     uint64_t bits = 0;
     for (int i = 0; i < last; i += LANES)
@@ -124,7 +128,8 @@ INLINE int TYPED(find_in_span)(const char *row, int columns, WORK number) {
 INLINE void TYPED(locate_in_rows)(const struct search *search, int64_t first, int64_t count,
                                   const WORK *extremes, int64_t ahead) {
     const int64_t bytes = search->columns * (int64_t)sizeof(WORK);
-    const bool is_plain = !search->presence.data && !search->takes_last && bytes <= SPAN_BYTES;
+    const bool is_plain =
+        !search->presence.data && !search->takes_last && search->columns * TYPED(bits_of_equal)() <= 64;
     for (int64_t i = 0; i < count; i++) {
         const char *row = search->plane.data + (first + i) * search->plane.pitch;
         const char *presence =
@@ -149,9 +154,7 @@ INLINE void TYPED(locate_in_rows)(const struct search *search, int64_t first, in
  * with a NaN, and those after it. */
 INLINE int64_t TYPED(number_bands)(const struct search *search, int vectors) {
     const struct combining how = {COMBINE_MIN, search->flip};
-    const int columns = (int)search->columns, each = sizeof(WORK) == 4 ? 1
-                                                     : WORK_IS_FLOAT   ? BITS_OF_EQUAL_F64
-                                                                       : 2;
+    const int columns = (int)search->columns, each = TYPED(bits_of_equal)();
     const int64_t pitch = search->plane.pitch, last = (columns - LANES) * (int64_t)sizeof(WORK);
     const int64_t ahead = search->is_cached ? 0 : rows_ahead(columns * (int64_t)sizeof(WORK), pitch, 1) / 2;
     int64_t first = 0;

@@ -60,7 +60,8 @@ static int32_t find_last_of_lines(const struct layout *layout) {
  * each line is itself to be transposed, which its short window is too little for. */
 bool has_few_long_lines(const struct layout *layout) {
     const int32_t last = find_last_of_lines(layout), fastest = dimension_across_lines(layout);
-    return last && (fastest <= last || layout->task->shape[fastest] >= BAND_ROWS) && !has_groups_of_runs(layout) &&
+    return last && (fastest <= last || layout->task->shape[fastest] >= BAND_ROWS) &&
+           !has_groups_of_runs(layout) &&
            (!layout->across || layout->run * layout->element_bytes < NARROWEST_STRIP_BYTES ||
             dimension_across_lines(layout));
 }

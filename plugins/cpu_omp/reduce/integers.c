@@ -77,7 +77,8 @@ static bool packs_into_rows(const struct layout *layout) {
 }
 
 static bool takes_two_folds(const struct layout *layout) {
-    return !axf_fold_finds_index(layout->task->fold) && !goes_by_layers(layout) && find_slow_dimension(layout);
+    return !axf_fold_finds_index(layout->task->fold) && !goes_by_layers(layout) &&
+           find_slow_dimension(layout);
 }
 
 bool has_narrow_integer_rows(const struct layout *layout) {

@@ -52,8 +52,9 @@ static bool has_scattered_slivers(const struct layout *layout) {
 }
 
 bool has_uneven_rows(const struct layout *layout) {
-    return layout->across && !has_scattered_slivers(layout) && layout->is_plain && layout->is_dense && folds_values(layout->task) &&
-           (layout->task->group_rank > 1 || are_planes_narrow(layout)) && has_large_stacks_of_planes(layout);
+    return layout->across && !has_scattered_slivers(layout) && layout->is_plain && layout->is_dense &&
+           folds_values(layout->task) && (layout->task->group_rank > 1 || are_planes_narrow(layout)) &&
+           has_large_stacks_of_planes(layout);
 }
 
 /* Prefetches the next tile where this one is a small piece of memory, and else a later plane. */

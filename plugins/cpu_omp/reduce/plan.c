@@ -87,6 +87,8 @@ void cut_into_tiles(struct reduce_plan *plan, fold_function *fold, int64_t capac
 struct reduce_plan plan_tiles(const struct layout *layout) {
     struct reduce_plan plan = {*layout, term_of(layout->task), .combining = combining_of(layout->task)};
     choose_nodes(&plan);
+    /* A short group is read again for where its extreme is. */
+    plan.extra_cost = axf_fold_finds_index(layout->task->fold) ? layout->element_bytes : 0;
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a node has a byte at least */
     plan.width = min(layout->outputs.count, NODE_ROW_BYTES / plan.node_bytes);
     cut_into_tiles(&plan, plan.kind->fold_term, tile_capacity(layout->task->work_type));

@@ -89,10 +89,12 @@ bool has_groups_of_runs(const struct layout *layout) {
     /* Packing moves a pair of float32 as one element. */
     if (run_of_group(layout) * layout->element_bytes <= 8)
         return false;
+    const bool is_cached = fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes);
+    const bool is_shuffled =
+        has_close_runs(layout) &&
+        (is_cached || run_of_group(layout) * layout->element_bytes < MAX_VECTOR_BYTES / 2);
     return find_split(layout) > layout->group.first_dimension ||
-           (!has_close_runs(layout) && count_loads(layout) <= FEW_LOADS &&
-            !(layout->is_plain &&
-              fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes)));
+           (!is_shuffled && count_loads(layout) <= FEW_LOADS && !(layout->is_plain && is_cached));
 }
 
 static void plan_loads(struct stripping *job, const struct layout *layout) {

@@ -47,13 +47,16 @@ int32_t find_slow_dimension(const struct layout *layout) {
     for (int32_t dimension = layout->group.first_dimension; dimension < task->rank; dimension++) {
         const int64_t width = count_row(task, dimension);
         /* Narrow rows with no gaps are merged. */
-        const bool is_wide = width * bytes >= WIDE_ROW_BYTES / 2 ||
-                             (width * task->shape[dimension] == count && task->x->strides[dimension] == width);
+        const bool is_wide =
+            width * bytes >= WIDE_ROW_BYTES / 2 ||
+            (width * task->shape[dimension] == count && task->x->strides[dimension] == width);
         if (width > row && is_wide && llabs(task->x->strides[dimension]) >= width &&
             task->shape[dimension] >= (found ? task->shape[found] : FEWEST_ROWS))
             found = dimension;
     }
-    return found && (int64_t)bytes_between_folds(layout, found) <= count * bytes / 100 + SPARE_NODE_BYTES ? found : 0;
+    return found && (int64_t)bytes_between_folds(layout, found) <= count * bytes / 100 + SPARE_NODE_BYTES
+               ? found
+               : 0;
 }
 
 void split_fold(struct two_folds *folds, const struct layout *layout, int32_t slow, void *nodes) {
@@ -82,8 +85,8 @@ void split_fold(struct two_folds *folds, const struct layout *layout, int32_t sl
     }
     folds->x = *task->x;
     folds->x.strides = folds->x_strides;
-    folds->nodes = (axf_operand){sizeof folds->nodes, AXF_OPERAND_TENSOR, (int16_t)node_type_of(task), nodes, 0,
-                                 folds->node_strides};
+    folds->nodes = (axf_operand){
+        sizeof folds->nodes, AXF_OPERAND_TENSOR, (int16_t)node_type_of(task), nodes, 0, folds->node_strides};
     folds->nodes_as_x = folds->nodes;
     folds->nodes_as_x.strides = folds->second_strides;
 

@@ -96,7 +96,8 @@ static int32_t find_split(const struct layout *layout) {
         return 0;
     /* Packing is slow where it cannot transpose the lines of one dimension by whole squares. */
     const int32_t fastest = dimension_across_lines(layout);
-    const bool packs_badly = fastest && task->shape[fastest] < 2 * FEWEST_LINES && widest >= 4 * task->shape[fastest];
+    const bool packs_badly =
+        fastest && task->shape[fastest] < 2 * FEWEST_LINES && widest >= 4 * task->shape[fastest];
     if (!found ||
         (packs_badly ? 4 : 1) * widest * line.count <
             (line.count < SHORTEST_EVALUATED_LINE || widest < FEWEST_LINES ? 2 : 1) * SMALLEST_STRIP)
