@@ -331,7 +331,8 @@ def exact_sums():
             for shape in ("1,7", "5,100", "2101,2", "2101,32", "301,33"):
                 for layout in ("pad=1", ACROSS, f"{ACROSS}:step=2"):
                     yield f"reduce fold=sum order=exact shape={shape} x={dtype}:data={data}:{layout}"
-            yield f"reduce fold=sum order=exact shape=301,8,16 group=2 x={dtype}:data={data}:order=1,0,2 step=square"
+            runs = f"shape=301,8,16 group=2 x={dtype}:data={data}:order=1,0,2"
+            yield f"reduce fold=sum order=exact {runs} step=square"
 
 
 def slowest_dimension_first():
@@ -652,7 +653,8 @@ def short_searches():
     """Rows of one or two vectors, whose last band is short or holds a NaN."""
     for length in (3, 5, 8, 9, 16, 17, 31, 32):
         for dtype, data in itertools.product((*FLOATS, "int64"), ("ties", "rare", "special", "zeros")):
-            yield f"reduce fold=arg{('min', 'max')[length % 2]} shape=203,{length} x={dtype}:data={data}:pad=1"
+            fold = ("argmin", "argmax")[length % 2]
+            yield f"reduce fold={fold} shape=203,{length} x={dtype}:data={data}:pad=1"
     for dtype in INTEGERS:
         for length in (9, 16, 33, 64, 127, 128):
             for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):

@@ -65,7 +65,7 @@ static void TYPED(tangents)(WORK *restrict to, const WORK *v, const WORK *a, int
 
 /* Where the long division of each remainder has one digit, it needs no loop. Its result is exact, and so the same. */
 static void TYPED(remainders)(WORK *restrict to, const WORK *v, const WORK *a, int64_t count) {
-#define LIBM(name) _Generic(*v, float : name##f, default : name)
+#define LIBM(name) _Generic(*v, float : name##f, default : (name))
     const WORK digit = sizeof(WORK) == 4 ? (WORK)0x1p22 : (WORK)0x1p51;
     for (; count > 0; count -= BLOCK, to += BLOCK, v += BLOCK, a += BLOCK) {
         JOIN_BARE(JOIN_BARE(int, BITS), _t) some_are_long = 0;

@@ -43,7 +43,7 @@ struct pieces cut_into_pieces(struct reduce_plan *plan, int threads) {
         int64_t shortest = max(INPUT_FOR_EACH_NODE_BYTE * plan->node_bytes / plan->layout.element_bytes, 1);
         int64_t length = power_of_two_within(max(group / parts_in(enough, blocks), shortest));
         bool is_even = blocks >= enough || (blocks % threads == 0 && outputs % blocks == 0);
-        if (!is_even && length * threads * 2 <= group * blocks && length < group) {
+        if (!is_even && plan->kind->join && length * threads * 2 <= group * blocks && length < group) {
             pieces.length = length;
             pieces.count = parts_in(group, length);
         } else if (!is_even) {

@@ -21,7 +21,6 @@ bool folds_values(const axf_task *task) {
            !(task->fold == AXF_FOLD_PROD && axf_is_float(task->work_type));
 }
 
-/* cut_into_tiles leaves groups of these lengths whole. */
 static bool has_short_exact_sums(const struct layout *layout) {
     const axf_task *task = layout->task;
     return task->order == AXF_ORDER_EXACT && task->work_type == AXF_FLOAT32 &&
@@ -76,6 +75,8 @@ void cut_into_tiles(struct reduce_plan *plan, fold_function *fold, int64_t capac
         plan->fewest_outputs = layout->run;
         chunk = capacity / power_of_two_within(min(plan->width, 16));
     }
+    /* Nodes that cannot be joined need whole groups. */
+    chunk = plan->kind->join ? chunk : max(chunk, layout->group.count);
     /* Whole vectors of outputs, and tiles that start on a cache line. */
     const int64_t width = capacity / min(chunk, layout->group.count), lanes = MAX_VECTOR_BYTES / 4;
     plan->chunking = (struct chunking){fold, chunk,
