@@ -25,8 +25,11 @@ INLINE void TYPED(push_bands)(struct combining how, const struct fold *fold, con
     const int64_t last = (bytes - 1) & -VECTOR_BYTES, bands = fold->rows / BAND_ROWS;
     const bool is_one_stream = !fold->picks && pitch == bytes && bytes <= ONE_STREAM_BYTES;
     const int64_t ahead = is_one_stream ? band_ahead(BAND_ROWS * pitch) : rows_ahead(bytes, pitch, BAND_ROWS);
+    /* Only a sum loads fast enough to keep the hardware prefetcher ahead. */
+    const bool is_followed =
+        tuning.follows_operands && how.combiner == COMBINE_ADD && bytes >= SHORTEST_STREAM_BYTES;
     const bool prefetches_by_row =
-        !is_one_stream && !fold->picks && !fold->is_cached && !rows_are_streams(bytes);
+        !is_one_stream && !fold->picks && !fold->is_cached && !rows_are_streams(bytes) && !is_followed;
     const bool is_near = prefetches_by_row && tuning.prefetches_near && bytes >= NEAR_ROW_BYTES;
     const bool is_in_order = rows_prefetch_in_order(bytes, pitch);
     struct band band = {.levels = fold->levels, .level_pitch = padded_bytes(bytes, 1)};

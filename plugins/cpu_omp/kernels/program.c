@@ -58,7 +58,7 @@ struct cursor {
 struct lowered {
     int instruction_count, broadcast_count, prefetch_count, slot_count;
     int stream_count;
-    bool converts_floats;
+    bool converts;
     int64_t lanes;
     struct access result;
     const char *saved[MAX_PROGRAM_STEPS]; /* the slot of the value after so many steps */
@@ -150,7 +150,7 @@ static struct access lower_source(struct lowered *code, const struct program *pr
                                   const struct source *source, axf_dtype *dtype) {
     *dtype = source->stride ? source->dtype : program->type;
     if (source->stride) {
-        code->converts_floats |= *dtype != program->type && axf_is_float(*dtype);
+        code->converts |= *dtype != program->type && *dtype != AXF_BOOL;
         plan_prefetch(code, program, source);
         return memory_access(code, program, source);
     }
@@ -203,7 +203,7 @@ static bool is_long_formula(const struct program *program, int step) {
 
 static void lower(struct lowered *code, const struct program *program) {
     code->instruction_count = code->broadcast_count = code->prefetch_count = code->slot_count = 0;
-    code->converts_floats = false;
+    code->converts = false;
     code->lanes = VECTOR_BYTES >> __builtin_ctzll((uint64_t)axf_element_bytes(program->type));
     code->stream_count = count_streams(program);
     struct access a[MAX_PROGRAM_STEPS], b[MAX_PROGRAM_STEPS];
@@ -236,8 +236,8 @@ static void lower(struct lowered *code, const struct program *program) {
     emit(code, program->folds ? CODE_FOLD : CODE_STORE + program->result.dtype, code->result);
     if (!program->folds && !program->is_non_temporal && !program->is_in_place && tuning.prefetches_stores)
         plan_prefetch(code, program, &program->result);
-    /* A program that converts floats and stores leaves the hardware prefetcher too long between its loads. */
-    if (tuning.follows_operands && (program->folds || !code->converts_floats) && !program->down &&
+    /* A program that converts numbers and stores leaves the hardware prefetcher too long between its loads. */
+    if (tuning.follows_operands && (program->folds || !code->converts) && !program->down &&
         code->prefetch_count > 1 && program->columns * program->x.stride >= SHORTEST_STREAM_BYTES)
         code->prefetch_count = 0;
 }
