@@ -233,6 +233,9 @@ def long_interleaved_runs():
 
 
 def listed_rows():
+    # This gradient sums a constant, which has no strides.
+    yield "gradient name=sum shape=2,2 x=bfloat16 step=gt a=bfloat16:zero=1"
+    yield "reduce fold=sum shape=2,301,7 group=2 x=float32:order=2,1,0"
     for dtype in (*FLOATS, "int64"):
         for shape in ("900,5,70,3", "2100,2,9,7", "3,3,11,4099", "5,8,41,100", "7,24,3,5571", "400,20,9,5"):
             for fold in ("sum", "min"):

@@ -52,8 +52,8 @@ static bool has_scattered_slivers(const struct layout *layout) {
 }
 
 bool has_uneven_rows(const struct layout *layout) {
-    return layout->across && !has_scattered_slivers(layout) && layout->is_plain && layout->is_dense &&
-           folds_values(layout->task) && (layout->task->group_rank > 1 || are_planes_narrow(layout)) &&
+    return layout->across && layout->is_plain && layout->is_dense && folds_values(layout->task) &&
+           !has_scattered_slivers(layout) && (layout->task->group_rank > 1 || are_planes_narrow(layout)) &&
            has_large_stacks_of_planes(layout);
 }
 
