@@ -74,7 +74,7 @@ static void TYPED(remainders)(WORK *restrict to, const WORK *v, const WORK *a, i
             const WORK size = LIBM(fabs)(v[i]), unit = LIBM(fabs)(a[i]);
             WORK rest = LIBM(fma)(-LIBM(floor)(size / unit), unit, size);
             rest += rest < 0 ? unit : 0;
-            to[i] = LIBM(copysign)((rest != 0) & ((v[i] < 0) != (a[i] < 0)) ? unit - rest : rest, a[i]);
+            to[i] = LIBM(copysign)(((rest != 0) & ((v[i] < 0) != (a[i] < 0))) ? unit - rest : rest, a[i]);
             some_are_long |= !(size < unit * digit) | !(unit < (WORK)INFINITY);
         }
         if (some_are_long)
