@@ -335,7 +335,7 @@ static_assert(LONGEST_ROUNDED_GROUP <= 1 << COLUMN_CHUNK_BITS, "such a group is 
 static float round_group(const char *from, int64_t step, int64_t count) {
     axf_wide32 wide = {0};
     add_plane(4, (struct plane){from, step}, step == 4 ? 1 : count, step == 4 ? count : 1, step != 4, &wide);
-    return (float)axf_words_round(wide.seen, wide.words, AXF_WIDE32_WORDS, AXF_WIDE32_UNIT, 1, AXF_FLOAT32);
+    return (float)axf_wide32_round(&wide, 1, AXF_FLOAT32);
 }
 
 static void round_rows(struct plane plane, int64_t rows, int64_t columns, float *sums) {

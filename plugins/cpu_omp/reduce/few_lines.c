@@ -59,11 +59,12 @@ static int32_t find_last_of_lines(const struct layout *layout) {
 /* Not where enough outputs lie side by side to be read as rows, where runs.c needs no packing, or where
  * each line is itself to be transposed, which its short window is too little for. */
 bool has_few_long_lines(const struct layout *layout) {
-    const int32_t last = find_last_of_lines(layout), fastest = dimension_across_lines(layout);
-    return last && (fastest <= last || layout->task->shape[fastest] >= BAND_ROWS) &&
-           !has_groups_of_runs(layout) &&
-           (!layout->across || layout->run * layout->element_bytes < NARROWEST_STRIP_BYTES ||
-            dimension_across_lines(layout));
+    const int32_t last = find_last_of_lines(layout);
+    if (!last)
+        return false;
+    const int32_t fastest = dimension_across_lines(layout);
+    return (fastest <= last || layout->task->shape[fastest] >= BAND_ROWS) && !has_groups_of_runs(layout) &&
+           (!layout->across || layout->run * layout->element_bytes < NARROWEST_STRIP_BYTES || fastest);
 }
 
 /* Gives the subtrees that start in the block's first window. */

@@ -76,9 +76,10 @@ static bool packs_into_rows(const struct layout *layout) {
             layout->run * run_of_group(layout) * layout->element_bytes < SMALLEST_PLANE_BYTES);
 }
 
-static bool takes_two_folds(const struct layout *layout) {
-    return !axf_fold_finds_index(layout->task->fold) && !goes_by_layers(layout) &&
-           find_slow_dimension(layout);
+/* The dimension that a task of its own folds first, or 0. */
+static int32_t dimension_to_fold_first(const struct layout *layout) {
+    return axf_fold_finds_index(layout->task->fold) || goes_by_layers(layout) ? 0
+                                                                              : find_slow_dimension(layout);
 }
 
 bool has_narrow_integer_rows(const struct layout *layout) {
@@ -87,7 +88,7 @@ bool has_narrow_integer_rows(const struct layout *layout) {
                   run = min(run_of_group(layout), layout->group.count);
     if (bytes > 4 || axf_is_float(task->x->dtype) || !has_the_bits_of_its_working_type(layout))
         return false;
-    if (has_short_searches(layout) || takes_two_folds(layout))
+    if (has_short_searches(layout) || dimension_to_fold_first(layout))
         return true;
     if (!layout->is_dense)
         return false;
@@ -378,8 +379,7 @@ static axf_status run_fold(const axf_context *context, const axf_task *task) {
     return (has_narrow_integer_rows(&layout) ? reduce_integers : reduce_tiles)(context, &layout);
 }
 
-static axf_status fold_slowest_first(const axf_context *context, const struct layout *layout) {
-    const int32_t slow = find_slow_dimension(layout);
+static axf_status fold_slowest_first(const axf_context *context, const struct layout *layout, int32_t slow) {
     const uint64_t bytes = bytes_between_folds(layout, slow);
     void *nodes = context->host->acquire_scratch(context, bytes);
     if (!nodes)
@@ -395,8 +395,9 @@ static axf_status fold_slowest_first(const axf_context *context, const struct la
 
 axf_status reduce_integers(const axf_context *context, const struct layout *layout) {
     const axf_task *task = layout->task;
-    if (takes_two_folds(layout))
-        return fold_slowest_first(context, layout);
+    const int32_t slow = dimension_to_fold_first(layout);
+    if (slow)
+        return fold_slowest_first(context, layout, slow);
     struct reduce_plan plan = plan_tiles(layout);
     if (has_short_searches(layout)) {
         cut_into_tiles(&plan, search_side_by_side, tile_capacity(task->x->dtype));

@@ -25,17 +25,6 @@ uint64_t bytes_between_folds(const struct layout *layout, int32_t slow) {
                       axf_element_bytes(node_type_of(layout->task)));
 }
 
-/* How many elements follow each other in x, with no step along `skipped`. */
-static int64_t count_row(const axf_task *task, int32_t skipped) {
-    int64_t count = 1;
-    for (int32_t dimension = task->rank - 1; dimension >= 0; dimension--)
-        if (dimension != skipped && task->shape[dimension] > 1 && task->x->strides[dimension] == count) {
-            count *= task->shape[dimension];
-            dimension = task->rank;
-        }
-    return count;
-}
-
 int32_t find_slow_dimension(const struct layout *layout) {
     const axf_task *task = layout->task;
     const int64_t row = layout->across ? layout->run : run_of_group(layout), bytes = layout->element_bytes;
@@ -45,7 +34,7 @@ int32_t find_slow_dimension(const struct layout *layout) {
         return 0;
     int32_t found = 0;
     for (int32_t dimension = layout->group.first_dimension; dimension < task->rank; dimension++) {
-        const int64_t width = count_row(task, dimension);
+        const int64_t width = count_neighbours(task, task->rank, dimension, 1);
         /* Narrow rows with no gaps are merged. */
         const bool is_wide =
             width * bytes >= WIDE_ROW_BYTES / 2 ||

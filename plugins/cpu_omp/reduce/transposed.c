@@ -33,17 +33,6 @@ struct stripping {
     int64_t window;
 };
 
-/* How many elements of the dimensions before `end` follow each other in x, from a stride of `step` on. */
-static int64_t count_neighbours(const axf_task *task, int32_t end, int64_t step) {
-    int64_t count = 1;
-    for (int32_t dimension = end - 1; dimension >= 0; dimension--)
-        if (task->shape[dimension] > 1 && task->x->strides[dimension] == step * count) {
-            count *= task->shape[dimension];
-            dimension = end;
-        }
-    return count;
-}
-
 static int64_t shortest_step(const axf_task *task) {
     int64_t step = INT64_MAX;
     for (int32_t dimension = 0; dimension < task->rank; dimension++) {
@@ -72,7 +61,7 @@ static int32_t find_split(const struct layout *layout) {
         return 0;
     const bool is_in_place = find_deviation(layout).is_in_kernel;
     const int64_t step = shortest_step(task), bytes = layout->element_bytes;
-    int64_t widest = count_neighbours(task, layout->group.first_dimension, step);
+    int64_t widest = count_neighbours(task, layout->group.first_dimension, NO_DIMENSION, step);
     if (widest * bytes >= WIDE_ROW_BYTES)
         return 0;
     const int64_t outputs = widest;
@@ -80,7 +69,7 @@ static int32_t find_split(const struct layout *layout) {
     for (int32_t split = layout->group.first_dimension + 1;
          split < task->rank && widest * bytes < GOOD_ROW_BYTES; split++) {
         const int64_t length = whole_range(task->shape, split, task->rank).count;
-        const int64_t neighbours = count_neighbours(task, split, step);
+        const int64_t neighbours = count_neighbours(task, split, NO_DIMENSION, step);
         if (length < (is_in_place ? SHORTEST_LINE : SHORTEST_EVALUATED_LINE) || !levels_for(layout, length))
             break;
         if (neighbours > widest) {

@@ -266,15 +266,14 @@ static void write_identities(const void *shared, int64_t begin, int64_t end, voi
     }
 }
 
-/* Whether a block's rows are read and written where they lie, and so need not fit a buffer. */
-static bool needs_no_buffer(const struct reduce_plan *plan) {
-    const struct layout *layout = &plan->layout;
+/* Whether a block's rows of this width are read and written where they lie, and so need not fit a buffer. */
+static bool needs_no_buffer(const struct layout *layout, int64_t width) {
     const axf_task *task = layout->task;
     if (!layout->is_plain || task->out->dtype != task->work_type)
         return false;
     const struct place x = place_range(task->shape, task->x->strides, layout->outputs);
     const struct place out = place_range(task->shape, task->out->strides, layout->outputs);
-    return x.stride == 1 && out.stride == 1 && plan->width <= x.run && out.run % x.run == 0;
+    return x.stride == 1 && out.stride == 1 && width <= x.run && out.run % x.run == 0;
 }
 
 static struct layout choose_layout(const axf_task *task, struct range group) {
@@ -291,15 +290,15 @@ static struct layout choose_layout(const axf_task *task, struct range group) {
 static struct chunking plan_scanning(struct reduce_plan *plan) {
     const bool across = plan->layout.across;
     plan->width = min(plan->width, WIDEST_BLOCK_BYTES / plan->node_bytes);
+    const int64_t lone = min(plan->width, plan->layout.run), rows = plan->layout.group.count;
+    if (across && rows > BAND_ROWS && lone * rows * plan->node_bytes >= SMALLEST_LONE_PLANE_BYTES &&
+        needs_no_buffer(&plan->layout, lone))
+        plan->width = lone;
     struct reduce_plan by_tiles = *plan;
-    by_tiles.width = min(plan->width, plan->layout.run);
-    if (!across || plan->layout.group.count <= BAND_ROWS || !needs_no_buffer(&by_tiles) ||
-        by_tiles.width * plan->layout.group.count * plan->node_bytes < SMALLEST_LONE_PLANE_BYTES)
-        by_tiles.width = plan->width;
     cut_into_tiles(&by_tiles, NULL, tile_capacity(plan->layout.task->work_type));
     plan->width = by_tiles.width;
     struct chunking tiles = by_tiles.chunking;
-    if (across && needs_no_buffer(plan))
+    if (across && needs_no_buffer(&plan->layout, plan->width))
         tiles.width = plan->width;
     /* The kernels write whole vectors of levels, which must not reach into those of the next tile. */
     if (across && tiles.width < plan->width)

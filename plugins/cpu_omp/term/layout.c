@@ -79,6 +79,17 @@ struct layout layout_of(const axf_task *task) {
                              (between_outputs && between_outputs < within_group)));
 }
 
+int64_t count_neighbours(const axf_task *task, int32_t end, int32_t skipped, int64_t step) {
+    int64_t count = 1;
+    for (int32_t dimension = end - 1; dimension >= 0; dimension--)
+        if (dimension != skipped && task->shape[dimension] > 1 &&
+            task->x->strides[dimension] == step * count) {
+            count *= task->shape[dimension];
+            dimension = end;
+        }
+    return count;
+}
+
 bool has_close_runs(const struct layout *layout) {
     const axf_task *task = layout->task;
     if (layout->across || task->group_rank < 2 || !cpu.kernels->pack->copy_motifs)

@@ -38,4 +38,9 @@ static inline int64_t run_of_group(const struct layout *layout) {
     return layout->task->shape[layout->task->rank - 1];
 }
 
+enum { NO_DIMENSION = -1 };
+
+/* How many elements of the dimensions before `end`, but for `skipped`, follow each other in x, from a stride of `step` on. */
+int64_t count_neighbours(const axf_task *task, int32_t end, int32_t skipped, int64_t step);
+
 #endif
