@@ -165,7 +165,7 @@ typedef struct axf_task_step {
     X(AXF_KERNEL_GATHER, 6, gather)                                                                          \
     X(AXF_KERNEL_MATMUL, 7, matmul)                                                                          \
     X(AXF_KERNEL_SORT, 8, sort)
-enum { AXF_KERNEL_TABLE(AXF_ENUMERATOR) };
+enum { AXF_KERNEL_TABLE(AXF_ENUMERATOR_OF_3) };
 
 /* An element is left out where the mask is false or skip_nan finds NaN. It keeps its place in the tree.
  *
@@ -191,7 +191,7 @@ enum { AXF_KERNEL_TABLE(AXF_ENUMERATOR) };
     X(AXF_FOLD_ARGMIN, 5, "argmin")                                                                          \
     X(AXF_FOLD_ARGMAX, 6, "argmax")                                                                          \
     X(AXF_FOLD_COUNT, 7, "count")
-enum { AXF_FOLD_TABLE(AXF_ENUMERATOR) };
+enum { AXF_FOLD_TABLE(AXF_ENUMERATOR_OF_3) };
 
 enum {
     AXF_TASK_ACCUMULATE = 1,

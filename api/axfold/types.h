@@ -77,7 +77,7 @@ enum { AXF_KIND_BOOL = 1, AXF_KIND_SIGNED = 2, AXF_KIND_UNSIGNED = 3, AXF_KIND_F
 
 /* The same dtypes in fewer columns: X(constant, number, name, bytes, working type) */
 #define AXF_DTYPE_TABLE(X) AXF_DTYPE_TRAITS(AXF_DTYPE_ROW, X)
-#define AXF_DTYPE_ROW(X, constant, number, name, bytes, working, ...)                                        \
+#define AXF_DTYPE_ROW(X, constant, number, name, bytes, working, kind, magnitude_bits, exponent_bits)        \
     X(constant, number, name, bytes, working)
 
 /* Complex numbers are pairs of floats, the real part first. They are dtypes of tensors, but in neither table above:
@@ -86,17 +86,23 @@ enum { AXF_KIND_BOOL = 1, AXF_KIND_SIGNED = 2, AXF_KIND_UNSIGNED = 3, AXF_KIND_F
     X(AXF_COMPLEX64, 32, "complex64", 8, AXF_FLOAT32)                                                        \
     X(AXF_COMPLEX128, 33, "complex128", 16, AXF_FLOAT64)
 
+/* OpenCL C has no variadic macros, so the tables that devices read name their columns. */
+#ifndef __OPENCL_C_VERSION__
 #define AXF_ENUMERATOR(constant, number, ...) constant = (number),
+#endif
+#define AXF_ENUMERATOR_OF_3(constant, number, c) constant = (number),
+#define AXF_ENUMERATOR_OF_5(constant, number, c, d, e) constant = (number),
+#define AXF_ENUMERATOR_OF_6(constant, number, c, d, e, f) constant = (number),
 
 typedef int32_t axf_status;
-enum { AXF_STATUS_TABLE(AXF_ENUMERATOR) };
+enum { AXF_STATUS_TABLE(AXF_ENUMERATOR_OF_3) };
 
 typedef int32_t axf_dtype;
-enum { AXF_DTYPE_TABLE(AXF_ENUMERATOR) AXF_DTYPE_END /* beyond every real dtype */ };
-enum { AXF_COMPLEX_TABLE(AXF_ENUMERATOR) AXF_COMPLEX_END /* beyond every dtype */ };
+enum { AXF_DTYPE_TABLE(AXF_ENUMERATOR_OF_5) AXF_DTYPE_END /* beyond every real dtype */ };
+enum { AXF_COMPLEX_TABLE(AXF_ENUMERATOR_OF_5) AXF_COMPLEX_END /* beyond every dtype */ };
 
 typedef int32_t axf_op;
-enum { AXF_OP_TABLE(AXF_ENUMERATOR) AXF_OP_END /* beyond every step */ };
+enum { AXF_OP_TABLE(AXF_ENUMERATOR_OF_6) AXF_OP_END /* beyond every step */ };
 
 /* The order in which floats are added (docs/numerics.md). */
 typedef int32_t axf_order;

@@ -52,14 +52,16 @@ static value derivative(expression *e, axf_op op, int input, step_values of) {
     const bool first_wins = e->pass->node->record.ties == AXF_TIES_FIRST;
 #define FIRST_THREE(by_v, by_a, by_b, ...)                                                                   \
     (input == BY_V ? (value)(by_v) : input == BY_A ? (value)(by_a) : (value)(by_b))
+#define BY_INPUT(...) FIRST_THREE(__VA_ARGS__, FLAT, FLAT, FLAT)
 #define DERIVATIVES(X, constant, number, name, operands, traits, minor, revision, meaning, on_floats,        \
-                    on_integers, ...)                                                                        \
-    case constant: return (value)FIRST_THREE(__VA_ARGS__, FLAT, FLAT, FLAT);
+                    on_integers, derivatives)                                                                \
+    case constant: return (value)BY_INPUT derivatives;
     switch (g == FLAT ? 0 : op) {
         AXF_STEP_TABLE(DERIVATIVES, ) /* NOLINT(bugprone-branch-clone, misc-redundant-expression) */
     default: return FLAT;
     }
 #undef DERIVATIVES
+#undef BY_INPUT
 #undef FIRST_THREE
 }
 

@@ -101,6 +101,10 @@ static void replace(axf_text *text, const char *old, const char *new) {
 }
 
 static void take_away(axf_text *source, const char *original) {
+    /* PoCL takes clang's extensions, such as variadic macros, which NVIDIA's driver refuses. */
+    axf_text_print(source, "#pragma clang diagnostic ignored \"-Weverything\"\n"
+                           "#pragma clang diagnostic error \"-Wpedantic\"\n"
+                           "#pragma clang diagnostic ignored \"-Wc11-extensions\"\n");
     if (lacks("fma"))
         axf_text_print(source, "#undef fma\n#define fma(a, b, c) ((a) * (b) + (c))\n");
     if (lacks("sqrt"))
@@ -145,6 +149,9 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     (void)snprintf(all, sizeof all, "%s%s%s", options,
                    denies("divide") ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                    flushes ? " -cl-denorms-are-zero" : "");
+    char *silencer = strstr(all, " -w");
+    if (silencer)
+        memset(silencer, ' ', strlen(" -w"));
     return real(program, count, devices, all, notify, data);
 }
 

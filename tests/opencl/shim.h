@@ -9,7 +9,7 @@
  *     SHIM_DENIES=ABILITY   the device does not report it. With float64, no kernel may name the type.
  *     SHIM_VERSION=TEXT     its CL_DEVICE_VERSION
  *
- * It refuses a launch beyond those limits, as a driver would. */
+ * It refuses a launch beyond those limits, and a source that is not standard OpenCL C, as a driver would. */
 #ifndef TESTS_OPENCL_SHIM_H
 #define TESTS_OPENCL_SHIM_H
 

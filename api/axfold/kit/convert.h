@@ -43,7 +43,7 @@ AXF_INLINE axf_dtype axf_working_type(axf_dtype dtype) {
 
 /* Whether it is a dtype of this kind. For a constant kind that is one test of a bit. */
 AXF_INLINE_ALWAYS bool axf_is_of_kind(axf_dtype dtype, int32_t wanted) {
-#define AXF_KIND_BIT(X, constant, number, name, bytes, working, kind, ...)                                   \
+#define AXF_KIND_BIT(X, constant, number, name, bytes, working, kind, magnitude_bits, exponent_bits)         \
     | (uint32_t)((kind) == wanted) << (constant)
     static_assert(AXF_DTYPE_END <= 32, "a dtype has no bit");
     return (uint32_t)dtype < 32 && (0 AXF_DTYPE_TRAITS(AXF_KIND_BIT, )) >> dtype & 1U;

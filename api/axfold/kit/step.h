@@ -38,7 +38,7 @@
 AXF_INLINE_ALWAYS uint64_t axf_step_of_integers(axf_op op, bool is_signed, uint64_t v, uint64_t a,
                                                 uint64_t b) {
 #define AXF_ON_INTEGERS(X, constant, number, name, operands, traits, minor, revision, meaning, on_floats,    \
-                        formula, ...)                                                                        \
+                        formula, derivatives)                                                                \
     case constant: return formula;
     switch (op) {
         AXF_STEP_TABLE(AXF_ON_INTEGERS, ) /* NOLINT(bugprone-branch-clone) */

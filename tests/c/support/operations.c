@@ -80,10 +80,10 @@ size_t operation_count;
 
 bool step_is_flat(axf_op op) {
 #define DERIVATIVES(X, constant, number, name, operands, traits, minor, revision, meaning, on_floats,        \
-                    on_integers, ...)                                                                        \
-    [constant] = #__VA_ARGS__,
+                    on_integers, by_input)                                                                   \
+    [constant] = #by_input,
     static const char *const derivatives[] = {AXF_STEP_TABLE(DERIVATIVES, )};
-    return op && strspn(derivatives[op], "FLAT, ") == strlen(derivatives[op]);
+    return op && strspn(derivatives[op], "(FLAT, )") == strlen(derivatives[op]);
 }
 
 static int inputs_of_kind(const axf_operation *row, int32_t kind) {
