@@ -52,7 +52,30 @@ def introduce() -> None:
         torch.Tensor.untyped_storage,
         torch.UntypedStorage.data_ptr,
         torch.UntypedStorage.nbytes,
+        partial(gpu_of, torch),
     )
+
+
+def gpu_of(torch: Any, kind: int, number: int) -> tuple[str, int, Callable[[], None]] | None:
+    """Our device, PyTorch's current stream, and a function that makes that wait for the device.
+
+    None leaves the tensor to the gate. torch.cuda's own functions would take longer than a kernel's launch.
+    """
+    if (
+        kind != _dlpack.CUDA
+        or number != torch._C._cuda_getDevice()
+        or torch._C._cuda_isCurrentStreamCapturing()
+    ):
+        return None
+    stream = torch._C._cuda_getCurrentRawStream(number)
+    is_external = stream and torch._C._cuda_getCurrentStream(number)[0] == stream  # see _for_one_call
+    return None if is_external else _gpu_with_stream(number, stream)
+
+
+@cache
+def _gpu_with_stream(number: int, stream: int) -> tuple[str, int, Callable[[], None]]:
+    device = _dlpack.gpu_at(number)
+    return device, stream, partial(_core.signal_stream, device, stream)
 
 
 def read(value: Any, writing: bool) -> Reading:

@@ -65,15 +65,17 @@ typedef struct foreign_memory {
     int32_t rank;
     axf_dtype dtype;
     bool read_only;
+    axf_device *gpu; /* NULL on the host */
+    void *stream;    /* through which its library reaches it there, and which outlives any tensor */
 } foreign_memory;
 
 typedef struct recent_wrap recent_wrap;
 
-/* A tensor that keeps `owner` alive. */
-axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *device, PyObject *owner);
+/* A tensor that keeps `owner` alive. Work on a GPU's memory counts as a kernel in its stream, here and below. */
+axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *host, PyObject *owner);
 
 /* A tensor that keeps nothing alive. It lasts until the scope ends, and until wrap_end_call if this sets `used`. */
-axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *device, recent_wrap **used);
+axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *host, recent_wrap **used);
 void wrap_end_call(recent_wrap *used);
 
 /* ---- numpy.c ---- */
@@ -121,15 +123,16 @@ bool is_pytorch(PyObject *object);
 /* Whether nothing is tracing or transforming PyTorch's work. These two set an exception only for an interrupt. */
 bool pytorch_is_eager(void);
 
-/* The storage that keeps a tensor's `memory` alive. NULL unless the tensor is plain memory on the host. */
+/* The storage that keeps a tensor's `memory` alive. NULL unless the tensor is plain memory, on the host or on
+ * a GPU that axfold._pytorch.gpu_of admits. */
 PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory);
 
-/* Whether it is a tensor with aligned elements on the host. For a kernel below PyTorch's dispatcher, which has already
+/* Whether it is a tensor with aligned elements in such a place. For a kernel below PyTorch's dispatcher, which has already
  * settled gradients, lazy values and subclasses. It sets an exception only for an interrupt. */
 bool pytorch_memory_of(PyObject *tensor, foreign_memory *memory);
 
-/* A torch.Tensor on the memory of a row-major tensor on the host. */
-PyObject *pytorch_tensor_of(const axf_tensor *fresh);
+/* A torch.Tensor on the memory of a row-major tensor. On a GPU, `stream` waits for it. */
+PyObject *pytorch_tensor_of(const axf_tensor *fresh, void *stream);
 
 bool pytorch_note_write(PyObject *tensor);
 
@@ -146,7 +149,8 @@ bool capsules_init(PyObject *module);
 typedef struct watch watch;
 
 /* Until watch_end, a write that starts within the bytes of `tensor` calls `callback`. */
-watch *watch_begin(const axf_tensor *tensor, PyObject *callback);
+watch *watch_begin(const axf_tensor *tensor, const void *first /* its address, or NULL */,
+                   PyObject *callback);
 
 /* Needs no GIL. */
 void watch_end(watch *ended);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 static axf_device *device_of(const operand *argument) {
+    if (argument->storage)
+        return axf_device_of(*argument->slot);
     return is_handle(argument->object) ? axf_device_of(tensor_of(argument->object)) : NULL;
 }
 
@@ -49,6 +51,7 @@ static axf_tensor *refuse_changed(const call *made, const operand *argument) {
 
 bool wrap_operand(const call *made, operand *argument, const foreign_memory *memory, axf_device *host,
                   PyObject *owner) {
+    argument->stream = memory->stream;
     *argument->slot = made->may_keep_memory ? wrap_for_good(memory, host, owner)
                                             : wrap_for_call(memory, host, &argument->wrap);
     return *argument->slot != NULL;
@@ -174,7 +177,7 @@ static PyObject *deliver(const call *made, const operand *model, const axf_tenso
     if (!model || !model->foreign)
         return handle_new(result);
     if (model->storage)
-        return succeeded(axf_status_of(result)) ? pytorch_tensor_of(result) : NULL;
+        return succeeded(axf_status_of(result)) ? pytorch_tensor_of(result, model->stream) : NULL;
     PyObject *handle = model->finish ? handle_new(result) : owner_new(result);
     if (!handle)
         return NULL;

@@ -53,8 +53,9 @@ typedef struct function {
 typedef struct operand {
     PyObject *object; /* owned; once adapted, a Tensor, a plain ndarray, an int or a float */
     PyObject *finish; /* owned, or NULL: see axfold._gate.Reading */
-    PyObject *
-        storage; /* owned, or NULL: that of an `object` which stays a PyTorch tensor, and has filled its slot */
+    /* Of an `object` that stays a PyTorch tensor, and has filled its slot. */
+    PyObject *storage;       /* owned, or NULL */
+    void *stream;            /* on a GPU */
     recent_wrap *wrap;       /* or NULL */
     const char *role;        /* see axfold._gate.Operand */
     bool may_be_scalar;      /* a Python number then takes the dtype of the arrays beside it */

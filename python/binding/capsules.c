@@ -175,7 +175,7 @@ static PyObject *borrow(PyObject *capsule, contents source, const axf_dl_tensor 
     if (!is_host(device))
         axf_return_to_stream(tensor, AXF_EVERY_STREAM);
     PyCapsule_SetName(capsule, source.versioned ? "used_dltensor_versioned" : "used_dltensor");
-    if (on_write != Py_None && !(made->watching = watch_begin(tensor, on_write))) {
+    if (on_write != Py_None && !(made->watching = watch_begin(tensor, NULL, on_write))) {
         axf_free(tensor);
         return NULL;
     }

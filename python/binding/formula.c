@@ -18,7 +18,7 @@ typedef struct borrowing {
 } borrowing;
 
 /* False, perhaps with no exception, for what Python must first lend. */
-static bool borrow(PyObject *object, axf_device *host, borrowing *made) {
+static bool borrow(PyObject *object, axf_device *host, const axf_tensor *out, borrowing *made) {
     foreign_memory memory;
     int overflow = 0;
     if (PyFloat_Check(object))
@@ -28,7 +28,8 @@ static bool borrow(PyObject *object, axf_device *host, borrowing *made) {
         made->tensor = overflow ? axf_scalar(PyLong_AsDouble(object)) : axf_scalar_int(whole);
     } else if (is_handle(object))
         made->tensor = tensor_of(object);
-    else if (pytorch_memory_of(object, &memory))
+    else if (pytorch_memory_of(object, &memory) &&
+             (!out || axf_device_of(out) == (memory.gpu ? memory.gpu : host)))
         made->tensor = wrap_for_call(&memory, host, &made->wrap);
     return made->tensor && !PyErr_Occurred();
 }
@@ -74,9 +75,9 @@ static PyObject *run_formula(PyObject *Py_UNUSED(module), PyObject *const *argum
     borrowing operands[MOST_PLACES] = {0};
     borrowing out = {0};
     axf_scope *scope = axf_scope_begin();
-    bool ran = host && borrow(arguments[2], host, &out);
+    bool ran = host && borrow(arguments[2], host, NULL, &out);
     for (Py_ssize_t i = 0; ran && i < places; i++)
-        ran = borrow(PyTuple_GetItem(arguments[1], i), host, &operands[i]);
+        ran = borrow(PyTuple_GetItem(arguments[1], i), host, out.tensor, &operands[i]);
     ran = ran && run(program, bytes, operands, (axf_tensor *)out.tensor);
     axf_scope_end(scope);
     wrap_end_call(out.wrap);
@@ -85,11 +86,11 @@ static PyObject *run_formula(PyObject *Py_UNUSED(module), PyObject *const *argum
     return PyErr_Occurred() ? NULL : PyBool_FromLong(ran);
 }
 
-/* As bytes, all that the dtype and layout of a result depend on: each tensor's dtype, shape and strides, and each
- * number's kind. None unless they are all numbers and plain tensors on the host. */
+/* As bytes, all that the dtype and layout of a result depend on: each tensor's device, dtype, shape and strides, and each
+ * number's kind. None unless they are all numbers and plain tensors. */
 static PyObject *signature_of_operands(PyObject *Py_UNUSED(module), PyObject *operands) {
     enum { BOOL = -1, INTEGER = -2, FLOAT = -3 };
-    int64_t words[MOST_PLACES * (2 + 2 * AXF_MAX_RANK)];
+    int64_t words[MOST_PLACES * (3 + 2 * AXF_MAX_RANK)];
     int64_t *next = words;
     if (!PyTuple_Check(operands))
         return PyErr_Format(PyExc_TypeError, "signature_of_operands takes a tuple");
@@ -104,6 +105,7 @@ static PyObject *signature_of_operands(PyObject *Py_UNUSED(module), PyObject *op
         if (i == MOST_PLACES || !pytorch_memory_of(each, &memory))
             return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
         *next++ = memory.dtype;
+        *next++ = (int64_t)(uintptr_t)memory.gpu;
         *next++ = memory.rank;
         for (int32_t axis = 0; axis < memory.rank; axis++) {
             *next++ = memory.shape[axis];

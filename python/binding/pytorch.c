@@ -1,4 +1,4 @@
-/* Plain PyTorch tensors on the host, in and out through DLPack's table of C functions. Any doubt about a tensor
+/* Plain PyTorch tensors, in and out through DLPack's table of C functions. Any doubt about a tensor
  * leaves it to axfold._pytorch, which knows what else it may be, and which tells this file what to ask. */
 #include "binding.h"
 
@@ -22,6 +22,7 @@ static struct {
     PyObject *doubts; /* functions of a tensor: likewise */
     PyObject *forward_mode, *is_grad_enabled, *increment_version;
     PyObject *storage_of, *address_of, *bytes_of;
+    PyObject *gpu_of;
 } probes;
 
 static PyObject *level_name, *requires_grad_name;
@@ -104,17 +105,45 @@ static bool lies_within(const axf_dl_tensor *tensor, uintptr_t start, uintptr_t 
            !__builtin_mul_overflow(reach, size, &reach) && reach <= bytes - (first - start);
 }
 
-static bool describe_on_host(PyObject *tensor, axf_dl_tensor *seen) {
-    return exchange->describe(tensor, seen) == 0 && seen->device.type == AXF_DL_CPU && !seen->byte_offset &&
-           seen->rank <= AXF_MAX_RANK && (!seen->rank || seen->strides) && dtype_of(seen->dtype);
+/* Where a tensor is, if not on the host. */
+typedef struct gpu_place {
+    axf_device *device;
+    void *stream;
+    PyObject *signal; /* borrowed from a cache: a function that makes the stream wait for the device */
+} gpu_place;
+
+OUT_OF_LINE static bool find_gpu(axf_dl_device place, gpu_place *gpu) {
+    PyObject *found = PyObject_CallFunction(probes.gpu_of, "ii", place.type, place.id);
+    if (found && PyTuple_Check(found)) {
+        gpu->device = device_named(PyTuple_GetItem(found, 0));
+        gpu->stream = PyLong_AsVoidPtr(PyTuple_GetItem(found, 1));
+        gpu->signal = PyTuple_GetItem(found, 2);
+    }
+    Py_XDECREF(found);
+    return gpu->device && !PyErr_Occurred();
 }
 
-static foreign_memory memory_of(const axf_dl_tensor *seen) {
+static bool describe(PyObject *tensor, axf_dl_tensor *seen, gpu_place *gpu) {
+    *gpu = (gpu_place){0};
+    if (exchange->describe(tensor, seen) != 0)
+        return false;
+    /* Python code ends the first description. */
+    const axf_dl_device place = seen->device;
+    if (place.type != AXF_DL_CPU && (!find_gpu(place, gpu) || exchange->describe(tensor, seen) != 0 ||
+                                     seen->device.type != place.type || seen->device.id != place.id))
+        return false;
+    return !seen->byte_offset && seen->rank <= AXF_MAX_RANK && (!seen->rank || seen->strides) &&
+           dtype_of(seen->dtype);
+}
+
+static foreign_memory memory_of(const axf_dl_tensor *seen, const gpu_place *gpu) {
     return (foreign_memory){.data = seen->data,
                             .shape = seen->shape,
                             .strides = seen->strides,
                             .rank = seen->rank,
-                            .dtype = dtype_of(seen->dtype)};
+                            .dtype = dtype_of(seen->dtype),
+                            .gpu = gpu->device,
+                            .stream = gpu->stream};
 }
 
 PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory) {
@@ -122,36 +151,69 @@ PyObject *pytorch_storage_of(PyObject *tensor, foreign_memory *memory) {
     uintptr_t start = storage ? unsigned_of(ask(probes.address_of, storage)) : 0;
     uintptr_t bytes = start ? unsigned_of(ask(probes.bytes_of, storage)) : 0;
     axf_dl_tensor seen;
-    if (!bytes || !describe_on_host(tensor, &seen) || !lies_within(&seen, start, bytes)) {
+    gpu_place gpu;
+    if (!bytes || !describe(tensor, &seen, &gpu) || !lies_within(&seen, start, bytes)) {
         decline();
         Py_XDECREF(storage);
         return NULL;
     }
-    *memory = memory_of(&seen);
+    *memory = memory_of(&seen, &gpu);
     return storage;
 }
 
-bool pytorch_memory_of(PyObject *tensor, foreign_memory *memory) {
+static bool locate(PyObject *tensor, foreign_memory *memory, gpu_place *gpu) {
     axf_dl_tensor seen;
     if (!exchange || !PyObject_TypeCheck(tensor, (PyTypeObject *)probes.tensor_type) ||
-        !describe_on_host(tensor, &seen) || !seen.data || (uintptr_t)seen.data & (seen.dtype.bits / 8U - 1))
+        !describe(tensor, &seen, gpu) || !seen.data || (uintptr_t)seen.data & (seen.dtype.bits / 8U - 1))
         return decline();
-    *memory = memory_of(&seen);
+    *memory = memory_of(&seen, gpu);
     return true;
+}
+
+bool pytorch_memory_of(PyObject *tensor, foreign_memory *memory) {
+    gpu_place gpu;
+    return locate(tensor, memory, &gpu);
+}
+
+/* A capsule that holds a PyTorch tensor, and as its context a watch on its memory. */
+static void end_watched_loan(PyObject *loan) {
+    watch_end(PyCapsule_GetContext(loan));
+    Py_DECREF((PyObject *)PyCapsule_GetPointer(loan, NULL));
+}
+
+/* Letting go of the memory orders the streams, but a kernel may call PyTorch while it still holds it. */
+OUT_OF_LINE static axf_tensor *lend_on_gpu(PyObject *tensor, const foreign_memory *memory, PyObject *signal) {
+    PyObject *loan = PyCapsule_New(tensor, NULL, end_watched_loan);
+    if (!loan)
+        return NULL;
+    Py_INCREF(tensor);
+    axf_tensor *lent = wrap_for_good(memory, NULL, loan);
+    watch *watching = lent ? watch_begin(lent, memory->data, signal) : NULL;
+    if (watching)
+        PyCapsule_SetContext(loan, watching);
+    else
+        axf_free(lent);
+    Py_DECREF(loan);
+    return watching ? lent : NULL;
 }
 
 static PyObject *lend_from_pytorch(PyObject *Py_UNUSED(module), PyObject *tensor) {
     foreign_memory memory;
+    gpu_place gpu;
     axf_device *host = host_device();
-    if (!host || !pytorch_memory_of(tensor, &memory))
+    if (!host || !locate(tensor, &memory, &gpu))
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-    axf_tensor *lent = wrap_for_good(&memory, host, tensor);
+    axf_tensor *lent =
+        gpu.device ? lend_on_gpu(tensor, &memory, gpu.signal) : wrap_for_good(&memory, host, tensor);
     return lent ? handle_new(lent) : NULL;
 }
 
-PyObject *pytorch_tensor_of(const axf_tensor *fresh) {
+PyObject *pytorch_tensor_of(const axf_tensor *fresh, void *stream) {
     struct DLManagedTensorVersioned *managed = NULL;
     void *object = NULL;
+    axf_device *device = axf_device_of(fresh);
+    if (device && !is_host(device) && !succeeded(axf_device_signal_stream(device, stream)))
+        return NULL;
     return succeeded(axf_to_dlpack(fresh, &managed)) && exchange->import(managed, &object) == 0 ? object
                                                                                                 : NULL;
 }
@@ -165,10 +227,10 @@ bool pytorch_note_write(PyObject *tensor) {
 static PyObject *meet_pytorch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule = NULL;
     __typeof__(probes) given;
-    if (!PyArg_ParseTuple(arguments, "OOOO!O!OOOOOO", &capsule, &given.tensor_type, &given.parameter_type,
+    if (!PyArg_ParseTuple(arguments, "OOOO!O!OOOOOOO", &capsule, &given.tensor_type, &given.parameter_type,
                           &PyTuple_Type, &given.modes, &PyTuple_Type, &given.doubts, &given.forward_mode,
                           &given.is_grad_enabled, &given.increment_version, &given.storage_of,
-                          &given.address_of, &given.bytes_of))
+                          &given.address_of, &given.bytes_of, &given.gpu_of))
         return NULL;
     const exchange_table *table = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (!table)

@@ -39,14 +39,16 @@ static uint64_t address_of(const axf_tensor *tensor) {
     return address;
 }
 
-watch *watch_begin(const axf_tensor *tensor, PyObject *callback) {
+watch *watch_begin(const axf_tensor *tensor, const void *first, PyObject *callback) {
     watch *made = malloc(sizeof *made);
     if (!made) {
         PyErr_NoMemory();
         return NULL;
     }
     uint64_t size = axf_dtype_size(axf_dtype_of(tensor));
-    *made = (watch){.start = address_of(tensor), .bytes = size, .callback = Py_NewRef(callback)};
+    *made = (watch){.start = first ? (uintptr_t)first : address_of(tensor),
+                    .bytes = size,
+                    .callback = Py_NewRef(callback)};
     axf_ints shape = axf_shape_of(tensor);
     for (int64_t axis = 0; axf_size_of(tensor) && axis < shape.count; axis++) {
         int64_t reach = axf_strides_of(tensor).items[axis] * (shape.items[axis] - 1) * (int64_t)size;

@@ -1,4 +1,4 @@
-/* Tensors on other libraries' memory on the host.
+/* Tensors on other libraries' memory.
  *
  * One that serves a single call owns nothing, and only describes the memory. A loop passes the same weights, and
  * temporaries at the same addresses, again and again, so recent ones are kept for the next call. The GIL guards them. */
@@ -8,8 +8,10 @@ enum { SLOT_BITS = 6, MOST_AXES = 4 };
 
 struct recent_wrap {
     axf_tensor *tensor;
-    const axf_device *device;
+    axf_device *device;
     const void *data;
+    bool is_on_gpu;
+    void *stream;
     axf_dtype dtype;
     int32_t rank;
     bool read_only;
@@ -29,7 +31,13 @@ static void release_owner(void *owner) {
     PyGILState_Release(state);
 }
 
-OUT_OF_LINE axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *device, PyObject *owner) {
+static bool follow_stream(const foreign_memory *memory) {
+    return !memory->gpu || succeeded(axf_device_wait_for_stream(memory->gpu, memory->stream));
+}
+
+OUT_OF_LINE axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *host, PyObject *owner) {
+    if (!follow_stream(memory))
+        return NULL;
     int64_t strides[AXF_MAX_RANK]; /* axf_wrap refuses a higher rank before it reads them */
     for (int32_t axis = 0; axis < memory->rank && axis < AXF_MAX_RANK; axis++)
         strides[axis] = memory->strides[axis] >> memory->stride_shift;
@@ -39,18 +47,21 @@ OUT_OF_LINE axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *
                              .release = owner ? release_owner : NULL,
                              .context = owner};
     axf_ints shape = memory->rank ? (axf_ints){memory->shape, memory->rank} : AXF_SCALAR_SHAPE;
-    axf_tensor *tensor = axf_wrap(device, memory->dtype, shape, memory->data, &wrapping);
+    axf_tensor *tensor =
+        axf_wrap(memory->gpu ? memory->gpu : host, memory->dtype, shape, memory->data, &wrapping);
     if (!succeeded(axf_status_of(tensor))) {
         axf_free(tensor);
         return NULL;
     }
+    if (memory->gpu)
+        axf_return_to_stream(tensor, memory->stream);
     Py_XINCREF(owner);
     return tensor;
 }
 
 static bool describes(const recent_wrap *kept, const foreign_memory *memory, const axf_device *device) {
     if (kept->data != memory->data || kept->device != device || kept->dtype != memory->dtype ||
-        kept->rank != memory->rank || kept->read_only != memory->read_only)
+        kept->rank != memory->rank || kept->read_only != memory->read_only || kept->stream != memory->stream)
         return false;
     for (int32_t axis = 0; axis < memory->rank; axis++)
         if (kept->shape[axis] != memory->shape[axis] ||
@@ -59,12 +70,13 @@ static bool describes(const recent_wrap *kept, const foreign_memory *memory, con
     return true;
 }
 
-static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory *memory,
-                    const axf_device *device) {
+static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory *memory, axf_device *device) {
     axf_free(kept->tensor);
     kept->tensor = axf_keep(tensor);
     kept->device = device;
     kept->data = memory->data;
+    kept->is_on_gpu = memory->gpu != NULL;
+    kept->stream = memory->stream;
     kept->dtype = memory->dtype;
     kept->rank = memory->rank;
     kept->read_only = memory->read_only;
@@ -74,13 +86,16 @@ static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory 
     }
 }
 
-axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *device, recent_wrap **used) {
+axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *host, recent_wrap **used) {
+    axf_device *device = memory->gpu ? memory->gpu : host;
     recent_wrap *kept = &recent[(uintptr_t)memory->data * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS)];
     if (!describes(kept, memory, device)) {
-        axf_tensor *tensor = wrap_for_good(memory, device, NULL);
+        axf_tensor *tensor = wrap_for_good(memory, host, NULL);
         if (!tensor || kept->users || memory->rank > MOST_AXES)
             return tensor;
         replace(kept, tensor, memory, device);
+    } else if (!follow_stream(memory)) {
+        return NULL;
     }
     kept->users++;
     *used = kept;
@@ -88,6 +103,9 @@ axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *device, rece
 }
 
 void wrap_end_call(recent_wrap *used) {
-    if (used)
-        used->users--;
+    if (!used)
+        return;
+    if (used->is_on_gpu && axf_device_signal_stream(used->device, used->stream) != AXF_OK)
+        axf_device_synchronize(used->device);
+    used->users--;
 }

@@ -68,3 +68,7 @@ def test_a_device_is_looked_for_once(cuda, gpu, monkeypatch):
     af.sum(x)
     monkeypatch.delattr(af._core, "device_at")
     assert af.sum(x).item() == 6
+
+
+def test_tensors_that_pass_through_dlpacks_table_keep_their_streams_order(gpu, run_python):
+    assert run_python(Path(__file__).with_name("gpu_exchange.py").read_text()) == "in order"

@@ -4,7 +4,6 @@ from typing import Any
 from weakref import WeakSet
 
 import torch
-from torch._C._dynamo.eval_frame import set_fullgraph_compiled_frame_count
 
 from ._aten.mode import Mode, Scope, current, is_traced
 from ._hooks import Hook, hook, when_imported
@@ -17,13 +16,16 @@ _unoptimized: WeakSet[Any] = WeakSet()
 def _run_eagerly(eval_frame: Any) -> None:
     """As the stance "force_eager" would, but for this thread alone. What was compiled stays for later."""
 
+    # PyTorch 2.11 counts no frames.
+    set_frame_count = getattr(torch._C._dynamo.eval_frame, "set_fullgraph_compiled_frame_count", lambda _: -1)
+
     @hook(eval_frame, "_callback_from_stance")
     def choose(original: Hook, callback: Any) -> Any:
         if callback is None or current() is None:
             return original(callback)
         # fullgraph=True fails if it counts no frame. A negative count means that none is kept.
-        if set_fullgraph_compiled_frame_count(-1) >= 0:
-            set_fullgraph_compiled_frame_count(1)
+        if set_frame_count(-1) >= 0:
+            set_frame_count(1)
         return None
 
 

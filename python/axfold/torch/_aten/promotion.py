@@ -58,7 +58,7 @@ def new_plan(arguments: tuple[Any, ...]) -> Plan:
         shape,
         strides,
         device,
-        _allocate_on_host if signature else partial(_allocate_on, device),
+        _allocate_on_host if signature and device.type == "cpu" else partial(_allocate_on, device),
         first.dtype if signature and isinstance(first, Tensor) and first.shape == shape else None,
         dtype in (torch.float16, torch.bfloat16) and any(map(is_integral, tensors)),
     )
