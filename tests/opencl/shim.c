@@ -101,10 +101,6 @@ static void replace(axf_text *text, const char *old, const char *new) {
 }
 
 static void take_away(axf_text *source, const char *original) {
-    /* PoCL takes clang's extensions, such as variadic macros, which NVIDIA's driver refuses. */
-    axf_text_print(source, "#pragma clang diagnostic ignored \"-Weverything\"\n"
-                           "#pragma clang diagnostic error \"-Wpedantic\"\n"
-                           "#pragma clang diagnostic ignored \"-Wc11-extensions\"\n");
     if (lacks("fma"))
         axf_text_print(source, "#undef fma\n#define fma(a, b, c) ((a) * (b) + (c))\n");
     if (lacks("sqrt"))
@@ -113,6 +109,11 @@ static void take_away(axf_text *source, const char *original) {
             "#undef sqrt\n#define sqrt(a) (sizeof(a) == 4 ? (a) * (1 / _cl_sqrt(a)) : _cl_sqrt(a))\n");
     if (denies("float64"))
         axf_text_print(source, "#undef cl_khr_fp64\n#define double this device has no double\n");
+    /* PoCL takes clang's extensions, such as variadic macros, which NVIDIA's driver refuses. */
+    axf_text_print(source, "#pragma clang diagnostic ignored \"-Weverything\"\n"
+                           "#pragma clang diagnostic error \"-Wpedantic\"\n"
+                           "#pragma clang diagnostic ignored \"-Wc11-extensions\"\n"
+                           "#pragma clang diagnostic ignored \"-Wnewline-eof\"\n");
     axf_text_print(source, "%s", original);
     if (lacks("float64"))
         replace(source, "a + c", "(float)a + (float)c");
