@@ -1,6 +1,6 @@
 """Trains two small models inside axfold.torch.reproducible(), on the CPU and on a GPU, and compares the bits.
 
-It then times a larger one there beside plain PyTorch. No one has yet run this on a GPU.
+It then times a larger one there beside plain PyTorch.
 """
 
 import argparse

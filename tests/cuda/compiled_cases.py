@@ -50,6 +50,7 @@ CASES = {
         "call name=var shape=9,768 axes=1 x=float32 fence=end",
         "call name=std shape=37,50 axes=1 x=float64:data=special",
         "call name=softmax shape=2,9001 axes=1 x=float32 fence=end",
+        "call name=softmax shape=1,50257 axes=1 x=float32",
         "call name=softmax shape=3,1032 axes=1 x=float16 mask=bool",
         "call name=logsumexp shape=70,3 axes=1 x=float32:data=special",
         "call name=vector_norm shape=6,260 axes=1 halves=4 x=float32:data=tiny",

@@ -30,10 +30,20 @@ unsigned *device_numbers() {
     return static_cast<unsigned *>(memory);
 }
 
-Numbers run(void (*kernel)(unsigned *const &), unsigned blocks = 1) {
+Numbers run(void (*kernel)(unsigned *const &), unsigned blocks = 1, bool waits = true) {
+    struct Call {
+        decltype(kernel) body;
+        unsigned *memory;
+        bool waits;
+    };
+    void (*whole)(const Call &) = [](const Call &call) {
+        if (call.waits)
+            gpu::wait_for_earlier_kernels();
+        call.body(call.memory);
+    };
     unsigned *memory = device_numbers();
     Numbers numbers{};
-    gpu::launch_kernel(kernel, blocks, THREADS, nullptr, memory);
+    gpu::launch_kernel(whole, {blocks, THREADS, nullptr, true}, Call{kernel, memory, waits});
     cudaMemcpyAsync(&numbers, memory, sizeof numbers, cudaMemcpyDeviceToHost, nullptr);
     cudaFree(memory);
     return numbers;
@@ -90,6 +100,7 @@ void work_runs_only_when_it_is_waited_for(void ** /*state*/) {
 
 void mistakes_end_the_process(void ** /*state*/) {
     assert_false(kills([] { run(reverse<true>); }));
+    assert_true(kills([] { run(reverse<true>, 1, false); }));
     assert_true(kills([] { (void)*static_cast<volatile unsigned *>(device_numbers()); }));
     assert_true(kills([] { run([](unsigned *const &out) { out[threadIdx.x + 1] = 0; }); }));
     assert_true(kills([] { run([](unsigned *const &out) { gpu::load_aligned<uint64_t>(out + 1); }); }));

@@ -89,12 +89,9 @@ struct Driver {
     using Load = int(void **module, const void *image);
     using GetFunction = int(void **function, void *module, const char *name);
     using Unload = int(void *module);
-    using Launch = int(void *function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
-                       unsigned, unsigned shared_bytes, cudaStream_t stream, void **arguments, void **extra);
     Load *load = find<Load>("cuModuleLoadData");
     GetFunction *get_function = find<GetFunction>("cuModuleGetFunction");
     Unload *unload = find<Unload>("cuModuleUnload");
-    Launch *launch = find<Launch>("cuLaunchKernel");
 };
 
 const Driver &driver() {
@@ -141,7 +138,7 @@ bool get_machine_code(const Queue &queue, const CompiledKernel::Recipe &recipe, 
 
 // Into the thread's current context, which the queue has made the device's.
 int load(const Text &image, void **module, void **function) {
-    if (!driver().load || !driver().get_function || !driver().unload || !driver().launch)
+    if (!driver().load || !driver().get_function || !driver().unload)
         return cudaErrorInsufficientDriver;
     void *loaded = nullptr, *found = nullptr;
     int error = driver().load(&loaded, image.chars);
@@ -181,12 +178,6 @@ void close_kernel_cache(Device &device) {
 
 bool is_worth_compiling(const Queue &queue, int64_t elements) {
     return queue.status() == AXF_OK && uint64_t(elements) > queue.device().kernels->compile_above;
-}
-
-cudaError_t DriverFunction::launch(unsigned blocks, unsigned threads, cudaStream_t stream,
-                                   const void *argument) const {
-    void *arguments[] = {const_cast<void *>(argument)};
-    return cudaError_t(driver().launch(handle, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, nullptr));
 }
 
 void CompiledKernel::acquire(const Recipe &recipe) {

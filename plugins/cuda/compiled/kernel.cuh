@@ -16,14 +16,11 @@ bool is_worth_compiling(const Queue &queue, int64_t elements);
 // What Queue::launch takes in place of a __global__ function.
 struct DriverFunction {
     void *handle;
-
-    cudaError_t launch(unsigned blocks, unsigned threads, cudaStream_t stream, const void *argument) const;
 };
 
 template <class Argument>
-cudaError_t launch_kernel(DriverFunction function, unsigned blocks, unsigned threads, cudaStream_t stream,
-                          const Argument &argument) {
-    return function.launch(blocks, threads, stream, &argument);
+cudaError_t launch_kernel(DriverFunction function, const Grid &grid, const Argument &argument) {
+    return launch_function(function.handle, grid, &argument);
 }
 
 struct CacheEntry;

@@ -150,7 +150,7 @@ bool counts_bytes(const KernelPlan &plan) {
 }
 
 void print_fold(axf_text *text, const KernelPlan &plan) {
-    const char *fold = "Winner";
+    const char *fold = plan.has_short_index ? "ShortWinner" : "Winner";
     if (plan.fold == AXF_FOLD_MIN || plan.fold == AXF_FOLD_MAX)
         fold = "Extreme<Bits<sizeof(T)>>";
     else if (!axf_fold_finds_index(plan.fold))
@@ -199,11 +199,13 @@ KernelPlan plan_kernel(Walk walk, const Layout &layout, const Frame &frame) {
     plan.rank = uint8_t(layout.rank);
     plan.along = uint8_t(walk == Walk::reduce_columns ? layout.outer_rank - 1 : layout.rank - 1);
     plan.has_far_table = frame.far_table != nullptr;
+    plan.has_short_numbers = frame.has_short_numbers;
     plan.accumulating_step = uint8_t(task.kernel == AXF_KERNEL_ACCUMULATE ? task.op : 0);
     if (!is_map(walk)) {
         plan.fold = uint8_t(task.fold);
         plan.fold_type = uint8_t(task.fold_type);
         plan.flags = uint8_t(task.flags);
+        plan.has_short_index = frame.has_short_index;
         plan.has_small_leaves = has_small_leaves(task);
     }
 
@@ -249,7 +251,8 @@ void print_kernel(axf_text *text, const KernelPlan &plan) {
     axf_text_print(
         text, "    static constexpr int OUTER_RANK = %d, RANK = %d, ALONG = %d, WIDTH = %d, LOADS = %d;\n",
         plan.outer_rank, plan.rank, plan.along, plan.width, plan.loads);
-    axf_text_print(text, "    static constexpr bool HAS_FAR_TABLE = %d;\n", plan.has_far_table);
+    axf_text_print(text, "    static constexpr bool HAS_FAR_TABLE = %d, HAS_SHORT_NUMBERS = %d;\n",
+                   plan.has_far_table, plan.has_short_numbers);
     if (is_map(plan.walk))
         axf_text_print(text, "    static constexpr axf_op ACCUMULATING_STEP = %d;\n", plan.accumulating_step);
     else

@@ -29,7 +29,7 @@ struct KernelPlan {
     Walk walk;
     uint8_t outer_rank, rank, along;
     uint8_t width, loads;
-    uint8_t has_far_table, has_small_leaves;
+    uint8_t has_far_table, has_small_leaves, has_short_numbers, has_short_index, unused[6];
     uint8_t fold, fold_type, flags;
     uint8_t accumulating_step;
 };

@@ -4,9 +4,10 @@
 //     leaf(value, index)   from a term
 //     combine(a, b)        the same bits for (b, a), so lanes may hold a pair of neighbours in either order
 //     root(node)           as the kit's axf_pair, for axf_fold_finish
+//     IS_ORDERED           false where any order of the leaves gives the same root
 //     pin(folding)         rewrites the fields that it knows as constants, so that the kit's code shrinks
 //
-// A fold is made from anything with a member `folding`: a Frame, or the constants of a compiled kernel.
+// A fold is made from anything with the members of a Frame that it reads, such as the constants of a compiled kernel.
 #pragma once
 
 #include "device/pack.cuh"
@@ -15,7 +16,7 @@ namespace gpu {
 
 template <class T> struct Sum {
     using Node = T;
-    static constexpr bool HAS_STATE = false;
+    static constexpr bool HAS_STATE = false, IS_ORDERED = !std::is_integral_v<T>;
 
     template <class Task> GPU_INLINE explicit Sum(const Task & /*task*/) {}
 
@@ -88,7 +89,7 @@ struct Keys {
 // min and max.
 template <class Key> struct Extreme {
     using Node = Key;
-    static constexpr bool HAS_STATE = false;
+    static constexpr bool HAS_STATE = false, IS_ORDERED = false;
     Keys keys;
     Key nan_key;
 
@@ -125,7 +126,7 @@ struct Winner {
         uint64_t key;
         uint64_t tie_breaker;
     };
-    static constexpr bool HAS_STATE = true;
+    static constexpr bool HAS_STATE = true, IS_ORDERED = false;
     Keys keys;
     int64_t index_flip;
 
@@ -166,19 +167,55 @@ struct Winner {
     }
 };
 
-GPU_OUTLINED axf_pair product_leaf(axf_dtype type, axf_value value) {
+// The same for float32, where only the index is wanted and Frame::has_short_index: the key above the tie-breaker.
+struct ShortWinner {
+    using Node = uint64_t;
+    static constexpr bool HAS_STATE = false, IS_ORDERED = false;
+    Keys keys;
+    uint32_t index_flip;
+    uint64_t first_index;
+
+    template <class Task>
+    GPU_INLINE explicit ShortWinner(const Task &task)
+        : keys(task), index_flip(task.folding.flags & AXF_TASK_LAST_INDEX ? INT32_MAX : 0),
+          first_index(uint64_t(task.index_base) + uint64_t(task.first)) {}
+
+    static GPU_INLINE void pin(axf_folding &folding) {
+        Winner::pin(folding);
+    }
+
+    GPU_INLINE Node identity() const {
+        return ~Node(0);
+    }
+
+    GPU_INLINE Node leaf(float value, int64_t index) const {
+        return Node(keys.of(value + 0, 0)) << 32 | ((uint32_t(index) - uint32_t(first_index)) ^ index_flip);
+    }
+
+    GPU_INLINE Node combine(Node a, Node b) const {
+        return lesser(a, b);
+    }
+
+    GPU_INLINE axf_pair root(Node node) const {
+        return {axf_value_u64(0),
+                node == identity() ? -1 : int64_t(first_index + (uint32_t(node) ^ index_flip))};
+    }
+};
+
+// In a compiled kernel the type is a constant, which leaves little of these.
+GPU_INLINE_IF_COMPILED axf_pair product_leaf(axf_dtype type, axf_value value) {
     axf_folding folding = {AXF_FOLD_PROD, type, type, 0, {}};
     return axf_fold_leaf(&folding, value, 0);
 }
 
-GPU_OUTLINED axf_pair product_of(axf_dtype type, axf_pair a, axf_pair b) {
+GPU_INLINE_IF_COMPILED axf_pair product_of(axf_dtype type, axf_pair a, axf_pair b) {
     axf_folding folding = {AXF_FOLD_PROD, type, type, 0, {}};
     return axf_fold_combine(&folding, a, b);
 }
 
 struct Product {
     using Node = axf_pair;
-    static constexpr bool HAS_STATE = true;
+    static constexpr bool HAS_STATE = true, IS_ORDERED = true;
     axf_dtype type;
     Node one;
 
@@ -219,11 +256,26 @@ GPU_INLINE double divisor_of(const Frame &frame, int64_t outer) {
     return axf_load(divisor.dtype, frame.address(divisor, outer, 0), AXF_FLOAT64).f64;
 }
 
-// Divides, accumulates, rounds and stores one element of `out`.
+GPU_INLINE axf_pair with_bias(const Frame &frame, axf_dtype type, axf_pair sum, const void *bias) {
+    return {axf_combine(AXF_ADD, type, sum.value, axf_load(frame.bias.dtype, bias, type)), 0};
+}
+
+// For a sum with no divisor, whose addresses are known. That of the bias is read only if the task has one.
+template <class T> GPU_INLINE void finish_sum(const Frame &frame, T sum, const void *bias, void *out) {
+    axf_folding folding = frame.folding;
+    Sum<T>::pin(folding);
+    const axf_pair root = {to_value(sum), 0};
+    axf_fold_finish(&folding, frame.bias.kind ? with_bias(frame, folding.fold_type, root, bias) : root, 1,
+                    frame.out.dtype, out);
+}
+
+// Adds the bias, divides, accumulates, rounds and stores one element of `out`.
 template <class Fold>
 GPU_OUTLINED void finish(const Frame &frame, int64_t outer, int64_t number, axf_pair root) {
     axf_folding folding = frame.folding;
     Fold::pin(folding);
+    if (folding.fold == AXF_FOLD_SUM && frame.bias.kind)
+        root = with_bias(frame, folding.fold_type, root, frame.address(frame.bias, outer, 0));
     axf_fold_finish(&folding, root, folding.fold == AXF_FOLD_SUM ? divisor_of(frame, outer) : 1,
                     frame.out.dtype, frame.address(frame.out, outer, number));
 }

@@ -26,10 +26,12 @@ constexpr int log2_up(int64_t number) {
 }
 #endif
 
-struct Quotient {
-    int64_t whole;
-    int64_t rest;
+template <class Number> struct QuotientOf {
+    Number whole;
+    Number rest;
 };
+
+using Quotient = QuotientOf<int64_t>;
 
 // Divides any int64 that is not negative by multiplying, as a GPU has no instruction for it.
 struct Divider {
@@ -48,6 +50,12 @@ struct Divider {
     GPU_INLINE Quotient divide(int64_t number) const {
         auto whole = int64_t((__umul64hi(multiplier, uint64_t(number)) + uint64_t(number)) >> shift);
         return {whole, number - whole * divisor};
+    }
+
+    // In a quarter of the instructions, where the number and the divisor are below 2^31.
+    GPU_INLINE QuotientOf<uint32_t> divide_short(uint32_t number) const {
+        const uint32_t whole = (__umulhi(uint32_t((multiplier - 1) >> 32) + 1, number) + number) >> shift;
+        return {whole, number - whole * uint32_t(divisor)};
     }
 };
 
@@ -86,6 +94,10 @@ struct Frame {
     int64_t first; // the elements first .. first+count-1 of each group take part
     int64_t count;
     int64_t index_base;
+    // There are fewer than 2^31 groups, and as few elements in each, and no far table.
+    bool has_short_numbers;
+    // It is an argmin or argmax of fewer than 2^31 float32, which takes and gives no state.
+    bool has_short_index;
     axf_folding folding;
     Operand out, mask, divisor, index, bias;
     Step steps[MOST_STEPS];
@@ -98,7 +110,7 @@ struct Frame {
 
     // Two loads and not one through a chosen pointer, so that the usual one reads the constant bank.
     GPU_INLINE int64_t word(int at) const {
-        return far_table ? load_aligned<int64_t, true>(far_table + at) : int64_t(near_table[at]);
+        return far_table ? load_aligned<int64_t>(far_table + at) : int64_t(near_table[at]);
     }
 
     GPU_INLINE Quotient divide(int dimension, int64_t number) const {
@@ -106,16 +118,43 @@ struct Frame {
         return Divider{word(at), uint64_t(word(at + 1)), word(at + 2)}.divide(number);
     }
 
-    // Σ index·stride over the dimensions begin .. end-1. It wraps, as positions may.
-    GPU_INLINE uint64_t displace(const Operand &operand, int begin, int end, int64_t number) const {
-        uint64_t sum = 0;
+    // For each operand, Σ index·stride over the dimensions begin .. end-1. It wraps, as positions may.
+    template <int COUNT>
+    GPU_INLINE void displace(const Operand *const (&of)[COUNT], int begin, int end, int64_t number,
+                             uint64_t (&sums)[COUNT]) const {
+        auto add = [&](int dimension, uint64_t times, bool is_near) {
+            GPU_UNROLL
+            for (int at = 0; at < COUNT; at++) {
+                const int place = of[at]->strides + dimension;
+                sums[at] += times * uint64_t(is_near ? int64_t(near_table[place]) : word(place));
+            }
+        };
+        if (has_short_numbers) {
+            auto left = uint32_t(number);
+            GPU_NO_UNROLL
+            for (int dimension = end - 1; dimension > begin; dimension--) {
+                const int at = DIVIDER_WORDS * dimension;
+                const auto place =
+                    Divider{near_table[at], uint64_t(near_table[at + 1]), near_table[at + 2]}.divide_short(
+                        left);
+                add(dimension, place.rest, true);
+                left = place.whole;
+            }
+            return add(begin, left, true);
+        }
         GPU_NO_UNROLL
         for (int dimension = end - 1; dimension > begin; dimension--) {
-            Quotient place = divide(dimension, number);
-            sum += uint64_t(place.rest) * uint64_t(word(operand.strides + dimension));
+            const Quotient place = divide(dimension, number);
+            add(dimension, uint64_t(place.rest), false);
             number = place.whole;
         }
-        return sum + uint64_t(number) * uint64_t(word(operand.strides + begin));
+        add(begin, uint64_t(number), false);
+    }
+
+    GPU_INLINE uint64_t displace(const Operand &operand, int begin, int end, int64_t number) const {
+        uint64_t sum[] = {0};
+        displace<1>({&operand}, begin, end, number, sum);
+        return sum[0];
     }
 
     // The address or position of a group's first element.

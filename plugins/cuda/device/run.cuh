@@ -63,19 +63,43 @@ GPU_INLINE Pack<T> load_as(const Pack<uint64_t> &places, bool dense, axf_dtype t
     return make_pack<T>([&](int at) { return widen<T, DTYPE>(elements[at], type); });
 }
 
-// Any operand but an immediate, as the working type `type`.
+// Elements of any dtype, as the working type `type`.
+template <class T>
+GPU_INLINE Pack<T> load_places(axf_dtype dtype, const Pack<uint64_t> &places, bool dense, axf_dtype type) {
+#define GPU_LOAD(constant, ...)                                                                              \
+    case constant: return load_as<T, constant>(places, dense, type);
+    switch (dtype) {
+        AXF_DTYPE_TABLE(GPU_LOAD)
+    default: return {};
+    }
+#undef GPU_LOAD
+}
+
+// Any operand but an immediate.
 template <class T>
 GPU_OUTLINED Pack<T> load_any(const Frame &frame, const Operand &operand, Run run, axf_dtype type) {
     type = known_type<T>(type);
     Pack<uint64_t> places = places_of(frame, operand, run);
-    bool dense = is_dense(operand, run);
-#define GPU_LOAD(constant, ...)                                                                              \
-    case constant: return load_as<T, constant>(places, dense, type);
-    switch (operand.kind == AXF_OPERAND_TENSOR ? operand.dtype : 0) {
-        AXF_DTYPE_TABLE(GPU_LOAD)
-    default: return make_pack<T>([&](int at) { return generate<T>(operand, type, places[at]); });
-    }
-#undef GPU_LOAD
+    if (operand.kind == AXF_OPERAND_TENSOR)
+        return load_places<T>(operand.dtype, places, is_dense(operand, run), type);
+    return make_pack<T>([&](int at) { return generate<T>(operand, type, places[at]); });
+}
+
+// Elements of the working type, `stride` bytes apart. `count` exist, perhaps more than RUN, and the others are 0.
+template <class T> GPU_INLINE Pack<T> load_line(uint64_t start, int64_t stride, int count) {
+    if (count >= RUN && stride == sizeof(T) && is_aligned_for<Pack<T>>(start))
+        return load_aligned<Pack<T>>(global_pointer<const void>(start));
+    return make_pack<T>(
+        [&](int at) { return at < count ? *global_pointer<const T>(start + uint64_t(at * stride)) : 0; });
+}
+
+// The same of any dtype, with anything in place of the others.
+template <class T>
+GPU_OUTLINED Pack<T> load_any_line(const Operand &tensor, uint64_t start, int count, axf_dtype type) {
+    const auto places = make_pack<uint64_t>(
+        [&](int at) { return start + uint64_t(lesser(at, count - 1) * tensor.last_stride); });
+    return load_places<T>(tensor.dtype, places, count >= RUN && tensor.last_stride == tensor.element_bytes,
+                          known_type<T>(type));
 }
 
 // The usual operands need no conversion and no call.
@@ -103,6 +127,12 @@ GPU_INLINE void store_elements(const Pack<uint64_t> &places, bool dense, int cou
     for (int at = 0; at < RUN; at++)
         if (at < count)
             *reinterpret_cast<Element *>(places[at]) = pack[at];
+}
+
+template <class T>
+GPU_INLINE void store_line(uint64_t start, int64_t stride, int count, const Pack<T> &values) {
+    const auto places = make_pack<uint64_t>([&](int at) { return start + uint64_t(at * stride); });
+    store_elements(places, count >= RUN && stride == sizeof(T), count, values);
 }
 
 template <axf_dtype DTYPE, class T> GPU_INLINE Pack<uint64_t> narrow(const Pack<T> &values, axf_dtype type) {

@@ -50,6 +50,8 @@ GPU_INLINE typename Fold::Node join_warp(const Fold &fold, const Pack<typename F
     using Node = typename Fold::Node;
     if constexpr (COUNT == 1) {
         return join_lanes(fold, join_lanes(fold, nodes[0], DISTANCE, LANES), 1, DISTANCE);
+    } else if constexpr (!Fold::IS_ORDERED) {
+        return join_lanes(fold, tree_of(fold, nodes), 1, LANES);
     } else {
         bool is_upper = threadIdx.x & DISTANCE;
         return join_warp<LANES, 2 * DISTANCE>(fold, make_pack<Node, COUNT / 2>([&](int at) {
@@ -62,10 +64,9 @@ GPU_INLINE typename Fold::Node join_warp(const Fold &fold, const Pack<typename F
 }
 
 // The tree of fewer than 2^LEVELS nodes that come one by one: a whole subtree for each set bit of their count.
-// With no LEVELS, its owner points it at room for them.
-template <class Fold, int LEVELS = 0> struct Counter {
+template <class Fold, int LEVELS, class Levels = Pack<typename Fold::Node, LEVELS>> struct Counter {
     using Node = typename Fold::Node;
-    std::conditional_t<LEVELS == 0, Node *, Pack<Node, LEVELS + (LEVELS == 0)>> levels;
+    Levels levels;
 
     // `count` nodes came before. Returns the subtree that this one completes.
     GPU_INLINE Node push(const Fold &fold, uint64_t count, Node node) {

@@ -14,17 +14,19 @@ uint64_t blocks_started;
 
 namespace {
 
-constexpr unsigned MOST_THREADS = 1024, WARP = 32, MOST_COPIES = 16, COPY_BYTES = 16;
+constexpr unsigned MOST_THREADS = 1024, WARP = 32, MOST_COPIES = 16;
 
 struct Copy {
     void *to;
     const void *from;
+    unsigned bytes;
 };
 
 struct Thread {
     Fiber *fiber; // null until it first waits
     unsigned exchanges;
     unsigned copy_count;
+    bool has_waited; // for earlier kernels
 };
 
 struct Barrier {
@@ -98,6 +100,8 @@ void work() {
         grid.trampoline(grid.kernel, grid.argument);
         if (threads[thread_index.x].copy_count != 0)
             stop("a thread ended with copies in flight");
+        if (!threads[thread_index.x].has_waited)
+            stop("a thread did not wait for earlier kernels");
         finished_count++;
         idle[idle_count++] = running;
         run_next();
@@ -149,19 +153,23 @@ const uint64_t *exchange_in_warp(unsigned mask, uint64_t value, int line) {
     return values + first;
 }
 
-void start_copy(void *to, const void *from) {
+void note_wait() {
+    threads[thread_index.x].has_waited = true;
+}
+
+void start_copy(void *to, const void *from, unsigned bytes) {
     unsigned &count = threads[thread_index.x].copy_count;
-    if ((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % COPY_BYTES != 0)
+    if ((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % bytes != 0)
         stop("a copy to shared memory is misaligned");
     if (count == MOST_COPIES)
         stop("a thread has more copies in flight than the emulator can hold");
-    copies[thread_index.x][count++] = {to, from};
+    copies[thread_index.x][count++] = {to, from, bytes};
 }
 
 void finish_copies() {
     for (unsigned &count = threads[thread_index.x].copy_count; count > 0; count--) {
         const Copy &copy = copies[thread_index.x][count - 1];
-        std::memcpy(copy.to, copy.from, COPY_BYTES);
+        std::memcpy(copy.to, copy.from, copy.bytes);
     }
 }
 

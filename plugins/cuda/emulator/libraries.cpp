@@ -95,7 +95,6 @@ void *find_symbol(const char *name) {
         {"cuModuleLoadData", reinterpret_cast<void *>(load_module)},
         {"cuModuleGetFunction", reinterpret_cast<void *>(get_function)},
         {"cuModuleUnload", reinterpret_cast<void *>(unload_module)},
-        {"cuLaunchKernel", reinterpret_cast<void *>(launch_function)},
         {"cublasCreate_v2", reinterpret_cast<void *>(create)},
         {"cublasDestroy_v2", reinterpret_cast<void *>(destroy)},
         {"cublasSetStream_v2", reinterpret_cast<void *>(set_stream)},

@@ -41,13 +41,10 @@ void finish_all_streams(int device);
 void record_all_streams(cudaEvent_t event, int device);
 void hold_all_streams(cudaEvent_t event, int device);
 
-// modules.cpp: cuModuleLoadData, cuModuleGetFunction, cuModuleUnload and cuLaunchKernel.
+// modules.cpp: cuModuleLoadData, cuModuleGetFunction and cuModuleUnload.
 int load_module(void **handle, const void *image);
 int get_function(void **function, void *module, const char *name);
 int unload_module(void *module);
-int launch_function(void *function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                    unsigned block_y, unsigned block_z, unsigned shared_bytes, cudaStream_t stream,
-                    void **arguments, void **extra);
 
 // blocks.cpp
 void run_grid(Trampoline trampoline, Kernel kernel, const void *argument, unsigned blocks, unsigned threads);

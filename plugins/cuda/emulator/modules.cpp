@@ -73,18 +73,17 @@ int unload_module(void *module) {
     });
 }
 
-int launch_function(void *function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                    unsigned block_y, unsigned block_z, unsigned shared_bytes, cudaStream_t stream,
-                    void **arguments, void **extra) {
+cudaError_t launch_function(void *function, unsigned blocks, unsigned threads, cudaStream_t stream,
+                            const void *argument) {
     const auto *module = static_cast<const Module *>(function);
     if (module->device != current_device())
         return cudaErrorInvalidResourceHandle;
-    if (grid_y * grid_z * block_y * block_z != 1 || threads > module->limits[1] || shared_bytes || extra)
+    if (threads > module->limits[1])
         return cudaErrorInvalidValue;
-    auto trampoline = [](Kernel entry, const void *argument) {
-        reinterpret_cast<void (*)(const void *)>(entry)(argument);
+    auto trampoline = [](Kernel entry, const void *copy) {
+        reinterpret_cast<void (*)(const void *)>(entry)(copy);
     };
-    return launch(trampoline, module->entry, blocks, threads, stream, arguments[0], module->limits[0]);
+    return launch(trampoline, module->entry, blocks, threads, stream, argument, module->limits[0]);
 }
 
 } // namespace emulator

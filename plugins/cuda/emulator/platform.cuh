@@ -17,11 +17,14 @@
 
 #define GPU_INLINE inline
 #define GPU_OUTLINED __attribute__((noinline)) inline
+#define GPU_OUTLINED_MEMBER __attribute__((noinline))
+#define GPU_INLINE_IF_COMPILED GPU_OUTLINED
 #define GPU_UNROLL
 #define GPU_NO_UNROLL
 #define GPU_ARGUMENT(Type) const Type &
 #define GPU_ENTRY(Type, THREADS, ...)                                                                        \
     extern "C" AXF_API void entry(const Type &argument) {                                                    \
+        gpu::wait_for_earlier_kernels();                                                                     \
         __VA_ARGS__(argument);                                                                               \
     }                                                                                                        \
     extern "C" AXF_API const size_t entry_limits[] = {sizeof(Type), (THREADS)};
@@ -42,10 +45,13 @@ AXF_API extern uint64_t blocks_started;
 AXF_API void synchronize_block(int line);
 // Returns the value that each lane of the warp gave.
 AXF_API const uint64_t *exchange_in_warp(unsigned mask, uint64_t value, int line);
-AXF_API void start_copy(void *to, const void *from);
+AXF_API void note_wait();
+AXF_API void start_copy(void *to, const void *from, unsigned bytes);
 AXF_API void finish_copies();
 AXF_API cudaError_t launch(Trampoline trampoline, Kernel kernel, unsigned blocks, unsigned threads,
                            cudaStream_t stream, const void *argument, size_t bytes);
+AXF_API cudaError_t launch_function(void *function, unsigned blocks, unsigned threads, cudaStream_t stream,
+                                    const void *argument);
 AXF_API void *find_symbol(const char *name);
 // For a fault of the code under test that a GPU would answer with a hang or with wrong bits.
 [[noreturn]] AXF_API void stop(const char *reason);
@@ -95,6 +101,11 @@ inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
 
 namespace gpu {
 
+// A thread that ends without this stops the emulator.
+inline void wait_for_earlier_kernels() {
+    emulator::note_wait();
+}
+
 // Each block finds junk here, which is NaN in every float type.
 template <class T> T &block_shared() {
     static T storage;
@@ -111,7 +122,7 @@ template <class Pack> void check_alignment(const void *address) {
         emulator::stop("a wide load or store is misaligned");
 }
 
-template <class Pack, bool = false> Pack load_aligned(const void *from) {
+template <class Pack> Pack load_aligned(const void *from) {
     check_alignment<Pack>(from);
     Pack pack;
     std::memcpy(&pack, from, sizeof pack);
@@ -132,21 +143,40 @@ inline uint16_t half_from_float(float value) {
 }
 
 inline void start_copy_to_shared(void *to, const void *from) {
-    emulator::start_copy(to, from);
+    emulator::start_copy(to, from, 16);
+}
+
+template <class T> void start_copy_to_shared(T *to, const T *from, bool exists) {
+    static const T zero = 0;
+    check_alignment<T>(from);
+    emulator::start_copy(to, exists ? from : &zero, sizeof(T));
 }
 
 inline void finish_copies_to_shared() {
     emulator::finish_copies();
 }
 
+struct Grid {
+    unsigned blocks, threads;
+    cudaStream_t stream;
+    bool starts_early;
+};
+
+inline bool may_start_early(void (* /*kernel*/)()) {
+    return false;
+}
+
+inline cudaError_t launch_function(void *function, const Grid &grid, const void *argument) {
+    return emulator::launch_function(function, grid.blocks, grid.threads, grid.stream, argument);
+}
+
 template <class Argument>
-cudaError_t launch_kernel(void (*kernel)(const Argument &), unsigned blocks, unsigned threads,
-                          cudaStream_t stream, const Argument &argument) {
+cudaError_t launch_kernel(void (*kernel)(const Argument &), const Grid &grid, const Argument &argument) {
     auto trampoline = [](emulator::Kernel erased, const void *copy) {
         reinterpret_cast<void (*)(const Argument &)>(erased)(*static_cast<const Argument *>(copy));
     };
-    return emulator::launch(trampoline, reinterpret_cast<emulator::Kernel>(kernel), blocks, threads, stream,
-                            &argument, sizeof argument);
+    return emulator::launch(trampoline, reinterpret_cast<emulator::Kernel>(kernel), grid.blocks, grid.threads,
+                            grid.stream, &argument, sizeof argument);
 }
 
 inline void *find_driver_symbol(const char *name) {

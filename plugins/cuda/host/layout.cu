@@ -41,6 +41,7 @@ struct Upload {
 
 // The words travel as the argument, since a copy from the host's stack would have to be waited for.
 __global__ void upload_words(GPU_ARGUMENT(Upload) upload) {
+    wait_for_earlier_kernels();
     if (int(threadIdx.x) < upload.count)
         upload.to[threadIdx.x] = upload.words[threadIdx.x];
 }
@@ -183,6 +184,9 @@ Frame make_frame(Queue &queue, const Layout &layout) {
     frame.first = task.first;
     frame.count = has_range ? task.count : layout.count(layout.outer_rank, layout.rank);
     frame.index_base = task.index_base;
+    frame.has_short_index = axf_fold_finds_index(task.fold) && task.work_type == AXF_FLOAT32 &&
+                            frame.count <= INT32_MAX && !axf_is_state(task.out->dtype) &&
+                            !(task.x->kind == AXF_OPERAND_TENSOR && axf_is_state(task.x->dtype));
     frame.folding = axf_folding_of(&task);
 
     FrameBuilder builder(layout);
@@ -200,6 +204,9 @@ Frame make_frame(Queue &queue, const Layout &layout) {
         builder.add_step(frame, task.op == AXF_SUB ? AXF_RSUB : task.op, task.out, nullptr);
     assign_slots(frame);
     builder.place_table(queue, frame);
+    frame.has_short_numbers =
+        !frame.far_table && frame.outer_count <= INT32_MAX &&
+        std::max(layout.count(layout.outer_rank, layout.rank), task.extent) <= INT32_MAX;
     return frame;
 }
 

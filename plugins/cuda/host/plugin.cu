@@ -73,6 +73,8 @@ axf_status describe(const axf_context *context, axf_device_traits *traits) {
     return AXF_OK;
 }
 
+__global__ void built_as_the_others() {}
+
 axf_status open_device(const axf_context *context, void **state) {
     cudaDeviceProp properties;
     if (read_properties(context, properties) != AXF_OK)
@@ -93,6 +95,7 @@ axf_status open_device(const axf_context *context, void **state) {
     queue.attempt("create a stream",
                   [&] { return cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking); });
     if (queue.status() == AXF_OK) {
+        device->starts_early = may_start_early(built_as_the_others);
         *state = device;
         return AXF_OK;
     }

@@ -14,7 +14,8 @@ struct KernelCache;
 struct Device {
     cudaStream_t stream = nullptr;
     int multiprocessors = 0;
-    int architecture = 0; // such as 90, for sm_90
+    int architecture = 0;      // such as 90, for sm_90
+    bool starts_early = false; // see wait_for_earlier_kernels
     KernelCache *kernels = nullptr;
     // cuCtxRecordEvent and cuCtxWaitEvent, if the driver has them.
     using ContextCall = int (*)(void *context, cudaEvent_t event);
@@ -85,11 +86,15 @@ class Queue {
         return static_cast<T *>(take_scratch(uint64_t(rows), uint64_t(columns), sizeof(T)));
     }
 
+    // Blocks that start early crowd onto the multiprocessors that come free first, which is bad for a few long ones.
     template <class Kernel, class Argument>
-    void launch(Strategy strategy, Kernel kernel, int64_t blocks, int threads, const Argument &argument) {
+    void launch(Strategy strategy, Kernel kernel, int64_t blocks, int threads, const Argument &argument,
+                bool may_crowd = true) {
         if (admit(strategy, blocks))
-            note("launch a kernel",
-                 launch_kernel(kernel, unsigned(blocks), unsigned(threads), device().stream, argument));
+            note("launch a kernel", launch_kernel(kernel,
+                                                  {unsigned(blocks), unsigned(threads), device().stream,
+                                                   device().starts_early && may_crowd},
+                                                  argument));
     }
 
     // Logs a launch, and says whether it may go ahead.

@@ -31,12 +31,13 @@
     X(scatter_starts)                                                                                        \
     X(scatter_subtrees)                                                                                      \
     X(scatter_roots)                                                                                         \
-    X(order_read)                                                                                            \
+    X(order_tiles)                                                                                           \
     X(order_merge)                                                                                           \
     X(order_write)                                                                                           \
     X(matmul_tiles)                                                                                          \
     X(matmul_cublas)                                                                                         \
     X(fused_tiles)                                                                                           \
+    X(fused_windows)                                                                                         \
     X(fused_chains)                                                                                          \
-    X(fused_join)                                                                                            \
+    X(fused_large_tiles)                                                                                     \
     X(upload_table)

@@ -22,7 +22,7 @@ const struct {
     {NodeKind::sum64, AXF_UINT8, fold_as<Sum<double>, double, AXF_UINT8>},
     {NodeKind::extreme32, AXF_FLOAT32, fold_as<Extreme<uint32_t>, float, AXF_FLOAT32>},
     {NodeKind::extreme64, AXF_FLOAT64, fold_as<Extreme<uint64_t>, double, AXF_FLOAT64>},
-    {NodeKind::winner, AXF_FLOAT32, fold_as<Winner, float, AXF_FLOAT32>},
+    {NodeKind::short_winner, AXF_FLOAT32, fold_as<ShortWinner, float, AXF_FLOAT32>},
 };
 
 } // namespace

@@ -20,12 +20,14 @@ GPU_INLINE bool take_run(const Sweep &sweep, Run &run) {
 
 template <class T>
 __global__ void __launch_bounds__(SWEEP_THREADS, sizeof(T) > 4 ? 4 : 6) map_runs(GPU_ARGUMENT(Sweep) sweep) {
+    wait_for_earlier_kernels();
     Run run;
     if (take_run(sweep, run))
         store_run(sweep.frame, run, evaluate<T>(sweep.frame, run).values);
 }
 
 __global__ void __launch_bounds__(SWEEP_THREADS) copy_runs(GPU_ARGUMENT(Sweep) sweep) {
+    wait_for_earlier_kernels();
     const Frame &frame = sweep.frame;
     Run run;
     if (take_run(sweep, run))
@@ -33,6 +35,7 @@ __global__ void __launch_bounds__(SWEEP_THREADS) copy_runs(GPU_ARGUMENT(Sweep) s
 }
 
 __global__ void __launch_bounds__(SWEEP_THREADS) gather_runs(GPU_ARGUMENT(Sweep) sweep) {
+    wait_for_earlier_kernels();
     const Frame &frame = sweep.frame;
     Run run;
     if (!take_run(sweep, run))

@@ -93,6 +93,7 @@ template <class T> GPU_OUTLINED void finish_exact(const Frame &frame, int64_t ou
 template <class T>
 __global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 3 : 4)
     sum_exactly(GPU_ARGUMENT(ExactPass<T>) pass) {
+    wait_for_earlier_kernels();
     const Frame &frame = pass.frame;
     if ((thread_in_grid<THREADS>() & -WARP) >> pass.log_team >= pass.jobs.count)
         return;

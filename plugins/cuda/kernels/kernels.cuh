@@ -12,8 +12,7 @@ void run_scan(Queue &queue, const axf_task &task);
 void run_scatter(Queue &queue, const axf_task &task);
 void run_gather(Queue &queue, const axf_task &task);
 void run_sort(Queue &queue, const axf_task &task);
-void run_matmul(Queue &queue, const axf_task &task);
-void run_fused(Queue &queue, const axf_task &task); // a reduce or matmul in that order
+void run_matmul(Queue &queue, const axf_task &task); // and a reduce in fused order
 
 // False, with nothing queued, where the tasks must come one by one.
 bool run_passes(Queue &queue, const axf_passes_task &all);

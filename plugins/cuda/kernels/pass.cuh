@@ -9,9 +9,9 @@
 namespace gpu {
 
 // What is folded after the first pass.
-enum class NodeKind { sum32, sum64, sum_integer, extreme32, extreme64, winner, product };
-constexpr int NODE_BYTES[] = {4, 8, 8, 4, 8, sizeof(Winner::Node), sizeof(Product::Node)};
-NodeKind node_kind_of(const axf_folding &folding);
+enum class NodeKind { sum32, sum64, sum_integer, extreme32, extreme64, short_winner, winner, product };
+constexpr int NODE_BYTES[] = {4, 8, 8, 4, 8, 8, sizeof(Winner::Node), sizeof(Product::Node)};
+NodeKind node_kind_of(const Frame &frame);
 
 // The passes of one task.
 struct Reduction {
@@ -20,7 +20,7 @@ struct Reduction {
     void *final_nodes; // where the last pass leaves its nodes, or null
 
     NodeKind kind() const {
-        return node_kind_of(pass.frame.folding);
+        return node_kind_of(pass.frame);
     }
 
     void *scratch_nodes(int64_t groups, int64_t segments) {
@@ -41,5 +41,11 @@ struct Reduction {
 Box fold_nodes(Reduction &reduction);
 Box fold_elements(Reduction &reduction, axf_dtype dtype);
 Box fold_terms(Reduction &reduction, const Layout &layout);
+
+// Queues passes until one node is left of each group.
+void merge_nodes(Reduction &reduction, Box nodes);
+
+// `out`, where a sum needs no more than that the last pass writes it as an array of nodes. Otherwise null.
+void *out_as_nodes(const Layout &layout);
 
 } // namespace gpu

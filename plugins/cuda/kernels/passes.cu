@@ -8,8 +8,8 @@
 namespace gpu {
 namespace {
 
-// A thread of up to 8 warps may have 255 registers, and one of 16 warps 128. The passes need some of them to work in.
-constexpr int MOST_HELD_WORDS = 200, MOST_HELD_WORDS_OF_16_WARPS = 80;
+// A thread of 16 warps may have 128 registers, and the passes need some of them to work in.
+constexpr int MOST_WARPS = 16, MOST_HELD_WORDS = 100;
 // With no more than this, a multiprocessor has other rows to work on while one is loaded.
 constexpr int USUAL_HELD_WORDS = 32;
 
@@ -126,7 +126,7 @@ int round_up_coarsely(int count) {
 
 // Its `runs` are 0 if the row does not fit.
 RowLayout choose_layout(int64_t row_length, int width, int words, int64_t element_bytes) {
-    if (row_length * words > 8 * WARP * MOST_HELD_WORDS)
+    if (row_length * words > MOST_WARPS * WARP * MOST_HELD_WORDS)
         return {};
     const auto length = int(row_length), all_runs = length / width, all_words = length * words;
     int lanes = WARP, warps = 1, segment = std::min(8, 16 / width), runs = 0;
@@ -137,8 +137,7 @@ RowLayout choose_layout(int64_t row_length, int width, int words, int64_t elemen
         runs = round_up_coarsely(int(divide_up(all_runs, lanes)));
         segment = std::min({segment, lanes, power_of_two_from(runs)});
     } else {
-        const int most_warps = all_words <= 16 * WARP * MOST_HELD_WORDS_OF_16_WARPS ? 16 : 8;
-        warps = std::min(power_of_two_from(int(divide_up(all_words, WARP * USUAL_HELD_WORDS))), most_warps);
+        warps = std::min(power_of_two_from(int(divide_up(all_words, WARP * USUAL_HELD_WORDS))), MOST_WARPS);
         runs = segment * int(divide_up(all_runs, warps * WARP * segment));
     }
     return {uint8_t(width), uint8_t(lanes), uint8_t(warps), uint8_t(segment), uint16_t(runs)};

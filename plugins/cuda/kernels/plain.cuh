@@ -58,7 +58,7 @@ template <class Element, int WIDTH> struct Loaded {
 template <int WIDTH, class Element> GPU_INLINE auto load_some(const Element *from, int count) {
     using Load = Loaded<Element, WIDTH>;
     if (count >= WIDTH && is_aligned_for<Load>(uint64_t(from)))
-        return load_aligned<Load, true>(from);
+        return load_aligned<Load>(from);
     return Load::from_each([&](int at) { return at < count ? Element(from[at]) : Element{}; });
 }
 
@@ -78,7 +78,7 @@ GPU_INLINE auto fold_tile(const Frame &frame, const typename Leaves::Fold &fold,
     auto start_of = [](int load) { return (load * WARP + int(threadIdx.x) % WARP) * WIDTH; };
     auto loads = make_pack<Load, ROW_LOADS>([&](int load) {
         const auto *from = row + first + start_of(load);
-        return IS_WHOLE ? load_aligned<Load, true>(from) : load_some<WIDTH>(from, count - start_of(load));
+        return IS_WHOLE ? load_aligned<Load>(from) : load_some<WIDTH>(from, count - start_of(load));
     });
     // Integers add up in any order, and bytes that do not exist are 0. 32 bits take half the instructions.
     if constexpr (sizeof(typename Leaves::Element) == 1 &&
@@ -100,11 +100,16 @@ GPU_INLINE auto fold_tile(const Frame &frame, const typename Leaves::Fold &fold,
 }
 
 template <class Leaves>
-__global__ void __launch_bounds__(ROW_THREADS, sizeof(typename Leaves::Fold::Node) > 4 ? 2 : 4)
+__global__ void __launch_bounds__(ROW_THREADS, sizeof(typename Leaves::Fold::Node) > 8 ||
+                                                       sizeof(typename Leaves::Element) > 4
+                                                   ? 2
+                                               : sizeof(typename Leaves::Fold::Node) > 4 ? 3
+                                                                                         : 4)
     fold_long_rows(GPU_ARGUMENT(Pass) pass) {
     using Element = typename Leaves::Element;
     using Node = typename Leaves::Fold::Node;
     constexpr int TILE = ROW_TILE<Element>;
+    wait_for_earlier_kernels();
     typename Leaves::Fold fold(pass.frame);
     int warp = int(threadIdx.x) / WARP, team = 1 << pass.log_team, part = warp & (team - 1);
     int64_t job = (int64_t(blockIdx.x) * ROW_WARPS + warp) >> pass.log_team;
@@ -230,6 +235,7 @@ template <class Leaves>
 __global__ void __launch_bounds__(STAGE_THREADS, 6) fold_staged(GPU_ARGUMENT(Pass) pass) {
     using Element = typename Leaves::Element;
     using Node = typename Leaves::Fold::Node;
+    wait_for_earlier_kernels();
     const Box &box = pass.box;
     auto &stage = block_shared<Stage<Leaves>>();
     Quotient segment = pass.segments.divide(int64_t(blockIdx.x) * pass.repeats);
@@ -297,7 +303,7 @@ template <class Leaves> struct PlainColumns {
         auto row_at = [&](int at) { return from + lesser(at, rows - 1) * box.length_stride; };
         bool is_whole =
             columns == COLUMNS && box.length_stride % COLUMNS == 0 && is_aligned_for<Load>(uint64_t(from));
-        auto load_whole = [&](int at) { return load_aligned<Load, true>(row_at(at)); };
+        auto load_whole = [&](int at) { return load_aligned<Load>(row_at(at)); };
         auto load_singly = [&](int at) {
             return Load::from_each([&](int lane) { return row_at(at)[lesser(lane, columns - 1)]; });
         };
@@ -315,6 +321,7 @@ template <class Leaves>
 __global__ void __launch_bounds__(COLUMN_THREADS, PlainColumns<Leaves>::RESIDENT_BLOCKS)
     fold_wide_columns(GPU_ARGUMENT(Pass) pass) {
     using Source = PlainColumns<Leaves>;
+    wait_for_earlier_kernels();
     fold_columns<Source>(pass, block_shared<ColumnSlots<sizeof(typename Source::Node) * Source::COLUMNS>>());
 }
 

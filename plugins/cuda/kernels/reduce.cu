@@ -23,26 +23,6 @@ Box box_of(const Layout &layout, const Frame &frame, bool across) {
             length_stride};
 }
 
-// The last pass may write `out` as an array of nodes, where a sum needs no more than that.
-void *out_as_nodes(const Layout &layout) {
-    const axf_task &task = *layout.task;
-    bool is_sum = task.fold == AXF_FOLD_SUM || task.fold == AXF_FOLD_COUNT;
-    if (!is_sum || task.divisor || task.flags & AXF_TASK_ACCUMULATE || task.out->dtype != task.fold_type)
-        return nullptr;
-    for (int dimension = 0; dimension < layout.outer_rank; dimension++)
-        if (layout.length(dimension) > 1 &&
-            layout.stride(task.out, dimension) != layout.count(dimension + 1, layout.outer_rank))
-            return nullptr;
-    return origin_of(task.out);
-}
-
-void merge_nodes(Reduction &reduction, Box nodes) {
-    while (nodes.length > 1 && reduction.queue.status() == AXF_OK) {
-        reduction.pass.box = nodes;
-        nodes = fold_nodes(reduction);
-    }
-}
-
 void fold_groups(Reduction &reduction, const Layout &layout) {
     bool across = layout.is_closer_across();
     reduction.pass.box = box_of(layout, reduction.pass.frame, across);
@@ -63,11 +43,32 @@ bool splits_into_lines(const Layout &layout, Layout &lines) {
 
 } // namespace
 
+void *out_as_nodes(const Layout &layout) {
+    const axf_task &task = *layout.task;
+    bool is_sum = task.fold == AXF_FOLD_SUM || task.fold == AXF_FOLD_COUNT;
+    const bool has_bias = task.order == AXF_ORDER_FUSED && task.bias;
+    if (!is_sum || task.divisor || has_bias || task.flags & AXF_TASK_ACCUMULATE ||
+        task.out->dtype != task.fold_type)
+        return nullptr;
+    for (int dimension = 0; dimension < layout.outer_rank; dimension++)
+        if (layout.length(dimension) > 1 &&
+            layout.stride(task.out, dimension) != layout.count(dimension + 1, layout.outer_rank))
+            return nullptr;
+    return origin_of(task.out);
+}
+
+void merge_nodes(Reduction &reduction, Box nodes) {
+    while (nodes.length > 1 && reduction.queue.status() == AXF_OK) {
+        reduction.pass.box = nodes;
+        nodes = fold_nodes(reduction);
+    }
+}
+
 void run_reduce(Queue &queue, const axf_task &task) {
     if (task.order == AXF_ORDER_EXACT)
         return run_exact(queue, task);
     if (task.order == AXF_ORDER_FUSED)
-        return run_fused(queue, task);
+        return run_matmul(queue, task);
     Layout layout = layout_by_memory(task), lines = layout;
     Reduction whole = {queue, {}, out_as_nodes(layout)};
     whole.pass.frame = make_frame(queue, layout);

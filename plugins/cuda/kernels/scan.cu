@@ -51,27 +51,67 @@ GPU_INLINE auto scan_tile(const Fold &fold, Pack<typename Fold::Node> &nodes, in
     return total;
 }
 
-// An exclusive scan is the inclusive one, moved along by one place.
-template <class T, class Fold>
-GPU_INLINE void store_prefixes(const Frame &frame, const Fold &fold, int64_t outer, int64_t first,
-                               const Pack<typename Fold::Node> &prefixes) {
-    if (frame.folding.flags & AXF_TASK_EXCLUSIVE && first++ == 0)
-        finish<Fold>(frame, outer, 0, fold.root(fold.identity()));
-    int count = run_length(frame.count - first);
-    if constexpr (Fold::HAS_STATE) {
-        GPU_UNROLL
-        for (int at = 0; at < RUN; at++)
-            if (at < count)
-                finish<Fold>(frame, outer, first + at, fold.root(prefixes[at]));
-    } else if (count > 0) {
-        store_run(frame, run_at(frame, outer, first, count),
-                  make_pack<T>([&](int at) { return T(prefixes[at] + 0); }));
-    }
-}
+// One group's terms and results.
+template <class T, class TermFold> struct AnyGroup {
+    using Fold = TermFold;
+    using Nodes = Pack<typename Fold::Node>;
+    static constexpr int RESIDENT_BLOCKS = 4;
+    const Frame &frame;
+    int64_t outer;
 
-template <class T, class Fold>
-__global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) scan) {
+    GPU_INLINE AnyGroup(const Frame &of, int64_t number) : frame(of), outer(number) {}
+
+    GPU_INLINE Nodes load(const Fold &fold, int64_t first, int count) const {
+        return leaves_of<T>(frame, fold, run_at(frame, outer, first, count));
+    }
+
+    GPU_INLINE void store(const Fold &fold, int64_t first, int count, const Nodes &prefixes) const {
+        if constexpr (Fold::HAS_STATE) {
+            GPU_UNROLL
+            for (int at = 0; at < RUN; at++)
+                if (at < count)
+                    finish<Fold>(frame, outer, first + at, fold.root(prefixes[at]));
+        } else if (count > 0) {
+            store_run(frame, run_at(frame, outer, first, count),
+                      make_pack<T>([&](int at) { return T(prefixes[at] + 0); }));
+        }
+    }
+
+    GPU_INLINE void store_identity(const Fold &fold) const {
+        finish<Fold>(frame, outer, 0, fold.root(fold.identity()));
+    }
+};
+
+// The sum of a plain term, into its own dtype.
+template <class T> struct PlainGroup {
+    using Fold = Sum<T>;
+    static constexpr int RESIDENT_BLOCKS = sizeof(T) > 4 ? 6 : 8;
+    const Frame &frame;
+    uint64_t x, out;
+
+    GPU_INLINE PlainGroup(const Frame &of, int64_t outer)
+        : frame(of), x(of.group_at(of.operands[0], outer)), out(of.group_at(of.out, outer)) {}
+
+    GPU_INLINE Pack<T> load(const Fold & /*fold*/, int64_t first, int count) const {
+        const int64_t stride = frame.operands[0].last_stride;
+        return load_line<T>(x + uint64_t(first * stride), stride, count);
+    }
+
+    GPU_INLINE void store(const Fold & /*fold*/, int64_t first, int count, const Pack<T> &prefixes) const {
+        store_line(out + uint64_t(first * frame.out.last_stride), frame.out.last_stride, count,
+                   make_pack<T>([&](int at) { return settled(prefixes[at]); }));
+    }
+
+    GPU_INLINE void store_identity(const Fold & /*fold*/) const {
+        *global_pointer<T>(out) = 0;
+    }
+};
+
+template <class Group>
+__global__ void __launch_bounds__(THREADS, Group::RESIDENT_BLOCKS) scan_segments(GPU_ARGUMENT(Scan) scan) {
+    using Fold = typename Group::Fold;
     using Node = typename Fold::Node;
+    wait_for_earlier_kernels();
     const Frame &frame = scan.frame;
     if ((thread_in_grid<THREADS>() & -WARP) >> scan.log_team >= scan.jobs.count)
         return;
@@ -81,6 +121,7 @@ __global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) s
     auto carry = [&](int64_t segment) -> Node & {
         return static_cast<Node *>(scan.carries)[segment * frame.outer_count + job.outer];
     };
+    const Group group(frame, job.outer);
     Counter<Fold, LOG_MOST_TILES + 1> earlier_tiles;
     Node subtree = fold.identity();
     int64_t start = job.piece * scan.tiles * team * RUN;
@@ -88,7 +129,7 @@ __global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) s
     for (int tile = 0; tile < scan.tiles && start < frame.count; tile++, start += team * RUN) {
         int64_t first = start + lane * RUN;
         int count = job.exists ? run_length(frame.count - first) : 0;
-        Pack<Node> nodes = leaves_of<T>(frame, fold, run_at(frame, job.outer, first, count));
+        Pack<Node> nodes = group.load(fold, first, count);
         Node total =
             scan.totals_only ? join_lanes(fold, tree_of(fold, nodes), 1, team) : scan_tile(fold, nodes, team);
         if (!scan.totals_only && count > 0) {
@@ -97,7 +138,10 @@ __global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) s
             GPU_NO_UNROLL
             for (int64_t end = job.piece; end > 0; end &= end - 1)
                 prepend(fold, carry(end - 1), nodes);
-            store_prefixes<T>(frame, fold, job.outer, first, nodes);
+            // An exclusive scan is the inclusive one, moved along by one place.
+            if (frame.folding.flags & AXF_TASK_EXCLUSIVE && first++ == 0)
+                group.store_identity(fold);
+            group.store(fold, first, run_length(frame.count - first), nodes);
         }
         subtree = earlier_tiles.push(fold, uint64_t(tile), total);
     }
@@ -108,6 +152,7 @@ __global__ void __launch_bounds__(THREADS, 4) scan_segments(GPU_ARGUMENT(Scan) s
 // Takes the carries four levels up: a thread joins CARRY_FAN of them that lie `carry_step` apart.
 template <class Fold> __global__ void __launch_bounds__(THREADS) join_carries(GPU_ARGUMENT(Scan) scan) {
     using Node = typename Fold::Node;
+    wait_for_earlier_kernels();
     Job job = scan.jobs.at(thread_in_grid<THREADS>());
     if (!job.exists)
         return;
@@ -129,7 +174,8 @@ template <class Fold> __global__ void __launch_bounds__(THREADS) join_carries(GP
     }
 }
 
-template <class T, class Fold> void run_passes(Queue &queue, const Layout &layout) {
+template <class Group> void run_passes(Queue &queue, const Layout &layout) {
+    using Fold = typename Group::Fold;
     Scan scan = {make_frame(queue, layout), {}, nullptr, 0, 1, 0, 1, false};
     int64_t groups = scan.frame.outer_count, runs = divide_up(scan.frame.count, RUN);
     bool across = layout.is_closer_across();
@@ -142,7 +188,7 @@ template <class T, class Fold> void run_passes(Queue &queue, const Layout &layou
     auto launch_segments = [&](Strategy strategy, int64_t segments) {
         scan.jobs = Jobs::of(groups, segments, across);
         scan.totals_only = strategy == Strategy::scan_totals;
-        queue.launch(strategy, scan_segments<T, Fold>, divide_up(scan.jobs.count, THREADS >> scan.log_team),
+        queue.launch(strategy, scan_segments<Group>, divide_up(scan.jobs.count, THREADS >> scan.log_team),
                      THREADS, scan);
     };
 
@@ -166,9 +212,11 @@ void run_scan(Queue &queue, const axf_task &task) {
     with_working_type(task.work_type, [&](auto type) {
         using T = decltype(type);
         if (task.fold == AXF_FOLD_PROD)
-            run_passes<T, Product>(queue, layout);
+            run_passes<AnyGroup<T, Product>>(queue, layout);
+        else if (has_plain_term(task) && task.out->dtype == task.work_type)
+            run_passes<PlainGroup<T>>(queue, layout);
         else
-            run_passes<T, Sum<T>>(queue, layout);
+            run_passes<AnyGroup<T, Sum<T>>>(queue, layout);
     });
 }
 

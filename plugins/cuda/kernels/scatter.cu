@@ -27,6 +27,7 @@ struct Scatter {
 };
 
 __global__ void __launch_bounds__(THREADS) make_keys(GPU_ARGUMENT(Scatter) scatter) {
+    wait_for_earlier_kernels();
     int64_t item = thread_in_grid<THREADS>();
     if (item >= scatter.job_count)
         return;
@@ -38,9 +39,13 @@ __global__ void __launch_bounds__(THREADS) make_keys(GPU_ARGUMENT(Scatter) scatt
 }
 
 __global__ void __launch_bounds__(THREADS) find_starts(GPU_ARGUMENT(Scatter) scatter) {
-    int64_t key = thread_in_grid<THREADS>(), low = 0, high = scatter.item_count;
+    wait_for_earlier_kernels();
+    const int64_t key = thread_in_grid<THREADS>();
     if (key >= scatter.job_count)
         return;
+    // Each line has `length` items.
+    int64_t low = scatter.extent.divide(key).whole * scatter.length.divisor;
+    int64_t high = lesser(low + scatter.length.divisor, scatter.item_count);
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
         if (scatter.sorted[middle].key < key)
@@ -52,7 +57,7 @@ __global__ void __launch_bounds__(THREADS) find_starts(GPU_ARGUMENT(Scatter) sca
 }
 
 // One column of one destination.
-template <class T, class Fold> struct Destination {
+template <class T, class Fold, bool IS_PLAIN> struct Destination {
     using Node = typename Fold::Node;
     const Scatter &scatter;
     Fold fold;
@@ -77,7 +82,16 @@ template <class T, class Fold> struct Destination {
     GPU_INLINE Pack<Node> load_leaves(int64_t first, int count) const {
         auto sources =
             make_pack<int64_t>([&](int at) { return at < count ? scatter.sorted[first + at].source : 0; });
-        return leaves_of<T, Fold, false>(scatter.frame, fold, Run{outer, 0, sources.items, count, false});
+        if constexpr (IS_PLAIN) {
+            const Operand &x = scatter.frame.operands[0];
+            const uint64_t group = scatter.frame.group_at(x, outer);
+            return make_pack<Node>([&](int at) {
+                return at < count ? *global_pointer<const T>(group + uint64_t(sources[at] * x.last_stride))
+                                  : 0;
+            });
+        } else {
+            return leaves_of<T, Fold, false>(scatter.frame, fold, Run{outer, 0, sources.items, count, false});
+        }
     }
 
     GPU_INLINE Pack<Node> load_subtrees(int level, int64_t first, int count) const {
@@ -89,7 +103,8 @@ template <class T, class Fold> struct Destination {
 };
 
 // A subtree that begins in a slot covers the slot's last item, which so names its destination.
-template <class T, class Fold> GPU_INLINE void fold_subtree(const Scatter &scatter, int64_t job) {
+template <class T, class Fold, bool IS_PLAIN = false>
+GPU_INLINE void fold_subtree(const Scatter &scatter, int64_t job) {
     int64_t span = int64_t(1) << LOG_FAN * scatter.level;
     auto [slot, column] = scatter.columns.divide(job);
     int64_t last = slot * span + span - 1, key = scatter.sorted[last].key;
@@ -97,18 +112,19 @@ template <class T, class Fold> GPU_INLINE void fold_subtree(const Scatter &scatt
     if (begin + span > scatter.starts[key + 1])
         return;
     int64_t outer = scatter.extent.divide(key).whole * scatter.columns.divisor + column;
-    Destination<T, Fold> destination = {scatter, Fold(scatter.frame), outer, column};
+    Destination<T, Fold, IS_PLAIN> destination = {scatter, Fold(scatter.frame), outer, column};
     static_cast<typename Fold::Node *>(scatter.subtrees[scatter.level])[job] =
         destination.fold_level(scatter.level - 1, begin, FAN, destination.fold.identity());
 }
 
 // The digits of a destination's count, in base FAN, say how many subtrees of each level its tree has.
-template <class T, class Fold> GPU_INLINE void fold_root(const Scatter &scatter, int64_t job) {
+template <class T, class Fold, bool IS_PLAIN = false>
+GPU_INLINE void fold_root(const Scatter &scatter, int64_t job) {
     const Frame &frame = scatter.frame;
     auto [key, column] = scatter.columns.divide(job);
     auto [line, place] = scatter.extent.divide(key);
-    Destination<T, Fold> destination = {scatter, Fold(frame), line * scatter.columns.divisor + column,
-                                        column};
+    Destination<T, Fold, IS_PLAIN> destination = {scatter, Fold(frame),
+                                                  line * scatter.columns.divisor + column, column};
     int64_t start = scatter.starts[key], count = scatter.starts[key + 1] - start;
     auto root = destination.fold.identity();
     GPU_NO_UNROLL
@@ -117,8 +133,11 @@ template <class T, class Fold> GPU_INLINE void fold_root(const Scatter &scatter,
         root = destination.fold_level(level, start + ((subtrees & -FAN) << LOG_FAN * level),
                                       int(subtrees % FAN), root);
     }
-    finish<Fold>(frame, destination.outer, place,
-                 count ? destination.fold.root(root) : axf_fold_masked(&frame.folding));
+    if constexpr (IS_PLAIN)
+        finish_sum<T>(frame, root, nullptr, frame.address(frame.out, destination.outer, place));
+    else
+        finish<Fold>(frame, destination.outer, place,
+                     count ? destination.fold.root(root) : axf_fold_masked(&frame.folding));
 }
 
 // One kernel for all four, as ptxas compiles the interpreter anew for each kernel that calls it.
@@ -126,6 +145,7 @@ template <class T>
 __global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 3 : 4)
     fold_sources(GPU_ARGUMENT(Scatter) scatter) {
     using Bound = Extreme<Bits<sizeof(T)>>;
+    wait_for_earlier_kernels();
     int64_t job = thread_in_grid<THREADS>();
     if (job >= scatter.job_count)
         return;
@@ -135,21 +155,33 @@ __global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 3 : 4)
         scatter.level ? fold_subtree<T, Bound>(scatter, job) : fold_root<T, Bound>(scatter, job);
 }
 
+template <class T>
+__global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 6 : 8)
+    sum_plain_sources(GPU_ARGUMENT(Scatter) scatter) {
+    wait_for_earlier_kernels();
+    int64_t job = thread_in_grid<THREADS>();
+    if (job < scatter.job_count)
+        scatter.level ? fold_subtree<T, Sum<T>, true>(scatter, job)
+                      : fold_root<T, Sum<T>, true>(scatter, job);
+}
+
 template <class Kernel>
 void launch(Queue &queue, Strategy strategy, Kernel kernel, Scatter &scatter, int64_t job_count) {
     scatter.job_count = job_count;
     queue.launch(strategy, kernel, divide_up(job_count, THREADS), THREADS, scatter);
 }
 
-template <class T> void fold_destinations(Queue &queue, Scatter &scatter) {
+template <class T> void fold_destinations(Queue &queue, const axf_task &task, Scatter &scatter) {
+    const auto kernel =
+        task.fold == AXF_FOLD_SUM && has_plain_term(task) ? sum_plain_sources<T> : fold_sources<T>;
     int64_t columns = scatter.columns.divisor;
     for (scatter.level = 1; scatter.length.divisor >> LOG_FAN * scatter.level; scatter.level++) {
         int64_t slots = scatter.item_count >> LOG_FAN * scatter.level;
         scatter.subtrees[scatter.level] = queue.scratch<T>(slots, columns);
-        launch(queue, Strategy::scatter_subtrees, fold_sources<T>, scatter, slots * columns);
+        launch(queue, Strategy::scatter_subtrees, kernel, scatter, slots * columns);
     }
     scatter.level = 0;
-    launch(queue, Strategy::scatter_roots, fold_sources<T>, scatter,
+    launch(queue, Strategy::scatter_roots, kernel, scatter,
            scatter.frame.outer_count * scatter.extent.divisor);
 }
 
@@ -177,7 +209,8 @@ void run_scatter(Queue &queue, const axf_task &task) {
     launch(queue, Strategy::scatter_starts, find_starts, scatter, keys + 1);
     if (queue.status() != AXF_OK)
         return;
-    with_working_type(task.work_type, [&](auto type) { fold_destinations<decltype(type)>(queue, scatter); });
+    with_working_type(task.work_type,
+                      [&](auto type) { fold_destinations<decltype(type)>(queue, task, scatter); });
 }
 
 } // namespace gpu

@@ -19,6 +19,7 @@ struct Round {
 };
 
 __global__ void __launch_bounds__(THREADS) sort_stretches(GPU_ARGUMENT(Round) round) {
+    wait_for_earlier_kernels();
     int64_t stretch = thread_in_grid<THREADS>() / WARP;
     if (stretch >= round.stretches)
         return;

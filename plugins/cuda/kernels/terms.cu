@@ -39,7 +39,11 @@ template <class T, bool IS_SUM, class Call> GPU_INLINE void with_source(const Pa
         case AXF_FOLD_MIN:
         case AXF_FOLD_MAX: return call(TermSource<T, Extreme<Bits<sizeof(T)>>>());
         case AXF_FOLD_COUNT: return call(TermSource<T, Count>());
-        default: return call(TermSource<T, Winner>());
+        default:
+            if constexpr (std::is_same_v<T, float>)
+                if (pass.frame.has_short_index)
+                    return call(TermSource<T, ShortWinner>());
+            return call(TermSource<T, Winner>());
         }
     }
 }
@@ -50,12 +54,14 @@ template <class T, bool IS_SUM, class Call> GPU_INLINE void with_source(const Pa
 template <class T, bool IS_SUM>
 __global__ void __launch_bounds__(TEAM_THREADS, RESIDENT_THREADS / TEAM_THREADS)
     fold_term_rows(GPU_ARGUMENT(Pass) pass) {
+    wait_for_earlier_kernels();
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_rows<decltype(source)>(pass); });
 }
 
 template <class T, bool IS_SUM>
 __global__ void __launch_bounds__(COLUMN_THREADS, RESIDENT_THREADS / COLUMN_THREADS)
     fold_term_columns(GPU_ARGUMENT(Pass) pass) {
+    wait_for_earlier_kernels();
     auto &slots = block_shared<ColumnSlots<IS_SUM ? sizeof(T) : sizeof(axf_pair)>>();
     with_source<T, IS_SUM>(pass, [&](auto source) { fold_columns<decltype(source)>(pass, slots); });
 }

@@ -1,6 +1,6 @@
 // Loading a term's inputs in a compiled kernel. `Plan` has all that is known at compile time: see compiled/plan.cu.
 //
-//     OUTER_RANK, RANK    as in the Frame
+//     OUTER_RANK, RANK    as in the Frame, and so is HAS_SHORT_NUMBERS
 //     ALONG               the dimension in which a pack's elements are neighbours
 //     WIDTH, LOADS        the elements of a pack, and the packs that a thread has in flight
 //     Inputs<COUNT>       a Loaded, with an Input for each of the term's
@@ -14,11 +14,13 @@ namespace gpu {
 
 // An element's index in every dimension. It is worked out once for all operands.
 template <class Plan> struct Place {
+    // One that is not divided stays wide: were it able to wrap, a tile's addresses could not differ by constants.
+    using Index = std::conditional_t<Plan::HAS_SHORT_NUMBERS, uint32_t, int64_t>;
     int64_t index[Plan::RANK];
 
     static GPU_INLINE int64_t word(const Frame &frame, int at) {
         if constexpr (Plan::HAS_FAR_TABLE)
-            return load_aligned<int64_t, true>(frame.far_table + at);
+            return load_aligned<int64_t>(frame.far_table + at);
         else
             return frame.near_table[at];
     }
@@ -29,8 +31,12 @@ template <class Plan> struct Place {
         GPU_UNROLL
         for (int dimension = END - 1; dimension > BEGIN; dimension--) {
             int at = Frame::DIVIDER_WORDS * dimension;
-            Quotient quotient =
-                Divider{word(frame, at), uint64_t(word(frame, at + 1)), word(frame, at + 2)}.divide(number);
+            const Divider divider = {word(frame, at), uint64_t(word(frame, at + 1)), word(frame, at + 2)};
+            QuotientOf<Index> quotient;
+            if constexpr (Plan::HAS_SHORT_NUMBERS)
+                quotient = divider.divide_short(uint32_t(number));
+            else
+                quotient = divider.divide(number);
             place.index[dimension] = quotient.rest;
             number = quotient.whole;
         }

@@ -9,11 +9,14 @@ namespace gpu {
 
 template <class Plan> struct KnownTask {
     axf_folding folding = {Plan::FOLD, Plan::WORK_TYPE, Plan::FOLD_TYPE, Plan::FLAGS, {}};
+    int64_t index_base, first;
+
+    GPU_INLINE explicit KnownTask(const Frame &frame) : index_base(frame.index_base), first(frame.first) {}
 };
 
 // A fold whose settings are constants.
 template <class Plan> struct KnownFold : Plan::Fold {
-    GPU_INLINE explicit KnownFold(const Frame & /*frame*/) : Plan::Fold(KnownTask<Plan>()) {}
+    GPU_INLINE explicit KnownFold(const Frame &frame) : Plan::Fold(KnownTask<Plan>(frame)) {}
 };
 
 // As the general one, with no call and no switch.
@@ -31,7 +34,7 @@ GPU_INLINE void deliver(const Frame &frame, const KnownFold<Plan> &fold, void *n
         auto element = Divisor::template load<1, false>(frame, group)[0];
         divisor = axf_load(Divisor::DTYPE, &element, AXF_FLOAT64).f64;
     }
-    KnownTask<Plan> task;
+    KnownTask<Plan> task(frame);
     axf_fold_finish(&task.folding, fold.root(node), divisor, Plan::Out::DTYPE,
                     global_pointer<void>(Plan::Out::address(frame, group)));
 }
