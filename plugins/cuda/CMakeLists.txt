@@ -7,7 +7,8 @@ option(AXFOLD_CUDA_EMULATOR "Build the CUDA plugin's sources for the host too, f
 set(sources
   kernels/terms.cu kernels/elements.cu kernels/nodes.cu kernels/scatter.cu kernels/scan.cu kernels/exact.cu
   kernels/elementwise.cu kernels/tiles.cu kernels/chains.cu kernels/matmul.cu kernels/reduce.cu kernels/sort.cu
-  kernels/order.cu kernels/passes.cu compiled/disk_cache.cu compiled/kernel.cu compiled/nvrtc.cu compiled/passes_source.cu compiled/plan.cu
+  kernels/order.cu kernels/gather.cu kernels/passes.cu
+  compiled/disk_cache.cu compiled/kernel.cu compiled/nvrtc.cu compiled/passes_source.cu compiled/plan.cu
   host/cublas.cu host/layout.cu host/plugin.cu host/queue.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 

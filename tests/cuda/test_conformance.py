@@ -83,6 +83,7 @@ CASES = [
     (matmul("9,8,8500") + " order=fused accumulate", "fused_tiles"),
     (matmul("70,3,127") + " order=fused bias=float32", "fused_chains"),
     (reduce("300,5,7", "group=2 order=fused step=mul a=float32:pad=1 accumulate"), "fused_windows"),
+    (reduce("130,2001,3", "group=2 order=fused step=mul a=float32:pad=1 bias=float16"), "fused_windows"),
     (sort("3,20001") + " x=float32:data=ties out=int64 gives_index", "order_tiles"),
     (sort("2,9000") + " x=float64:data=special out=float64 descends skip_nan", "order_tiles"),
     (sort("700,5") + " x=int8:data=wild out=int8 descends", "order_tiles"),

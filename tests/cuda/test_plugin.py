@@ -8,7 +8,7 @@ from programs import BUILD, PLUGIN_SOURCES, run
 
 PLUGIN = BUILD / "lib/axfold-1/cuda.so"
 # These call a function for each dtype or long step, and may save some registers around the calls.
-INTERPRETERS = r"\d(fold_term_|(map|copy|gather)_runs|scan_segments|fold_sources|sum_exactly)"
+INTERPRETERS = r"\d(fold_term_|(map|copy)_runs|scan_segments|fold_sources|sum_exactly)"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 

@@ -1,4 +1,4 @@
-// The argument of broadcast, accumulate and gather.
+// The argument of broadcast and accumulate.
 #pragma once
 
 #include "device/frame.cuh"

@@ -43,8 +43,8 @@ GPU_INLINE typename Fold::Node join_lanes(const Fold &fold, typename Fold::Node 
     return node;
 }
 
-// The tree of LANES·COUNT leaves, of which nodes[k] in lane l is number LANES·k + l. COUNT is at most LANES. Each round
-// joins neighbouring lanes and halves what a lane holds, so 8 nodes in a warp take 12 shuffles and not 40.
+// The tree of LANES·COUNT leaves, of which nodes[k] in lane l is number LANES·k + l. COUNT is at most LANES. Where order
+// matters, each round joins neighbouring lanes and halves what a lane holds, so 8 nodes take 12 shuffles and not 40.
 template <int LANES = WARP, int DISTANCE = 1, class Fold, int COUNT>
 GPU_INLINE typename Fold::Node join_warp(const Fold &fold, const Pack<typename Fold::Node, COUNT> &nodes) {
     using Node = typename Fold::Node;

@@ -45,16 +45,10 @@ GPU_INLINE T chain(const Frame &frame, const uint64_t (&groups)[2], int64_t firs
     return sum;
 }
 
-template <class T, bool CONVERTS>
-__global__ void __launch_bounds__(THREADS, CONVERTS || sizeof(T) > 4 ? 5 : 8)
-    multiply_chains(GPU_ARGUMENT(Chains) chains) {
-    wait_for_earlier_kernels();
+// Delivers the tree of a piece, whose leaves are chain(first, end).
+template <class T, class Chain>
+GPU_INLINE void fold_piece(const Chains &chains, const Job &job, uint64_t bias, uint64_t out, Chain chain) {
     const Frame &frame = chains.frame;
-    const Job job = chains.jobs.at(thread_in_grid<THREADS>());
-    if (!job.exists)
-        return;
-    const uint64_t groups[] = {frame.group_at(frame.operands[0], job.outer),
-                               frame.group_at(frame.operands[1], job.outer)};
     const Sum<T> fold(frame);
     Counter<Sum<T>, LOG_MOST_CHAINS> counter;
     int64_t first = job.piece * chains.length;
@@ -62,68 +56,94 @@ __global__ void __launch_bounds__(THREADS, CONVERTS || sizeof(T) > 4 ? 5 : 8)
     T sum = 0;
     GPU_NO_UNROLL
     for (unsigned count = 0;; count++, first += AXF_CHAIN_LENGTH) {
-        sum = chain<T, CONVERTS>(frame, groups, first, lesser(first + AXF_CHAIN_LENGTH, end));
+        sum = chain(first, lesser(first + AXF_CHAIN_LENGTH, end));
         if (first + AXF_CHAIN_LENGTH >= end) {
             sum = counter.root(fold, count, sum);
             break;
         }
         counter.push(fold, count, sum);
     }
-    if (chains.nodes)
+    if (job.exists && chains.nodes)
         static_cast<T *>(chains.nodes)[job.piece * frame.outer_count + job.outer] = sum;
-    else
-        finish_sum<T>(frame, sum, frame.bias.kind ? frame.address(frame.bias, job.outer, 0) : nullptr,
-                      frame.address(frame.out, job.outer, 0));
+    else if (job.exists)
+        finish_sum<T>(frame, sum, global_pointer<const void>(bias), global_pointer<void>(out));
 }
 
-// A group of several dimensions that is one chain, as in a depthwise convolution. The block finds its offsets once.
+// Of the two factors, the bias and `out`. Where there is no bias, its strides are some other words of the table.
+GPU_INLINE Pack<uint64_t, 4> starts_of(const Frame &frame, int64_t outer) {
+    const Operand &left = frame.operands[0], &right = frame.operands[1];
+    Pack<uint64_t, 4> starts = {{left.origin, right.origin, frame.bias.origin, frame.out.origin}};
+    frame.displace<4>({&left, &right, &frame.bias, &frame.out}, 0, frame.outer_rank, outer, starts.items);
+    return starts;
+}
+
+template <class T, bool CONVERTS>
+__global__ void __launch_bounds__(THREADS, CONVERTS || sizeof(T) > 4 ? 5 : 8)
+    multiply_lines(GPU_ARGUMENT(Chains) chains) {
+    wait_for_earlier_kernels();
+    const Job job = chains.jobs.at(thread_in_grid<THREADS>());
+    if (!job.exists)
+        return;
+    const auto starts = starts_of(chains.frame, job.outer);
+    fold_piece<T>(chains, job, starts[2], starts[3], [&](int64_t first, int64_t end) {
+        return chain<T, CONVERTS>(chains.frame, {starts[0], starts[1]}, first, end);
+    });
+}
+
+// For groups of short lines, as in a depthwise convolution. A block takes the same piece of neighbouring outputs, and
+// finds the offsets of a chain once for all of them.
 template <class T>
-__global__ void __launch_bounds__(THREADS, 8) multiply_windows(GPU_ARGUMENT(Chains) chains) {
+__global__ void __launch_bounds__(THREADS, sizeof(T) > 4 ? 6 : 8)
+    multiply_windows(GPU_ARGUMENT(Chains) chains) {
     static_assert(THREADS >= AXF_CHAIN_LENGTH);
     wait_for_earlier_kernels();
     const Frame &frame = chains.frame;
-    const Operand &left = frame.operands[0], &right = frame.operands[1];
     struct alignas(16) Offsets {
         uint64_t of[2];
     };
     auto &offsets = block_shared<Pack<Offsets, AXF_CHAIN_LENGTH>>();
-    const int count = int(frame.count);
-    if (int(threadIdx.x) < count) {
-        Offsets own{};
-        frame.displace<2>({&left, &right}, frame.outer_rank, frame.rank, threadIdx.x, own.of);
-        offsets[int(threadIdx.x)] = own;
-    }
-    __syncthreads();
-    const int64_t outer = thread_in_grid<THREADS>();
-    if (outer >= frame.outer_count)
-        return;
-    // Where there is no bias, its strides are some other words of the table.
-    uint64_t starts[] = {left.origin, right.origin, frame.bias.origin, frame.out.origin};
-    frame.displace<4>({&left, &right, &frame.bias, &frame.out}, 0, frame.outer_rank, outer, starts);
-    T sum = 0;
-    for (int at = 0; at < count; at++)
-        sum = multiply_add(*global_pointer<const T>(starts[0] + offsets[at].of[0]),
-                           *global_pointer<const T>(starts[1] + offsets[at].of[1]), sum);
-    finish_sum<T>(frame, sum, global_pointer<const void>(starts[2]), global_pointer<void>(starts[3]));
+    const Job block = chains.jobs.at(blockIdx.x);
+    const int64_t outer = block.outer * THREADS + threadIdx.x;
+    const Job job = {outer < frame.outer_count, lesser(outer, frame.outer_count - 1), block.piece};
+    const auto starts = starts_of(frame, job.outer);
+    fold_piece<T>(chains, job, starts[2], starts[3], [&](int64_t first, int64_t end) {
+        const int count = int(end - first), thread = int(threadIdx.x);
+        __syncthreads();
+        if (thread < count) {
+            Offsets own{};
+            frame.displace<2>({&frame.operands[0], &frame.operands[1]}, frame.outer_rank, frame.rank,
+                              first + thread, own.of);
+            offsets[thread] = own;
+        }
+        __syncthreads();
+        T sum = 0;
+        for (int at = 0; at < count; at++)
+            sum = multiply_add(*global_pointer<const T>(starts[0] + offsets[at].of[0]),
+                               *global_pointer<const T>(starts[1] + offsets[at].of[1]), sum);
+        return sum;
+    });
 }
 
 template <class T> void launch_chains(Queue &queue, const Layout &layout) {
     const axf_task &task = *layout.task;
     Chains chains = {make_frame(queue, layout), {}, 0, nullptr};
     const Frame &frame = chains.frame;
-    if (!converts(task) && task.count <= AXF_CHAIN_LENGTH && frame.rank > frame.outer_rank + 1)
-        return queue.launch(Strategy::fused_windows, multiply_windows<T>,
-                            divide_up(frame.outer_count, THREADS), THREADS, chains);
     const int64_t each = divide_up(divide_up(task.count, AXF_CHAIN_LENGTH),
                                    divide_up(4 * queue.busy_threads(), frame.outer_count));
     chains.length = int64_t(AXF_CHAIN_LENGTH) << lesser(log2_up(each + 1) - 1, LOG_MOST_CHAINS);
     const int64_t pieces = divide_up(task.count, chains.length);
-    chains.jobs = Jobs::of(frame.outer_count, pieces, layout.is_closer_across());
     if (pieces > 1)
         chains.nodes = queue.scratch<T>(pieces, frame.outer_count);
-    queue.launch(Strategy::fused_chains,
-                 converts(task) ? multiply_chains<T, true> : multiply_chains<T, false>,
-                 divide_up(chains.jobs.count, THREADS), THREADS, chains);
+    const bool has_short_lines = frame.rank > frame.outer_rank + 1 && layout.length(frame.rank - 1) < 2 * RUN;
+    if (has_short_lines && frame.outer_count >= WARP && !converts(task)) {
+        chains.jobs = Jobs::of(divide_up(frame.outer_count, THREADS), pieces, true);
+        queue.launch(Strategy::fused_windows, multiply_windows<T>, chains.jobs.count, THREADS, chains);
+    } else {
+        chains.jobs = Jobs::of(frame.outer_count, pieces, layout.is_closer_across());
+        queue.launch(Strategy::fused_chains,
+                     converts(task) ? multiply_lines<T, true> : multiply_lines<T, false>,
+                     divide_up(chains.jobs.count, THREADS), THREADS, chains);
+    }
     join_pieces(queue, layout, frame, chains.nodes, pieces);
 }
 

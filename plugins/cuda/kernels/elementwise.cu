@@ -1,4 +1,4 @@
-// broadcast, accumulate and gather. The interpreter has a thread for each run.
+// broadcast and accumulate. The interpreter has a thread for each run.
 #include "compiled/plan.cuh"
 #include "device/sweep.cuh"
 #include "device/term.cuh"
@@ -32,17 +32,6 @@ __global__ void __launch_bounds__(SWEEP_THREADS) copy_runs(GPU_ARGUMENT(Sweep) s
     Run run;
     if (take_run(sweep, run))
         store_any(frame, run, load_any<uint64_t>(frame, frame.operands[0], run, AXF_UINT64));
-}
-
-__global__ void __launch_bounds__(SWEEP_THREADS) gather_runs(GPU_ARGUMENT(Sweep) sweep) {
-    wait_for_earlier_kernels();
-    const Frame &frame = sweep.frame;
-    Run run;
-    if (!take_run(sweep, run))
-        return;
-    Pack<uint64_t> indices = load_any<uint64_t>(frame, frame.index, run, AXF_INT64);
-    Run sources = {run.outer, 0, reinterpret_cast<const int64_t *>(indices.items), run.count, false};
-    store_any(frame, run, load_any<uint64_t>(frame, frame.operands[0], sources, AXF_UINT64));
 }
 
 Sweep make_sweep(Queue &queue, const Layout &layout, bool across) {
@@ -122,14 +111,6 @@ void run_elementwise(Queue &queue, const axf_task &task) {
     with_working_type(task.work_type, [&](auto type) {
         queue.launch(strategy, map_runs<decltype(type)>, blocks, SWEEP_THREADS, sweep);
     });
-}
-
-void run_gather(Queue &queue, const axf_task &task) {
-    Layout layout = layout_by_memory(task);
-    Sweep sweep = make_sweep(queue, layout, layout.is_closer_across());
-    keep_bits(sweep.frame);
-    queue.launch(Strategy::gather, gather_runs, divide_up(sweep.jobs.count, SWEEP_THREADS), SWEEP_THREADS,
-                 sweep);
 }
 
 } // namespace gpu
