@@ -71,7 +71,8 @@ typedef struct foreign_memory {
 
 typedef struct recent_wrap recent_wrap;
 
-/* A tensor that keeps `owner` alive. Work on a GPU's memory counts as a kernel in its stream, here and below. */
+/* A tensor that keeps `owner` alive. On a GPU, its work follows the memory's stream, which waits for that work
+ * once the tensor is freed. */
 axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *host, PyObject *owner);
 
 /* A tensor that keeps nothing alive. It lasts until the scope ends, and until wrap_end_call if this sets `used`. */

@@ -79,18 +79,19 @@ static bool fill_slots(const call *made, axf_device *host, bool *has_number) {
     return true;
 }
 
+static bool has_traced_operand(const call *made) {
+    for (Py_ssize_t i = 0; i < made->operand_count; i++)
+        if (axf_is_traced(*made->operands[i].slot))
+            return true;
+    return false;
+}
+
 static bool out_keeps_gradient(const call *made) {
-    if (!made->out || is_handle(made->out_argument))
+    if (!made->out || is_handle(made->out_argument) || !has_traced_operand(made))
         return true;
-    for (Py_ssize_t i = 0; i < made->operand_count; i++) {
-        if (axf_is_traced(*made->operands[i].slot)) {
-            PyErr_Format(PyExc_TypeError,
-                         "axfold.%s: only a Tensor as out can carry the gradient; detach() drops it",
-                         made->function->name);
-            return false;
-        }
-    }
-    return true;
+    PyErr_Format(PyExc_TypeError, "axfold.%s: only a Tensor as out can carry the gradient; detach() drops it",
+                 made->function->name);
+    return false;
 }
 
 static bool have_one_shape(const axf_tensor *first, const axf_tensor *second) {
@@ -186,6 +187,19 @@ static PyObject *deliver(const call *made, const operand *model, const axf_tenso
     return array;
 }
 
+/* The tape may hold another library's array beyond the call, so that its return would come too late to order their
+ * streams. The stream of one that came through the gate is not known here. */
+OUT_OF_LINE static bool let_owners_wait(const call *made) {
+    for (const operand *each = made->operands; each < made->operands + made->operand_count; each++) {
+        axf_device *device = each->foreign ? device_of(each) : NULL;
+        if (device == made->device &&
+            !succeeded(each->storage ? axf_device_signal_stream(device, each->stream)
+                                     : axf_device_synchronize(device)))
+            return false;
+    }
+    return true;
+}
+
 static PyObject *run(call *made, bool takes_device) {
     if (!admit_operands(made))
         return NULL;
@@ -207,6 +221,9 @@ static PyObject *run(call *made, bool takes_device) {
     axf_tensor *result = run_on_device(made, home);
     if (thread)
         PyEval_RestoreThread(thread);
+    if (made->device != host && result && axf_status_of(result) == AXF_OK && has_traced_operand(made) &&
+        !let_owners_wait(made))
+        return NULL;
     return made->callback && PyErr_Occurred() ? NULL : deliver(made, model, out, result);
 }
 

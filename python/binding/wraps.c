@@ -1,17 +1,16 @@
 /* Tensors on other libraries' memory.
  *
  * One that serves a single call owns nothing, and only describes the memory. A loop passes the same weights, and
- * temporaries at the same addresses, again and again, so recent ones are kept for the next call. The GIL guards them. */
+ * temporaries at the same addresses, again and again, so recent ones are kept for the next call. The GIL guards them.
+ * One on a GPU is not kept, as freeing it is what makes its library's stream wait. */
 #include "binding.h"
 
 enum { SLOT_BITS = 6, MOST_AXES = 4 };
 
 struct recent_wrap {
     axf_tensor *tensor;
-    axf_device *device;
+    const axf_device *device;
     const void *data;
-    bool is_on_gpu;
-    void *stream;
     axf_dtype dtype;
     int32_t rank;
     bool read_only;
@@ -31,12 +30,8 @@ static void release_owner(void *owner) {
     PyGILState_Release(state);
 }
 
-static bool follow_stream(const foreign_memory *memory) {
-    return !memory->gpu || succeeded(axf_device_wait_for_stream(memory->gpu, memory->stream));
-}
-
 OUT_OF_LINE axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *host, PyObject *owner) {
-    if (!follow_stream(memory))
+    if (memory->gpu && !succeeded(axf_device_wait_for_stream(memory->gpu, memory->stream)))
         return NULL;
     int64_t strides[AXF_MAX_RANK]; /* axf_wrap refuses a higher rank before it reads them */
     for (int32_t axis = 0; axis < memory->rank && axis < AXF_MAX_RANK; axis++)
@@ -61,7 +56,7 @@ OUT_OF_LINE axf_tensor *wrap_for_good(const foreign_memory *memory, axf_device *
 
 static bool describes(const recent_wrap *kept, const foreign_memory *memory, const axf_device *device) {
     if (kept->data != memory->data || kept->device != device || kept->dtype != memory->dtype ||
-        kept->rank != memory->rank || kept->read_only != memory->read_only || kept->stream != memory->stream)
+        kept->rank != memory->rank || kept->read_only != memory->read_only)
         return false;
     for (int32_t axis = 0; axis < memory->rank; axis++)
         if (kept->shape[axis] != memory->shape[axis] ||
@@ -70,13 +65,12 @@ static bool describes(const recent_wrap *kept, const foreign_memory *memory, con
     return true;
 }
 
-static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory *memory, axf_device *device) {
+static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory *memory,
+                    const axf_device *device) {
     axf_free(kept->tensor);
     kept->tensor = axf_keep(tensor);
     kept->device = device;
     kept->data = memory->data;
-    kept->is_on_gpu = memory->gpu != NULL;
-    kept->stream = memory->stream;
     kept->dtype = memory->dtype;
     kept->rank = memory->rank;
     kept->read_only = memory->read_only;
@@ -87,15 +81,14 @@ static void replace(recent_wrap *kept, axf_tensor *tensor, const foreign_memory 
 }
 
 axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *host, recent_wrap **used) {
-    axf_device *device = memory->gpu ? memory->gpu : host;
+    if (memory->gpu)
+        return wrap_for_good(memory, host, NULL);
     recent_wrap *kept = &recent[(uintptr_t)memory->data * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS)];
-    if (!describes(kept, memory, device)) {
+    if (!describes(kept, memory, host)) {
         axf_tensor *tensor = wrap_for_good(memory, host, NULL);
         if (!tensor || kept->users || memory->rank > MOST_AXES)
             return tensor;
-        replace(kept, tensor, memory, device);
-    } else if (!follow_stream(memory)) {
-        return NULL;
+        replace(kept, tensor, memory, host);
     }
     kept->users++;
     *used = kept;
@@ -103,9 +96,6 @@ axf_tensor *wrap_for_call(const foreign_memory *memory, axf_device *host, recent
 }
 
 void wrap_end_call(recent_wrap *used) {
-    if (!used)
-        return;
-    if (used->is_on_gpu && axf_device_signal_stream(used->device, used->stream) != AXF_OK)
-        axf_device_synchronize(used->device);
-    used->users--;
+    if (used)
+        used->users--;
 }

@@ -6,6 +6,7 @@ emulator, whose streams run as late as they may.
 
 import ctypes
 import os
+import sys
 from ctypes import POINTER, c_int, c_int32, c_int64, c_size_t, c_uint8, c_uint32, c_void_p, py_object
 from functools import partial
 from types import SimpleNamespace
@@ -31,12 +32,16 @@ class Description(ctypes.Structure):
     ]
 
 
+class Counts(ctypes.Structure):
+    _fields_ = [("launches", c_int64), ("waits", c_int64), ("others", c_int64 * 32)]
+
+
 class Managed(ctypes.Structure):
     _fields_ = [("header", c_int64 * 4), ("tensor", Description)]
 
 
 class Tensor:
-    """Four float64s. Its library works in the default stream."""
+    """Four float64s. Its library works in STREAM."""
 
     requires_grad = False
     shape, strides = (c_int64 * 1)(LENGTH), (c_int64 * 1)(1)
@@ -53,11 +58,11 @@ class Tensor:
     def read(self):
         values = np.zeros(LENGTH)
         self.copy(c_void_p(values.ctypes.data), self.address, TO_HOST)
-        assert cuda.emulated_stream_synchronize(None) == 0
+        assert cuda.emulated_stream_synchronize(STREAM) == 0
         return set(values.tolist())
 
     def copy(self, to, source, direction):
-        assert cuda.emulated_memcpy_async(to, source, c_size_t(8 * LENGTH), direction, None) == 0
+        assert cuda.emulated_memcpy_async(to, source, c_size_t(8 * LENGTH), direction, STREAM) == 0
 
 
 @ctypes.PYFUNCTYPE(c_int, py_object, POINTER(Description))
@@ -83,8 +88,11 @@ class Table(ctypes.Structure):
 
 
 af.synchronize(GPU)
+STREAM = c_void_p()
+assert cuda.emulated_stream_create(ctypes.byref(STREAM), 1) == 0
+cuda.emulator_count.restype = Counts
 table, name = Table((1, 2), take=take, describe=describe), b"dlpack_exchange_api"
-place = GPU, 0, partial(_core.signal_stream, GPU, 0)
+place = GPU, STREAM.value, partial(_core.signal_stream, GPU, STREAM.value)
 python.PyCapsule_New.restype = py_object
 _core.meet_pytorch(
     python.PyCapsule_New(ctypes.byref(table), name, None),
@@ -94,27 +102,57 @@ _core.meet_pytorch(
 )
 
 x, out = Tensor(), Tensor()
-for value in (1, 2, 3):  # later calls find the wraps of the first
-    x.queue_fill(value)
-    result = af.add(x, x)
-    af.multiply(x, 10, out=out)
-    beside_a_tensor = af.add(x, af.ones(LENGTH, device=GPU))
-    x.queue_fill(-1)
-    assert (out.read(), result.read()) == ({10 * value}, {2 * value})
-    assert set(beside_a_tensor.tolist()) == {value + 1}
+ones, traced = af.ones(LENGTH, device=GPU), af.tensor(np.ones(LENGTH), GPU, requires_grad=True)
+af.sum(np.ones(1))  # NumPy's first array would send its call to the gate
+DOUBLE = bytes([0, 1 + [name for name, *_ in _core._steps].index("add"), 0, 127])
 
-    x.queue_fill(value)
-    af.multiply(x, 7, out=out)
-    x.queue_fill(-1)
-    assert out.read() == {7 * value}
 
-    # The switch's kernels may call the library while they still hold what it lent.
+def into_out():
+    af.add(x, x, out=out)
+    return out
+
+
+def by_formula():
+    assert _core.run_formula(DOUBLE, (x,), out)
+    return out
+
+
+def values_of(result):
+    return result.read() if isinstance(result, Tensor) else set(result.tolist())
+
+
+# Each doubles x. It must see the write before it and not the one after, and the host must not wait.
+calls = [
+    lambda: af.add(x, x),
+    into_out,
+    by_formula,
+    lambda: af.multiply(x, ones + 1),
+    lambda: af.multiply(x, traced + 1),
+    lambda: _core.lend_from_pytorch(x) * 2,
+]
+references = sys.getrefcount(x)
+for value, call in enumerate(calls * 2, 1):
     x.queue_fill(value)
-    lent = _core.lend_from_pytorch(x)
-    _core.add(lent, 5, out=lent)
-    assert x.read() == {value + 5}
-    doubled = af.multiply(lent, 2)
-    del lent
+    waits = cuda.emulator_count().waits
+    result = call()
+    assert cuda.emulator_count().waits == waits, value
     x.queue_fill(-1)
-    assert (x.read(), set(doubled.tolist())) == ({-1}, {2 * value + 10})
+    # Whichever stream is waited for first runs first.
+    if value > len(calls):
+        af.synchronize(GPU)
+    assert (x.read(), values_of(result)) == ({-1}, {2 * value}), value
+del result
+
+# The switch's kernels may call the library while they still hold what it lent.
+lent = _core.lend_from_pytorch(x)
+_core.add(lent, 5, out=lent)
+assert x.read() == {4}
+del lent
+assert sys.getrefcount(x) == references
+
+# Operands on two devices are left to Python, and the plan for one device is not that for another.
+assert not _core.run_formula(DOUBLE, (x,), af.ones(LENGTH, device="cpu"))
+signature = _core.signature_of_operands((x,))
+place = "cuda_emu:1", *place[1:]
+assert _core.signature_of_operands((x,)) not in (signature, None)
 print("in order")

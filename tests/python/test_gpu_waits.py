@@ -63,6 +63,13 @@ def test_the_host_does_not_wait_and_the_owners_later_work_does(cuda, gpu):
     assert (total.item(), product.tolist()) == (6, [0, 1, 4, 9])
 
 
+def test_a_write_after_the_call_does_not_reach_an_operand_that_the_tape_holds(cuda, gpu):
+    x = Array(cuda, gpu, np.full(4, 2.0))
+    product = af.multiply(af.tensor(np.ones(4), gpu, requires_grad=True), x)
+    x.copy(np.zeros(4), TO_DEVICE)
+    assert product.tolist() == [2] * 4
+
+
 def test_a_device_is_looked_for_once(cuda, gpu, monkeypatch):
     x = Array(cuda, gpu, np.arange(4.0))
     af.sum(x)

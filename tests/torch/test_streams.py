@@ -52,3 +52,20 @@ def test_each_side_waits_for_the_others_stream(monkeypatch):
     _pytorch.share_unchecked(x), _pytorch.share(x, may_copy=False, may_move=False)
     assert len(returns) == 3
     assert memory.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.skipif(DEVICE not in af.devices(), reason="the CUDA emulator was not built")
+def test_only_a_lasting_stream_of_the_current_gpu_skips_the_gate():
+    def gpu_of(kind=2, current=1, is_capturing=False, stream=0x7000, stream_id=3):
+        probes = SimpleNamespace(
+            _cuda_getDevice=lambda: current,
+            _cuda_isCurrentStreamCapturing=lambda: is_capturing,
+            _cuda_getCurrentRawStream={1: stream}.get,
+            _cuda_getCurrentStream=lambda number: (stream_id, number, 1),
+        )
+        return _pytorch.gpu_of(SimpleNamespace(_C=probes), kind, 1)
+
+    assert gpu_of()[:2] == (DEVICE, 0x7000)
+    assert gpu_of(stream=0, stream_id=0)[:2] == (DEVICE, 0)
+    for doubt in ({"kind": 10}, {"current": 0}, {"is_capturing": True}, {"stream_id": 0x7000}):
+        assert gpu_of(**doubt) is None, doubt
