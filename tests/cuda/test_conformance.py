@@ -6,8 +6,8 @@ import pytest
 from programs import PLUGIN_SOURCES, run
 
 
-def launches_of(*arguments, device=os.environ.get("EMULATED_DEVICE")):
-    done = run("axfold-conformance", device, *arguments, AXFOLD_LOG="1")
+def launches_of(*arguments, device=None):
+    done = run("axfold-conformance", device or os.environ["EMULATED_DEVICE"], *arguments, AXFOLD_LOG="1")
     assert re.search(r" [1-9]\d* passed, 0 failed, 0 unsupported", done.stdout), done.stdout
     assert "left out" not in done.stdout
     return re.findall(r"^axfold: launch (\w+),", done.stderr, re.MULTILINE)

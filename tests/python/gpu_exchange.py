@@ -1,7 +1,7 @@
-"""A script: GPU tensors that pass through DLPack's table of C functions keep the order of their library's stream.
+"""A script: GPU tensors that pass through DLPack's table of C functions keep the order of their stream.
 
-The extension meets only one such library, so this needs a process of its own. The library is a stand-in on the
-emulator, whose streams run as late as they may.
+The extension meets only one such library, so this needs a process of its own. The library is a stand-in on
+the emulator, whose streams run as late as they may.
 """
 
 import ctypes

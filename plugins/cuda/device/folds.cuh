@@ -260,13 +260,19 @@ GPU_INLINE axf_pair with_bias(const Frame &frame, axf_dtype type, axf_pair sum, 
     return {axf_combine(AXF_ADD, type, sum.value, axf_load(frame.bias.dtype, bias, type)), 0};
 }
 
-// For a sum with no divisor, whose addresses are known. That of the bias is read only if the task has one.
-template <class T> GPU_INLINE void finish_sum(const Frame &frame, T sum, const void *bias, void *out) {
+// These two are for a sum with no divisor, whose addresses are known.
+template <class T> GPU_INLINE void store_sum(const Frame &frame, axf_pair root, void *out) {
     axf_folding folding = frame.folding;
     Sum<T>::pin(folding);
+    axf_fold_finish(&folding, root, 1, frame.out.dtype, out);
+}
+
+// `bias` is read only if the task has one.
+template <class T> GPU_INLINE void finish_sum(const Frame &frame, T sum, const void *bias, void *out) {
     const axf_pair root = {to_value(sum), 0};
-    axf_fold_finish(&folding, frame.bias.kind ? with_bias(frame, folding.fold_type, root, bias) : root, 1,
-                    frame.out.dtype, out);
+    store_sum<T>(
+        frame, frame.bias.kind ? with_bias(frame, known_type<T>(frame.folding.fold_type), root, bias) : root,
+        out);
 }
 
 // Adds the bias, divides, accumulates, rounds and stores one element of `out`.

@@ -130,7 +130,7 @@ template <class T> void launch_chains(Queue &queue, const Layout &layout) {
     const Frame &frame = chains.frame;
     const int64_t each = divide_up(divide_up(task.count, AXF_CHAIN_LENGTH),
                                    divide_up(4 * queue.busy_threads(), frame.outer_count));
-    chains.length = int64_t(AXF_CHAIN_LENGTH) << lesser(log2_up(each + 1) - 1, LOG_MOST_CHAINS);
+    chains.length = int64_t(AXF_CHAIN_LENGTH) << std::clamp(log2_up(each + 1) - 1, 0, LOG_MOST_CHAINS);
     const int64_t pieces = divide_up(task.count, chains.length);
     if (pieces > 1)
         chains.nodes = queue.scratch<T>(pieces, frame.outer_count);

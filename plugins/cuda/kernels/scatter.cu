@@ -134,7 +134,7 @@ GPU_INLINE void fold_root(const Scatter &scatter, int64_t job) {
                                       int(subtrees % FAN), root);
     }
     if constexpr (IS_PLAIN)
-        finish_sum<T>(frame, root, nullptr, frame.address(frame.out, destination.outer, place));
+        store_sum<T>(frame, {to_value(root), 0}, frame.address(frame.out, destination.outer, place));
     else
         finish<Fold>(frame, destination.outer, place,
                      count ? destination.fold.root(root) : axf_fold_masked(&frame.folding));
