@@ -391,6 +391,11 @@ def scans_of_short_rows():
         for length in (33, 41, 52, 63, 64, 65, 81, 97, 113, 127, 128):
             yield f"scan fold=sum shape=45,{length} x={dtype}:data={data}"
             yield f"scan fold=sum shape=45,{length} x={dtype}:pad=1"
+    # Products that stay in the range of floats, and those that leave it and are made again.
+    for dtype, length in itertools.product(FLOATS, (2, 3, 7, 10, 31, 50, 100, 127)):
+        for data in ("unit", "zeros", "tiny", "huge", "special"):
+            yield f"scan fold=prod shape=45,{length} x={dtype}:data={data}"
+        yield f"scan fold=prod shape={150_000 // length},{length} exclusive x={dtype}:data=unit:pad=1"
 
 
 def permuted_scans():

@@ -490,6 +490,8 @@ struct scan_kernels {
     /* Whole sums of up to BAND_ROWS rows, in `count` planes at these offsets, in elements, from `plane` and `result`. With
      * no offsets the planes have no gaps, and each fits a vector. */
     void (*down_short_planes)(const struct scan *scan, const int64_t *from, const int64_t *to, int64_t count);
+    /* Whole products of floats along rows of under BAND_ROWS vectors, with no care for their range. False for others. */
+    bool (*multiply_short_rows)(const struct scan *scan);
 };
 
 /* ---- table.c: all the kernels of one instruction set --------------------------------------------------- */

@@ -89,6 +89,11 @@ INLINE VECTOR TYPED(carry)(enum combiner combiner, bool is_one_scan, VECTOR v[BA
     return exponent;
 }
 
+/* What a scan starts with. A sum of floats is never -0, but a product may be. */
+INLINE VECTOR TYPED(opening)(enum combiner combiner, VECTOR first) {
+    return combiner == COMBINE_ADD ? first + 0 : first;
+}
+
 /* Up to BAND_ROWS vectors of a row; `count` elements are left in it. */
 INLINE void TYPED(scan_block)(enum combiner combiner, const struct scan *scan, const char *from, char *to,
                               int64_t done, int64_t count) {
@@ -137,7 +142,8 @@ INLINE void TYPED(scan_tiny_planes)(enum combiner combiner, const struct scan *s
     WORK *to = (WORK *)scan->result;
     for (int64_t left = count * size; left > 0; left -= step, from += step, to += step) {
         prefetch(from, tuning.prefetch_bytes);
-        VECTOR v = (left >= LANES ? TYPED(load)(from) : TYPED(load_first)(from, (int)left)) + 0;
+        VECTOR v =
+            TYPED(opening)(combiner, left >= LANES ? TYPED(load)(from) : TYPED(load_first)(from, (int)left));
         UNROLLED
         for (int level = 0; level < LEVELS; level++)
             if (2 << level < LANES && 1 << level < length) {
@@ -164,7 +170,7 @@ INLINE void TYPED(scan_short_rows)(enum combiner combiner, int vectors, const st
         for (int i = 0; i < vectors; i++) {
             prefetch(from, tuning.prefetch_bytes + i * VECTOR_BYTES);
             v[i] = TYPED(load_lanes)(from + i * VECTOR_BYTES, i < vectors - 1 ? LANES : last_lanes);
-            v[i] = TYPED(scan_lanes)(combiner, i == 0 ? v[i] + 0 : v[i]);
+            v[i] = TYPED(scan_lanes)(combiner, i == 0 ? TYPED(opening)(combiner, v[i]) : v[i]);
         }
         const vector_i32 ends = TYPED(last_lane)();
         TYPED(scan_vectors)(combiner, &ends, vectors, v);
@@ -194,7 +200,7 @@ INLINE bool TYPED(scan_whole_rows)(enum combiner combiner, const struct scan *sc
         TYPED(scan_short_rows)(combiner, 3, scan);
     else if (scan->columns <= 4 * LANES)
         TYPED(scan_short_rows)(combiner, 4, scan);
-    else if (combiner != COMBINE_ADD)
+    else if (!WORK_IS_FLOAT && combiner != COMBINE_ADD)
         return false;
     else if (scan->columns <= 5 * LANES)
         TYPED(scan_short_rows)(combiner, 5, scan);
@@ -415,6 +421,11 @@ static void TYPED(down_short_planes)(const struct scan *call, const int64_t *fro
 #include "scan_products.inc"
 #endif
 
+static bool TYPED(multiply_short_rows)(const struct scan *call) {
+    const struct scan scan = *call;
+    return WORK_IS_FLOAT && TYPED(scan_whole_rows)(COMBINE_MUL, &scan);
+}
+
 static void TYPED(along_rows)(const struct scan *scan) {
     if (scan->combiner == COMBINE_ADD)
         TYPED(scan_rows)(COMBINE_ADD, scan);
@@ -437,5 +448,5 @@ static void TYPED(down_columns)(const struct scan *scan) {
 #endif
 }
 
-const struct scan_kernels IN_THIS_SET(TYPED(scan_kernels)) = {TYPED(along_rows), TYPED(down_columns),
-                                                              TYPED(down_short_planes)};
+const struct scan_kernels IN_THIS_SET(TYPED(scan_kernels)) = {
+    TYPED(along_rows), TYPED(down_columns), TYPED(down_short_planes), TYPED(multiply_short_rows)};

@@ -6,12 +6,14 @@
 #include "reduce/in_place.h"
 #include "reduce/pieces.h"
 #include "reduce/plan.h"
+#include "system/range_flags.h"
 #include "term/permute.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
-    /* Shorter products of floats go side by side, one to a lane. */
+    /* Shorter products of floats that cannot be multiplied plainly go side by side, one to a lane. */
     SHORTEST_PRODUCT = 48,
     /* Non-temporal stores to shorter rows would leave too many lines half written. */
     SHORTEST_NON_TEMPORAL_ROW = 4096,
@@ -28,11 +30,20 @@ struct scanning {
     struct pieces pieces;
     struct chunking tiles;
     int64_t level_pitch;
-    int64_t exponents_at; /* in a thread's room, after the levels */
+    int64_t exponents_at;        /* in a thread's room, after the levels */
+    atomic_bool *has_left_range; /* NULL unless floats are multiplied plainly */
 };
 
 static bool multiplies_floats(const axf_task *task) {
     return task->fold == AXF_FOLD_PROD && axf_is_float(task->work_type);
+}
+
+static void multiply_plainly(const struct scanning *job, axf_dtype type, const struct scan *scan) {
+    struct range_watch watch;
+    watch_range(&watch);
+    const bool is_done = cpu.kernels->scan[type_number(type)]->multiply_short_rows(scan);
+    if (!stayed_in_range(&watch) || !is_done)
+        *job->has_left_range = true;
 }
 
 static const struct scan_kernels *kernels_for_columns(const axf_task *task, const struct scan *scan) {
@@ -106,6 +117,8 @@ static void scan_tile(struct reducer *reducer, const struct scanning *job, const
         task->out->dtype == AXF_STATE_PAIR ? (double *)(void *)(evaluator->spare + 1) : NULL};
     if (layout->across)
         kernels_for_columns(task, &scan)->down_columns(&scan);
+    else if (job->has_left_range)
+        multiply_plainly(job, type, &scan);
     else
         cpu.kernels->scan[type_number(type)]->along_rows(&scan);
     if (scan.result_exponents) {
@@ -241,6 +254,8 @@ static void scan_items(const void *shared, int64_t begin, int64_t end, void *scr
                              across ? min(width, outputs.count) * chunk : min(chunk, group.count) * width);
         struct tile next = tile_number(&tiling, 0);
         for (int64_t number = 0; number < tiling.count; number++) {
+            if (job->has_left_range && *job->has_left_range)
+                return;
             struct tile tile = next;
             if (number + 1 < tiling.count) {
                 next = tile_number(&tiling, number + 1);
@@ -276,10 +291,10 @@ static bool needs_no_buffer(const struct layout *layout, int64_t width) {
     return x.stride == 1 && out.stride == 1 && width <= x.run && out.run % x.run == 0;
 }
 
-static struct layout choose_layout(const axf_task *task, struct range group) {
+static struct layout choose_layout(const axf_task *task, struct range group, bool multiplies_plainly) {
     const int64_t *strides = task->out->strides;
     const int32_t last = task->rank - 1;
-    const bool are_short = multiplies_floats(task) && group.count < SHORTEST_PRODUCT &&
+    const bool are_short = multiplies_floats(task) && group.count < SHORTEST_PRODUCT && !multiplies_plainly &&
                            whole_range(task->shape, 0, last).count >= MOST_LANES;
     return layout_along(task, group,
                         are_short ||
@@ -311,7 +326,8 @@ static axf_status write_copy(const axf_context *context, const axf_task *copy) {
     return (is_one_transposed_step(&layout) ? write_transposed_step : write_packed)(context, &layout);
 }
 
-axf_status scan_after(const axf_context *context, const struct layout *layout, const axf_task *copy) {
+static axf_status scan_once(const axf_context *context, const struct layout *layout, const axf_task *copy,
+                            atomic_bool *has_left_range) {
     /* An exclusive scan is the scan of all but the last element, written one place on. */
     const axf_task *task = layout->task;
     struct range group = layout->group;
@@ -327,7 +343,7 @@ axf_status scan_after(const axf_context *context, const struct layout *layout, c
     if (group.count == 0)
         return parallel_for(context, 1, outputs, sizeof(struct tile_offsets), write_identities, task);
 
-    struct layout chosen = choose_layout(&shifted, group);
+    struct layout chosen = choose_layout(&shifted, group, has_left_range != NULL);
     /* Short scans go in the order of `out`. Else threads would write to the same cache lines. */
     struct permuted_task permuted;
     if (!chosen.across && task->rank > 2 && group.count * bytes < SHORT_RUN_BYTES)
@@ -335,7 +351,7 @@ axf_status scan_after(const axf_context *context, const struct layout *layout, c
                               false);
     struct reduce_plan plan = plan_in_place_or_tiles(&chosen);
     const int threads = threads_for(outputs * group.count, cost_of_term(task) + 2 * plan.node_bytes);
-    struct scanning job = {.tiles = plan_scanning(&plan)};
+    struct scanning job = {.tiles = plan_scanning(&plan), .has_left_range = has_left_range};
     struct pieces *pieces = &job.pieces;
     *pieces = cut_into_pieces(&plan, threads);
     /* Along rows, the levels are those of one scan. */
@@ -365,6 +381,23 @@ axf_status scan_after(const axf_context *context, const struct layout *layout, c
     return AXF_OK;
 }
 
+axf_status scan_after(const axf_context *context, const struct layout *layout, const axf_task *copy) {
+    return scan_once(context, layout, copy, NULL);
+}
+
+/* Short products of floats are first tried plainly, where their input would still be there for a second try. */
+static bool may_multiply_plainly(const axf_task *task, int64_t length) {
+    return multiplies_floats(task) && cpu.has_exception_flags && task->out->dtype != AXF_STATE_PAIR &&
+           task->step_count == 0 && !overwrites_x(task) &&
+           length * type_bytes(task->work_type) < BAND_ROWS * cpu.kernels->vector_bytes;
+}
+
 axf_status run_scan(const axf_context *context, const struct layout *layout) {
-    return scan_after(context, layout, NULL);
+    if (may_multiply_plainly(layout->task, layout->group.count)) {
+        atomic_bool has_left_range = false;
+        const axf_status status = scan_once(context, layout, NULL, &has_left_range);
+        if (status != AXF_OK || !has_left_range)
+            return status;
+    }
+    return scan_once(context, layout, NULL, NULL);
 }

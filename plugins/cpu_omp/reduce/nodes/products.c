@@ -1,11 +1,7 @@
-/* Products of floats. Scaling by a power of two changes no rounding, so plain floats multiply to the tree's bits
- * unless a node overflows or underflows, which the CPU's flags show. Only then are significands multiplied apart.
- * A node's value is therefore any float, until it is joined. */
+/* Products of floats. They are multiplied plainly, and only where that leaves the range are significands multiplied
+ * apart. A node's value is therefore any float, until it is joined. */
 #include "reduce/nodes/nodes.h"
-
-#include <fenv.h>
-
-enum { OUT_OF_RANGE = FE_OVERFLOW | FE_UNDERFLOW };
+#include "system/range_flags.h"
 
 static axf_pair *pairs_at(char *nodes) {
     return (axf_pair *)(void *)nodes;
@@ -15,28 +11,20 @@ static axf_pair normalised(axf_dtype type, axf_pair node) {
     return axf_split(type, node.value, node.number);
 }
 
-/* Leaves the caller's flags as they were. */
 static bool multiply_plainly(struct reducer *reducer, const struct leaves *leaves, char *nodes) {
     const axf_dtype type = reducer->task->work_type;
-    fexcept_t callers;
-    const int were_raised = fetestexcept(OUT_OF_RANGE);
-    if (were_raised) {
-        (void)fegetexceptflag(&callers, were_raised);
-        (void)feclearexcept(were_raised);
-    }
+    struct range_watch watch;
+    watch_range(&watch);
     char *products = reducer->evaluator->spare[0].bytes;
     fold_leaves(reducer, reducer->plan->combining, leaves, products);
-    const int raised = fetestexcept(OUT_OF_RANGE);
-    if (raised)
-        (void)feclearexcept(raised);
-    if (were_raised)
-        (void)fesetexceptflag(&callers, were_raised);
-    for (int64_t i = 0, count = raised ? 0 : outputs_of(reducer, leaves->tile).count; i < count; i++)
+    if (!stayed_in_range(&watch))
+        return false;
+    for (int64_t i = 0, count = outputs_of(reducer, leaves->tile).count; i < count; i++)
         pairs_at(nodes)[i] =
             axf_make_pair(type == AXF_FLOAT32 ? axf_value_f32(((float *)(void *)products)[i])
                                               : axf_value_f64(((double *)(void *)products)[i]),
                           0);
-    return !raised;
+    return true;
 }
 
 /* A row of more significands than one product takes. */
