@@ -185,8 +185,8 @@ template <class Shape, bool CONVERTS> class Tile {
             const uint64_t *from = &shared.offsets[side][first % (2 * OFFSETS_AHEAD) + k];
             const uint64_t offsets[] = {from[0], from[HALF_ROUND]};
             const auto starts =
-                load_aligned<Pack<uint64_t, 2>>(&shared.starts[side][(quad * STRIDE + place) * 2]);
-            T *to = &shared.panels[first / ROUND % 2][side][k][place + 2 * quad * STRIDE];
+                load_aligned<Pack<uint64_t, 2>>(&shared.starts[side][(unsigned(quad * STRIDE) + place) * 2]);
+            T *to = &shared.panels[first / ROUND % 2][side][k][place + unsigned(2 * quad * STRIDE)];
             GPU_UNROLL
             for (int at = 0; at < 4; at++)
                 visit(to + at / 2 * HALF_ROUND * PITCH + at % 2 * STRIDE, starts[at % 2] + offsets[at / 2],
