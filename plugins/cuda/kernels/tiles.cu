@@ -51,8 +51,11 @@ template <class Shape> struct UpperLevels {
     };
 
     GPU_INLINE explicit UpperLevels(const TiledProduct &product)
-        : first(static_cast<Chunk *>(product.upper_levels) +
-                int64_t(blockIdx.x) * product.upper_level_count * CHUNKS * Shape::THREADS + threadIdx.x) {}
+        : first(global_pointer<Chunk>(
+              uint64_t(product.upper_levels) +
+              sizeof(Chunk) *
+                  (uint64_t(blockIdx.x) * unsigned(product.upper_level_count) * CHUNKS * Shape::THREADS +
+                   threadIdx.x))) {}
 
     GPU_INLINE Level operator[](int level) const {
         return {first + level * CHUNKS * Shape::THREADS};
