@@ -171,8 +171,7 @@ void print_fold(axf_text *text, const KernelPlan &plan) {
 } // namespace
 
 bool may_compile(const Queue &queue, const axf_task &task, int64_t elements) {
-    return is_worth_compiling(queue, elements) &&
-           !(task.x->kind == AXF_OPERAND_TENSOR && axf_is_state(task.x->dtype));
+    return is_worth_compiling(queue, elements) && !merges_states(task);
 }
 
 int natural_width(const Layout &layout, int dimension) {

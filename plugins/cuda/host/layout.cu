@@ -186,7 +186,7 @@ Frame make_frame(Queue &queue, const Layout &layout) {
     frame.index_base = task.index_base;
     frame.has_short_index = axf_fold_finds_index(task.fold) && task.work_type == AXF_FLOAT32 &&
                             frame.count <= INT32_MAX && !axf_is_state(task.out->dtype) &&
-                            !(task.x->kind == AXF_OPERAND_TENSOR && axf_is_state(task.x->dtype));
+                            !merges_states(task);
     frame.folding = axf_folding_of(&task);
 
     FrameBuilder builder(layout);

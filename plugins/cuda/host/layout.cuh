@@ -56,11 +56,19 @@ inline char *origin_of(const axf_operand *tensor) {
     return static_cast<char *>(tensor->memory) + tensor->offset;
 }
 
-// Whether the term is x alone, a tensor of the working type. A kernel then needs no interpreter, and so has registers
-// for twice the threads.
+// Whether the term is the tensor x alone.
+inline bool is_only_a_load(const axf_task &task) {
+    return task.x->kind == AXF_OPERAND_TENSOR && task.step_count == 0 && !task.mask &&
+           !(task.flags & AXF_TASK_SKIP_NAN);
+}
+
+// A kernel then needs no interpreter, and so has registers for twice the threads.
 inline bool has_plain_term(const axf_task &task) {
-    return task.x->kind == AXF_OPERAND_TENSOR && task.x->dtype == task.work_type && task.step_count == 0 &&
-           !task.mask && !(task.flags & AXF_TASK_SKIP_NAN);
+    return is_only_a_load(task) && task.x->dtype == task.work_type;
+}
+
+inline bool merges_states(const axf_task &task) {
+    return task.x->kind == AXF_OPERAND_TENSOR && axf_is_state(task.x->dtype);
 }
 
 // Makes a frame move its elements as unsigned integers, so that their bits stay as they are.

@@ -34,12 +34,6 @@ __global__ void __launch_bounds__(SWEEP_THREADS) copy_runs(GPU_ARGUMENT(Sweep) s
         store_any(frame, run, load_any<uint64_t>(frame, frame.operands[0], run, AXF_UINT64));
 }
 
-Sweep make_sweep(Queue &queue, const Layout &layout, bool across) {
-    Sweep sweep = {make_frame(queue, layout), {}};
-    sweep.jobs = Jobs::of(sweep.frame.outer_count, divide_up(sweep.frame.count, RUN), across);
-    return sweep;
-}
-
 // Where x is contiguous along another dimension than `out` is, runs follow `out` and lanes follow x, so that
 // both move whole sectors.
 bool arrange_as_transpose(Layout &layout) {
@@ -102,7 +96,8 @@ void run_elementwise(Queue &queue, const axf_task &task) {
     if (is_transpose || line % RUN == 0 || line >= 4 * RUN)
         make_lines_groups(layout);
     Strategy strategy = is_transpose ? Strategy::transposing : Strategy::elementwise;
-    Sweep sweep = make_sweep(queue, layout, is_transpose);
+    Sweep sweep = {make_frame(queue, layout), {}};
+    sweep.jobs = Jobs::of(sweep.frame.outer_count, divide_up(sweep.frame.count, RUN), is_transpose);
     int64_t blocks = divide_up(sweep.jobs.count, SWEEP_THREADS);
     if (is_plain_copy(sweep.frame)) {
         keep_bits(sweep.frame);

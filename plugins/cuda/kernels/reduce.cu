@@ -10,8 +10,7 @@ Box box_of(const Layout &layout, const Frame &frame, bool across) {
     const axf_task &task = *layout.task;
     const axf_operand *x = task.x;
     int last_outer = layout.outer_rank - 1, box_outer_rank = layout.outer_rank - (across ? 1 : 0);
-    if (x->kind != AXF_OPERAND_TENSOR || task.step_count > 0 || task.mask || task.flags & AXF_TASK_SKIP_NAN ||
-        layout.rank > layout.outer_rank + 1 || box_outer_rank > 1 ||
+    if (!is_only_a_load(task) || layout.rank > layout.outer_rank + 1 || box_outer_rank > 1 ||
         (across && layout.stride(x, last_outer) != 1))
         return {};
     int64_t length_stride = layout.stride(x, layout.rank - 1);
