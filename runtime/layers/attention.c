@@ -176,8 +176,8 @@ static void differentiate_softmax(const attending *all, block *each) {
     const grid *of_mask = &all->gradients[MASK];
     block_dot(each, &each->changes, &all->out, &plan->v, plan->value_width);
     block_clear_left_out(each, &each->changes);
-    block_sum(each, &each->weights, &each->changes);
-    box_job work;
+    box_job sum, work;
+    block_sum(each, &sum, &each->weights, &each->changes);
     block_job(each, &work, &each->box, &each->changes);
     box_job_step(&work, AXF_SUB, &each->per_query);
     box_job_step(&work, AXF_MUL, &each->weights);
@@ -197,7 +197,8 @@ static void differentiate_softmax(const attending *all, block *each) {
         block_job(each, &work, &each->box, &each->changes);
     }
     job_step1(&work.job, AXF_MUL, from_number(plan->scale));
-    block_run(each, &work, &each->changes);
+    block_run_pass(each, &work, &each->changes);
+    block_catch_up(each);
     block_clear_left_out(each, &each->changes);
 }
 

@@ -56,9 +56,12 @@ void block_begin(block *self, const attention *plan, int matrices) {
                 pitch_of(plan->key_width > plan->value_width ? plan->key_width : plan->value_width);
     self->scratch = memory_new_tensor(plan->device, plan->type, (axf_ints){&size, 1});
     self->status = axf_status_of(self->scratch);
+    const job rows = {.shape = {largest->length, largest->rank}, .group = AXIS(KEY)};
+    self->backlog = device_takes_backlogs(plan->device) ? backlog_new(&rows) : NULL;
 }
 
 axf_status block_end(block *self) {
+    backlog_free(self->backlog);
     axf_free(self->scratch);
     return self->status;
 }
@@ -69,9 +72,25 @@ void block_job(const block *self, box_job *work, const box *part, const grid *x)
     box_job_begin(work, self->plan->device, self->plan->type, part, x);
 }
 
+void block_catch_up(block *self) {
+    if (self->backlog && self->status == AXF_OK)
+        self->status = backlog_run(self->backlog);
+}
+
 void block_run(block *self, box_job *work, const grid *out) {
+    block_catch_up(self);
     if (self->status == AXF_OK)
         self->status = box_job_run(work, out);
+}
+
+void block_run_pass(block *self, box_job *work, const grid *out) {
+    if (!self->backlog || self->box.length[KEY] == 1) {
+        block_run(self, work, out);
+    } else if (self->status == AXF_OK) {
+        work->job.group = AXIS(KEY);
+        work->job.out = box_job_operand(work, out);
+        self->status = backlog_add(self->backlog, &work->job);
+    }
 }
 
 void block_fill(block *self, const box *part, const grid *out, double value) {
@@ -194,14 +213,14 @@ static bool next_band(const block *self, box *band) {
     return true;
 }
 
-void block_sum(block *self, const grid *scores, const grid *factor) {
+void block_sum(block *self, box_job *work, const grid *scores, const grid *factor) {
     for (box band = no_band(self); next_band(self, &band);) {
-        box_job work;
-        block_job(self, &work, &band, scores);
+        const bool is_whole = band.length[QUERY] == self->box.length[QUERY] && !band.slides;
+        block_job(self, work, is_whole ? &self->box : &band, scores);
         if (factor)
-            box_job_step(&work, AXF_MUL, factor);
-        box_job_reduce(&work, AXF_FOLD_SUM, AXIS(KEY));
-        block_run(self, &work, &self->per_query);
+            box_job_step(work, AXF_MUL, factor);
+        box_job_reduce(work, AXF_FOLD_SUM, AXIS(KEY));
+        (is_whole ? block_run_pass : block_run)(self, work, &self->per_query);
     }
 }
 
@@ -260,24 +279,37 @@ static double score(block *self) {
     return waits ? plan->scale : 1;
 }
 
-static void exponentiate(block *self, double scale) {
-    box_job work;
-    block_job(self, &work, &self->box, &self->weights);
-    box_job_reduce(&work, AXF_FOLD_MAX, AXIS(KEY));
-    block_run(self, &work, &self->per_query);
-    if (scale != 1) {
+/* The highest scaled score is the highest score, scaled. Where each pass reads memory, that is less work. */
+static void find_highest(block *self, box_job *work, double scale) {
+    const bool scales_first = self->backlog;
+    block_job(self, work, &self->box, &self->weights);
+    if (scale != 1 && scales_first)
+        job_step1(&work->job, AXF_MUL, from_number(scale));
+    box_job_reduce(work, AXF_FOLD_MAX, AXIS(KEY));
+    block_run_pass(self, work, &self->per_query);
+    if (scale != 1 && !scales_first) {
         box queries = self->box;
         queries.length[KEY] = 1;
-        block_job(self, &work, &queries, &self->per_query);
-        job_step1(&work.job, AXF_MUL, from_number(scale));
-        block_run(self, &work, &self->per_query);
+        block_job(self, work, &queries, &self->per_query);
+        job_step1(&work->job, AXF_MUL, from_number(scale));
+        block_run(self, work, &self->per_query);
     }
-    block_job(self, &work, &self->box, &self->weights);
+}
+
+static void take_softmax(block *self, double scale) {
+    box_job highest, powers, sum, quotients;
+    find_highest(self, &highest, scale);
+    block_job(self, &powers, &self->box, &self->weights);
     if (scale != 1)
-        job_step1(&work.job, AXF_MUL, from_number(scale));
-    box_job_step(&work, AXF_SUB, &self->per_query);
-    job_step0(&work.job, AXF_EXP);
-    block_run(self, &work, &self->weights);
+        job_step1(&powers.job, AXF_MUL, from_number(scale));
+    box_job_step(&powers, AXF_SUB, &self->per_query);
+    job_step0(&powers.job, AXF_EXP);
+    block_run_pass(self, &powers, &self->weights);
+    block_sum(self, &sum, &self->weights, NULL);
+    block_job(self, &quotients, &self->box, &self->weights);
+    box_job_step(&quotients, AXF_DIV, &self->per_query);
+    block_run_pass(self, &quotients, &self->weights);
+    block_catch_up(self);
 }
 
 /* The softmax of nothing is NaN, where the weights must be 0. */
@@ -296,12 +328,7 @@ bool block_weigh(block *self) {
         return false;
     self->has_met_ragged |= self->is_ragged;
     lay_out(self, &self->box);
-    exponentiate(self, score(self));
-    block_sum(self, &self->weights, NULL);
-    box_job work;
-    block_job(self, &work, &self->box, &self->weights);
-    box_job_step(&work, AXF_DIV, &self->per_query);
-    block_run(self, &work, &self->weights);
+    take_softmax(self, score(self));
     clear_keyless_queries(self);
     if (self->plan->selects) {
         block_fill(self, &self->box, &self->included, 1);

@@ -11,6 +11,7 @@
 #define AXFOLD_LAYERS_ATTENTION_BLOCK_H
 
 #include "layers/attention_plan.h"
+#include "plan/backlog.h"
 
 typedef struct block {
     const attention *plan;
@@ -25,6 +26,7 @@ typedef struct block {
     grid included; /* where products select: 1 or 0 for each score */
     int64_t spare; /* and where the rest of the scratch starts */
     int matrices;
+    backlog *backlog; /* where the device would have the passes over a row of scores together */
 } block;
 
 /* Takes scratch for any block of the plan, with `changes` if `matrices` is 2. block_end returns the status. */
@@ -36,6 +38,12 @@ bool block_weigh(block *self);
 
 void block_job(const block *self, box_job *work, const box *part, const grid *x);
 void block_run(block *self, box_job *work, const grid *out);
+
+/* As block_run, for a pass over the rows of the block's box. It may wait for later ones, so `work` must live until
+ * block_run or block_catch_up. */
+void block_run_pass(block *self, box_job *work, const grid *out);
+void block_catch_up(block *self);
+
 void block_fill(block *self, const box *part, const grid *out, double value);
 
 /* For each score, the fused sum of by_query·by_key over this width. */
@@ -44,8 +52,9 @@ void block_dot(block *self, const grid *out, const grid *by_query, const grid *b
 /* Where products select, gives `scores` 0 for each key that is left out. */
 void block_clear_left_out(block *self, const grid *scores);
 
-/* Gives `per_query` the tree sum over each query's keys of `scores`, times `factor` unless that is NULL. */
-void block_sum(block *self, const grid *scores, const grid *factor);
+/* Gives `per_query` the tree sum over each query's keys of `scores`, times `factor` unless that is NULL. It may be a
+ * pass, in `work`. */
+void block_sum(block *self, box_job *work, const grid *scores, const grid *factor);
 
 /* The fused sum of scores·factor over each query's keys; and the same over the block's queries, added to `out`. */
 void block_mix_keys(block *self, const grid *out, const grid *scores, const grid *factor, int64_t width);

@@ -172,7 +172,9 @@ bool space_plan_rows(space *planned, const job *work) {
     lay_tracks(planned, work);
     int axes[AXF_MAX_TASK_RANK + 1];
     planned->kept = work->kernel == AXF_KERNEL_BROADCAST ? 2 : 1;
-    if (merge(planned, axes, list_axes(axes, planned, ~work->group, true)) > 1 ||
+    const int kept = list_axes(axes, planned, ~work->group, true);
+    sort_by_falling_stride(planned, 0, axes, kept);
+    if (merge(planned, axes, kept) > 1 ||
         merge(planned, axes + 1, list_axes(axes + 1, planned, work->once_per_group ? 0 : work->group, true)) >
             1)
         return false;

@@ -24,6 +24,12 @@ def test_rows_that_fit_take_one_launch(case):
     assert re.findall(r"^axfold: launch (\w+),", log, re.MULTILINE) == ["compiled_passes"] * 2
 
 
+def test_attention_takes_one_launch_for_its_softmax():
+    case = "call name=attention shape=2,3,20,8 lengths=1,40,8 x=float32 y=float32 z=float32 causal=0"
+    launches = re.findall(r"^axfold: launch (\w+),", conform(case, AXFOLD_CACHE_DIR="off"), re.MULTILINE)
+    assert [name for name in launches if not name.startswith("fused_")] == ["compiled_passes"] * 2
+
+
 @pytest.mark.parametrize("case", TASK_BY_TASK)
 def test_other_groups_are_taken_task_by_task(tmp_path, case):
     conform(case, AXFOLD_CACHE_DIR="off", AXFOLD_EMULATOR_RECORD=str(tmp_path))

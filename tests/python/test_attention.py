@@ -169,6 +169,22 @@ def test_padding_and_the_batch_change_no_bit(length, before, after, causal, is_n
     assert_same_bits(by_keys[1, :, own], alone[0])
 
 
+@pytest.mark.parametrize("filler", [9, np.nan])
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("kind", ["all", "left padding", "window", "some empty rows"])
+def test_examples_of_different_lengths_have_the_bits_of_each_alone(kind, causal, filler):
+    """An accelerator takes those whose keys start alike as one block."""
+    length, ends = 140, np.array([[135, 140], [110, 129], [112, 112]])
+    q, k, v, seed = normal(7, *[(*ends.shape, length, 2)] * 4)
+    is_token = np.arange(length)[:, None] < ends[..., None, None]
+    k, v = (np.where(is_token, x, F4(filler)) for x in (k, v))
+    mask = pattern(kind, length, length) & is_token.swapaxes(2, 3)
+    together = with_gradients([q, k, v, mask], seed, causal=causal)
+    for at in np.ndindex(ends.shape):
+        alone = with_gradients([q[at], k[at], v[at], mask[at]], seed[at], causal=causal)
+        assert_all_same_bits([each[at] for each in together], alone)
+
+
 @pytest.mark.parametrize("kind", ["all", "left padding", "window", "documents"])
 def test_a_cache_changes_no_bit(kind):
     length = 300
