@@ -6,67 +6,71 @@ import re
 import subprocess
 from pathlib import Path
 
-import path_cases as cases
 import pytest
+from path_cases import elementwise, folds, indexed, integers, lines, products, scans, seeded
 
 BUILD = Path(os.environ["AXFOLD_BUILD_DIR"])
 MANUAL = Path(__file__).parents[2] / "docs/cpu.md"
 
 # Some cases, and the paths that they must reach.
 FAMILIES = {
-    cases.single_steps: {"one_step"},
-    cases.long_formulas: {"direct"},
-    cases.whole_rows: {"direct"},
-    cases.affine_terms: {"direct"},
-    cases.narrow_lanes: {"direct"},
-    cases.transposed_steps: {"transposed_step"},
-    cases.motifs: {"packed", "tiles"},
-    cases.packed_operands: {"packed"},
-    cases.short_runs_in_tiles: {"packed", "integers", "scan"},
-    cases.short_transposed_lines: {"halving"},
-    cases.small_calls: {"small"},
-    cases.narrow_integers: {"integers"},
-    cases.integers_in_their_own_width: {"integers"},
-    cases.slowest_dimension_first: {"integers"},
-    cases.transposed_groups: {"transposed"},
-    cases.seeded_permuted_sums: {"transposed", "halving", "few_lines"},
-    cases.against_memory: {"transposed", "tiles"},
-    cases.few_lines: {"few_lines", "transposed"},
-    cases.groups_of_runs: {"runs"},
-    cases.short_searches: {"in_place", "integers"},
-    cases.divisions_by_scalars: {"direct", "packed"},
-    cases.narrow_motifs: {"packed", "integers"},
-    cases.short_transposed_rows: {"packed"},
-    cases.small_stacks_of_planes: {"tiles", "integers"},
-    cases.extremes_of_runs: {"extremes", "integers"},
-    cases.short_groups_of_integers: {"integers"},
-    cases.tiny_runs: {"short_runs"},
-    cases.tiny_runs_of_rows: {"short_runs"},
-    cases.narrow_planes: {"listed"},
-    cases.listed_rows: {"listed"},
-    cases.rows_and_columns: {"in_place"},
-    cases.streams: {"in_place"},
-    cases.exact_sums: {"in_place"},
-    cases.products: {"in_place", "scan"},
-    cases.interleaved_runs: {"interleaved"},
-    cases.long_interleaved_runs: {"interleaved"},
-    cases.compiled_sums: {"compiled"},
-    cases.terms_in_registers: {"registers"},
-    cases.slabs_on_threads: {"compiled"},
-    cases.scans_and_others: {"scan"},
-    cases.permuted_scans: {"copy_and_scan"},
-    cases.scans_of_short_rows: {"scan"},
-    cases.matrix_products: {"tiny_matrices", "long_dots", "few_rows", "fused_panels", "panels"},
-    cases.single_values: {"counters"},
-    cases.segments_across: {"sorted"},
-    cases.sparse_sums: {"sparse"},
-    cases.sliding_windows: {"windows"},
-    cases.shared_columns: {"gather_columns"},
-    cases.gathers: {"gather_rows", "gather"},
-    cases.sorted_columns: {"sort_columns"},
-    cases.sorted_rows: {"sort_rows"},
-    cases.seeded_layouts: {"tiles"},
-    cases.seeded_short_axes: {"tiles", "packed"},
+    elementwise.single_steps: {"one_step"},
+    elementwise.long_formulas: {"direct"},
+    elementwise.whole_rows: {"direct"},
+    elementwise.affine_terms: {"direct"},
+    elementwise.narrow_lanes: {"direct"},
+    elementwise.transposed_steps: {"transposed_step"},
+    elementwise.motifs: {"packed", "tiles"},
+    elementwise.repeated_operands: {"packed"},
+    elementwise.packed_operands: {"packed"},
+    elementwise.short_runs_in_tiles: {"packed", "integers", "scan"},
+    lines.short_transposed_lines: {"halving"},
+    folds.small_calls: {"small"},
+    integers.narrow_integers: {"integers"},
+    integers.integers_in_their_own_width: {"integers"},
+    integers.slowest_dimension_first: {"integers"},
+    lines.transposed_groups: {"transposed"},
+    lines.seeded_permuted_sums: {"transposed", "halving", "few_lines"},
+    lines.against_memory: {"transposed", "tiles"},
+    lines.few_lines: {"few_lines", "transposed"},
+    lines.groups_of_runs: {"runs"},
+    folds.short_searches: {"in_place", "integers"},
+    elementwise.divisions_by_scalars: {"direct", "packed"},
+    elementwise.narrow_motifs: {"packed", "integers"},
+    elementwise.short_transposed_rows: {"packed"},
+    folds.small_stacks_of_planes: {"tiles", "integers"},
+    folds.extremes_of_runs: {"extremes", "integers"},
+    integers.short_groups_of_integers: {"integers"},
+    folds.tiny_runs: {"short_runs"},
+    folds.tiny_runs_of_rows: {"short_runs"},
+    folds.transposed_outputs: {"in_place"},
+    folds.interleaved_planes: {"tiles", "scan"},
+    folds.narrow_planes: {"listed"},
+    folds.listed_rows: {"listed"},
+    folds.rows_and_columns: {"in_place"},
+    folds.streams: {"in_place"},
+    folds.exact_sums: {"in_place"},
+    folds.products: {"in_place", "scan"},
+    folds.interleaved_runs: {"interleaved"},
+    folds.long_interleaved_runs: {"interleaved"},
+    folds.compiled_sums: {"compiled"},
+    folds.terms_in_registers: {"registers"},
+    folds.slabs_on_threads: {"compiled"},
+    scans.scans_and_others: {"scan"},
+    scans.short_planes: {"scan"},
+    scans.permuted_scans: {"copy_and_scan"},
+    scans.scans_of_short_rows: {"scan"},
+    products.matrix_products: {"tiny_matrices", "long_dots", "few_rows", "fused_panels", "panels"},
+    indexed.single_values: {"counters"},
+    indexed.segments_across: {"sorted"},
+    indexed.sparse_sums: {"sparse"},
+    products.sliding_windows: {"windows"},
+    indexed.shared_columns: {"gather_columns"},
+    indexed.gathers: {"gather_rows", "gather"},
+    indexed.sorted_columns: {"sort_columns"},
+    indexed.sorted_rows: {"sort_rows"},
+    seeded.seeded_layouts: {"tiles"},
+    seeded.seeded_short_axes: {"tiles", "packed"},
 }
 # The instruction set, the threads and the tuning. Other CPUs than x86 have only the generic one.
 SETTINGS = [
@@ -120,7 +124,7 @@ def test_a_path_has_the_reference_bits(family, isa, threads, tuning):
 def test_any_order_reaches_blas():
     if "AXFOLD_HAS_OPENBLAS" not in os.environ:
         pytest.skip("built without OpenBLAS")
-    assert paths_that_conform(cases.blas) == {"blas"}
+    assert paths_that_conform(products.blas) == {"blas"}
 
 
 def test_every_path_has_cases():
@@ -143,20 +147,20 @@ def test_the_manuals_examples_take_their_paths():
 
 
 def test_the_last_paths_take_any_task():
-    reached = paths_that_conform(cases.seeded_layouts, PATHS="packed,tiles,scan", THREADS=2)
+    reached = paths_that_conform(seeded.seeded_layouts, PATHS="packed,tiles,scan", THREADS=2)
     assert reached == {"packed", "tiles", "scan"}
 
 
 def test_a_path_can_be_forced_or_forbidden():
-    assert paths_that_conform(cases.small_calls, PATHS="in_place") <= {"in_place", "tiles"}
-    reached = paths_that_conform(cases.small_calls, PATHS="-small,-in_place", TUNING="zen4")
+    assert paths_that_conform(folds.small_calls, PATHS="in_place") <= {"in_place", "tiles"}
+    reached = paths_that_conform(folds.small_calls, PATHS="-small,-in_place", TUNING="zen4")
     assert "registers" in reached
     assert not reached & {"small", "in_place"}
 
 
 @pytest.mark.parametrize("isa", ["avx2", "avx512"])
 def test_non_temporal_results_have_the_reference_bits(isa):
-    assert paths_that_conform(cases.non_temporal_results, ISA=isa, THREADS=2, TUNING="zen4") >= {
+    assert paths_that_conform(elementwise.non_temporal_results, ISA=isa, THREADS=2, TUNING="zen4") >= {
         "direct",
         "scan",
     }

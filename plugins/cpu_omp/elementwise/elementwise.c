@@ -15,6 +15,8 @@ enum {
     SMALLEST_PLANE_BYTES = 2048,
     /* A tile this wide, and as high as fits, uses whole cache lines of an operand that lies the other way. */
     TRANSPOSED_ROW_BYTES = 128,
+    /* One that is larger than this grows in width, where it can. */
+    SMALLEST_TILE_BYTES = 8192,
     /* Such tiles go down a strip of this many columns, so that lines that two of them share are still in L2. */
     STRIP_COLUMNS = 1024,
     /* Tiles of a multiple of this many rows start on a cache line. */
@@ -171,6 +173,15 @@ static const axf_operand *find_transposed(const axf_task *task) {
     return NULL;
 }
 
+/* Of those before `end` that are not 0. */
+static int64_t shortest_stride(const axf_operand *tensor, int32_t end) {
+    int64_t shortest = INT64_MAX;
+    for (int32_t dimension = 0; dimension < end; dimension++)
+        if (tensor->strides[dimension])
+            shortest = min(shortest, llabs(tensor->strides[dimension]));
+    return shortest;
+}
+
 /* Whether `out` has short rows, and the tensors of a step all lie down them. It is then less work to transpose the result. */
 static bool only_out_is_transposed(const axf_task *task) {
     const int32_t last = task->rank - 1;
@@ -211,17 +222,17 @@ axf_status write_packed(const axf_context *context, const struct layout *layout)
     const axf_operand *transposed = find_transposed(task);
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an element has a byte at least */
     const int64_t least = TRANSPOSED_ROW_BYTES / min(4, axf_element_bytes(task->out->dtype));
+    const int64_t good = least * max(1, tuning.tile_bytes / SMALLEST_TILE_BYTES);
     int32_t split = task->rank - 1;
     bool is_narrow = false;
     if (transposed) {
         /* Columns follow the memory of `out`, and rows that of the other tensor. */
         while (split > 0 && whole_range(task->shape, split, task->rank).count < least)
             split--;
-        int64_t fastest_row = INT64_MAX;
-        for (int32_t dimension = 0; dimension < split; dimension++)
-            if (transposed->strides[dimension])
-                fastest_row = min(fastest_row, llabs(transposed->strides[dimension]));
-        is_narrow = fastest_row < llabs(transposed->strides[split]);
+        while (split > 0 && whole_range(task->shape, split, task->rank).count < good &&
+               shortest_stride(transposed, split - 1) < llabs(transposed->strides[split - 1]))
+            split--;
+        is_narrow = shortest_stride(transposed, split) < llabs(transposed->strides[split]);
         if (is_narrow)
             task = sort_dimensions(&permuted, task, split, transposed->strides);
     }
@@ -230,8 +241,8 @@ axf_status write_packed(const axf_context *context, const struct layout *layout)
                                whole_range(task->shape, split, task->rank)};
     const int64_t capacity = tile_capacity(job.term.type), inner = whole.columns.count / task->shape[split];
     int64_t columns = capacity;
-    if (is_narrow && whole.columns.count >= 2 * least)
-        columns = max(parts_in(least, inner) * inner, capacity / whole.rows.count & -least);
+    if (is_narrow && whole.columns.count >= 2 * good)
+        columns = max(parts_in(good, inner) * inner, capacity / whole.rows.count & -least);
     columns = min(min(columns, capacity), whole.columns.count);
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a task is never empty */
     const int64_t rows = capacity / columns;

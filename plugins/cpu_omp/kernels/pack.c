@@ -322,10 +322,17 @@ INLINE void transpose(enum direction direction, enum method method, const struct
         if (method == BY_SQUARES) {
             FOR_THE_WIDTH(bytes, transpose_plane, direction, &all, tile, memory)
         } else if (method == FEW_COLUMNS) {
-            for (int64_t i = 0; i < all.columns; i++)
-                streams[i] = memory + all.starts[i];
-            (direction == INTO_TILE ? join_streams : split_streams)(bytes, all.columns, tile, streams,
-                                                                    all.rows);
+            const int64_t piece = all.ahead ? PREFETCHED_BYTES / bytes : all.rows;
+            for (int64_t first = 0; first < all.rows; first += piece) {
+                const int64_t count = all.rows - first < piece ? all.rows - first : piece;
+                for (int64_t i = 0; i < all.columns; i++) {
+                    streams[i] = memory + all.starts[i] + first * bytes;
+                    if (all.ahead)
+                        prefetch_range(streams[i], all.ahead, count * bytes);
+                }
+                (direction == INTO_TILE ? join_streams : split_streams)(bytes, all.columns,
+                                                                        tile + first * pitch, streams, count);
+            }
         } else if (direction == INTO_TILE && !has_interleaving_loop(all.rows, bytes)) {
             if (bytes == 1)
                 pack_short_columns(&all, 1, tile, memory);

@@ -18,7 +18,8 @@ enum {
     CHUNK_NODES_BYTES = 32 << 10,
     FEWEST_NEIGHBOURS = 16,
     /* Neighbouring lines with fewer elements do not pay for a call of the kernel. */
-    SMALLEST_PLANE = 256
+    SMALLEST_PLANE = 256,
+    TALL_PLANE = 3 /* times its width */
 };
 
 struct room {
@@ -34,8 +35,12 @@ bool has_short_transposed_lines(const struct layout *layout) {
         layout->group.count < FEW_ELEMENTS)
         return false;
     const int64_t length = whole_range(task->shape, fastest + 1, task->rank).count;
-    if (length * place_range(task->shape, task->x->strides, whole_range(task->shape, 0, fastest + 1)).run <
-        SMALLEST_PLANE)
+    const int64_t lines =
+        place_range(task->shape, task->x->strides, whole_range(task->shape, 0, fastest + 1)).run;
+    if (length * lines < SMALLEST_PLANE)
+        return false;
+    /* The later levels of a tall plane would fill little of a vector. A tile holds it, and so reads it once. */
+    if (length > TALL_PLANE * lines && length * lines <= tile_capacity(task->work_type))
         return false;
     /* In the cache, packing interleaves so few rows at less cost. */
     if (has_interleaving_loop(length, layout->element_bytes) && layout->is_plain &&

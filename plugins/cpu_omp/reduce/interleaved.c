@@ -14,6 +14,11 @@ enum {
     LONG_CACHED_RUN = 256
 };
 
+/* Else the kernel cannot prefetch in the order of memory. */
+static bool runs_touch(const struct layout *layout) {
+    return layout->task->x->strides[layout->outputs.end_dimension - 1] == run_of_group(layout);
+}
+
 /* It needs enough neighbouring outputs to fill half the lanes. It gains nothing over a compiled kernel on a run so long that
  * that one's unfinished blocks are a small part of it, which comes sooner where it prefetches in the order of memory. */
 bool has_interleaved_runs(const struct layout *layout) {
@@ -23,7 +28,8 @@ bool has_interleaved_runs(const struct layout *layout) {
            folds_values(layout->task) &&
            run * bytes <= (tuning.leads_long_loops ? 2 : 4) * vector_bytes * vector_bytes &&
            2 * layout->run * bytes >= vector_bytes && !has_close_runs(layout) &&
-           !(run >= LONG_CACHED_RUN && fits_the_cache(layout->outputs.count * layout->group.count, bytes));
+           !(run >= LONG_CACHED_RUN && fits_the_cache(layout->outputs.count * layout->group.count, bytes)) &&
+           (runs_touch(layout) || !has_groups_of_runs(layout));
 }
 
 static void fold_interleaved_rows(struct reducer *reducer, const struct tile *tile, char *nodes) {

@@ -1,5 +1,7 @@
 #include "reduce/pieces.h"
 
+#include "reduce/transposed_out.h"
+
 enum {
     /* With this many items each, no thread has much more to do than another. */
     MOST_ITEMS_FOR_EACH_THREAD = 16,
@@ -108,6 +110,8 @@ axf_status run_plan(const axf_context *context, struct reduce_plan *plan) {
     const int threads = threads_for(layout->outputs.count,
                                     layout->group.count * (cost_of_term(layout->task) + plan->extra_cost) +
                                         2 * plan->node_bytes);
+    if (has_transposed_out(plan))
+        return fold_and_transpose(context, plan, threads);
     struct pieces job = cut_into_pieces(plan, threads);
     struct team team;
     const axf_status status = begin_team(&team, context, threads, reducer_bytes(plan), piece_bytes(&job));

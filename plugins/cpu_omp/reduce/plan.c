@@ -2,6 +2,8 @@
 
 #include "reduce/nodes/nodes.h"
 
+#include <stdlib.h>
+
 /* Floats count exactly up to here. */
 #define LARGEST_FLOAT32_COUNT (INT64_C(1) << 24)
 
@@ -57,14 +59,26 @@ static void choose_nodes(struct reduce_plan *plan) {
     plan->node_bytes = axf_element_bytes(plan->node_type);
 }
 
+/* Whether runs of outputs lie closer to each other than a group's elements do, as the RGB of RGBA does in a sum of images. */
+static bool planes_interleave(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    if (task->x->kind != AXF_OPERAND_TENSOR)
+        return false;
+    const int32_t dimension = place_range(task->shape, task->x->strides, layout->outputs).run_dimension - 1;
+    return dimension >= 0 && layout->run * layout->element_bytes < MAX_VECTOR_BYTES &&
+           llabs(task->x->strides[dimension]) < llabs(task->x->strides[task->rank - 1]);
+}
+
 void cut_into_tiles(struct reduce_plan *plan, fold_function *fold, int64_t capacity) {
     const struct layout *layout = &plan->layout;
     const int64_t run = run_of_group(layout);
     int64_t chunk = capacity;
     plan->fewest_outputs = 1;
     if (layout->across) {
-        /* A plane that fills tiles by itself is read alone, in the order of memory. */
-        if (2 * layout->run * run >= capacity)
+        /* Either way memory is read in order: a plane that fills tiles by itself goes alone. */
+        if (planes_interleave(layout))
+            plan->fewest_outputs = plan->width;
+        else if (2 * layout->run * run >= capacity)
             plan->width = min(plan->width, layout->run);
         /* Nodes that are slow to join get more rows each. */
         chunk = max(folds_values(layout->task) ? BAND_ROWS : SHORT_GROUP,

@@ -32,7 +32,7 @@ struct node_kind {
     /* left = left ⊕ right */
     void (*join)(struct reducer *reducer, char *left, const char *right, int64_t count);
     /* Writes roots to a tile of `out`, of tile_capacity(AXF_FLOAT64) elements at most. It is one row, unless the nodes
-     * are values. */
+     * are values, or winners that become indices. */
     void (*finish)(struct reducer *reducer, const struct tile *tile, const char *nodes);
 };
 

@@ -89,6 +89,10 @@ bool has_groups_of_runs(const struct layout *layout) {
     /* Packing moves a pair of float32 as one element. */
     if (run_of_group(layout) * layout->element_bytes <= 8)
         return false;
+    /* A few long runs have too many subtrees that are cut. */
+    if (2 * run_of_group(layout) * layout->element_bytes >= LONGEST_RUN_BYTES &&
+        layout->group.count < 2 * SHORTEST_LINE)
+        return false;
     const bool is_cached = fits_the_cache(layout->outputs.count * layout->group.count, layout->element_bytes);
     const bool is_shuffled =
         has_close_runs(layout) &&

@@ -11,6 +11,7 @@
 enum {
     LAYER_BYTES = 16384, /* of a block of outputs, and the aim for a band of layers */
     LATER_RUN_BYTES = 4096,
+    SMALLEST_STACK_BYTES = 256,
     FEWEST_LAYERS = 16,
     MOST_LAYERS = 1024,
     /* So many layers, or more, become one, which leaves nodes of under 1% of the input. */
@@ -63,6 +64,9 @@ bool has_runs_within_a_vector(const struct layout *layout) {
     const struct place place = place_runs(&job, job.runs);
     const int64_t vector_bytes = cpu.kernels->vector_bytes;
     if (task->group_rank == 1 && 4 * job.run_bytes > vector_bytes)
+        return false;
+    /* Each stretch of touching runs takes a call of the kernel. */
+    if (place.run < job.runs.count && place.run * job.run_bytes * job.layers.count < SMALLEST_STACK_BYTES)
         return false;
     return job.run > 1 && place.run * job.row > 1 && job.run_bytes <= vector_bytes &&
            task->x->strides[task->rank - 1] == job.row && layout->group.count == job.layers.count * job.run &&

@@ -177,8 +177,9 @@ static bool scan_planes(struct reducer *reducer, const struct scanning *job, con
     const bool is_usual = !are_short || tile->rows.count == BAND_ROWS ||
                           (2 * tile->rows.count > BAND_ROWS && reducer->plan->term.is_cached);
     if (x.stride != 1 || out.stride != 1 || x.run != out.run || (x.head == tile->columns.count && is_usual) ||
-        x.run * tile->rows.count <
-            (x.run * bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE : SMALLEST_PLANE))
+        x.run * tile->rows.count < (x.run * bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE
+                                    : are_short                           ? 0
+                                                                          : SMALLEST_PLANE))
         return false;
     struct scan scan = {reducer->plan->combining.combiner,
                         {NULL, task->x->strides[task->rank - 1] * bytes},

@@ -8,9 +8,6 @@
 /* With fewer rows than this, the loop over a row's runs is the better inner one. */
 enum { FEW_ROWS = 8 };
 
-/* The hardware prefetcher follows so many columns by itself. */
-enum { FOLLOWED_STREAMS = 16 };
-
 /* A row with fewer elements does not pay for a transposition of its own. */
 enum { SMALLEST_TRANSPOSED_ROW = 256 };
 
@@ -147,7 +144,7 @@ static void transpose(const struct packing *job, struct range rows, struct range
             list_offsets(job->shape, job->strides, columns, job->bytes, starts);
         if (kernel)
             kernel(&(struct transposition){dense, memory, planes, starts, count, place.head, columns.count,
-                                           job->bytes, columns.count > FOLLOWED_STREAMS ? job->ahead : 0});
+                                           job->bytes, job->ahead});
         else
             copy_runs(job, part_of(rows, 0, place.head), columns, dense);
         dense += count * place.head * columns.count * job->bytes;

@@ -134,6 +134,26 @@ static struct source pack_tensor(struct evaluator *evaluator, const axf_operand 
     return dense_source(tensor->dtype, packed->bytes, tile->columns.count);
 }
 
+/* Of an operand that is the same along each row, or down each column, only one column or row is packed. That is for wide
+ * tiles: a program takes narrow ones faster as one row. */
+static struct source pack_distinct(struct evaluator *evaluator, const struct program *program,
+                                   const axf_operand *tensor, const struct tile *tile) {
+    const axf_task *task = evaluator->term.task;
+    const bool is_wide =
+        tile->rows.count > 1 && holds_a_block(program->type, tile->rows.count, tile->columns.count) &&
+        tile->columns.count * axf_element_bytes(program->type) >= 2 * cpu.kernels->vector_bytes;
+    const bool along = is_wide && is_constant(task->shape, tensor->strides, tile->columns),
+               down = is_wide && !along && is_constant(task->shape, tensor->strides, tile->rows);
+    if (!along && !down)
+        return pack_tensor(evaluator, tensor, tile);
+    const struct tile line = along ? (struct tile){part_of(tile->columns, 0, 1), tile->rows}
+                                   : (struct tile){part_of(tile->rows, 0, 1), tile->columns};
+    struct source source = pack_tensor(evaluator, tensor, &line);
+    source.pitch = along ? source.stride : 0;
+    source.stride = along ? 0 : source.stride;
+    return source;
+}
+
 static bool view_tensor(const struct term *term, const axf_operand *tensor, const struct tile *tile,
                         struct source *view) {
     if (!view_source(term->task->shape, tensor, tile, view))
@@ -166,9 +186,10 @@ static bool bind_source(const struct term *term, struct evaluator *evaluator, st
         return true;
     else if (!evaluator)
         return false;
+    else if (operand->kind == AXF_OPERAND_TENSOR)
+        *source = pack_distinct(evaluator, program, operand, tile);
     else
-        *source =
-            (operand->kind == AXF_OPERAND_TENSOR ? pack_tensor : pack_positions)(evaluator, operand, tile);
+        *source = pack_positions(evaluator, operand, tile);
     return true;
 }
 

@@ -138,9 +138,10 @@ static void finish_winners(struct reducer *reducer, const struct tile *tile, con
         return;
     }
     struct plane view;
-    const bool is_direct = task->out->dtype == AXF_INT64 && view_tile(task->shape, task->out, tile, &view);
+    const bool is_direct = task->out->dtype == AXF_INT64 && tile->rows.count == 1 &&
+                           view_tile(task->shape, task->out, tile, &view);
     int64_t *numbers = (int64_t *)(void *)(is_direct ? view.data : reducer->evaluator->spare[0].bytes);
-    for (int64_t i = 0, count = tile->columns.count; i < count; i++)
+    for (int64_t i = 0, count = tile_size(tile); i < count; i++)
         numbers[i] = ((const axf_pair *)(const void *)nodes)[i].number;
     if (!is_direct)
         finish_values(reducer, tile, dense_source(AXF_INT64, numbers, tile->columns.count));

@@ -1,0 +1,5 @@
+"""Conformance cases that are large enough, and so laid out, as to reach each branch of cpu_omp's paths."""
+
+FLOATS = ("float32", "float64")
+INTEGERS = ("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32")
+ACROSS = "order=1,0"
