@@ -15,6 +15,7 @@ MANUAL = Path(__file__).parents[2] / "docs/cpu.md"
 # Some cases, and the paths that they must reach.
 FAMILIES = {
     elementwise.single_steps: {"one_step"},
+    elementwise.steps_on_short_rows: {"one_step"},
     elementwise.long_formulas: {"direct"},
     elementwise.whole_rows: {"direct"},
     elementwise.affine_terms: {"direct"},
@@ -27,6 +28,7 @@ FAMILIES = {
     lines.short_transposed_lines: {"halving"},
     folds.small_calls: {"small"},
     integers.narrow_integers: {"integers"},
+    integers.small_narrow_planes: {"integers"},
     integers.integers_in_their_own_width: {"integers"},
     integers.slowest_dimension_first: {"integers"},
     lines.transposed_groups: {"transposed"},
@@ -44,7 +46,7 @@ FAMILIES = {
     folds.tiny_runs: {"short_runs"},
     folds.tiny_runs_of_rows: {"short_runs"},
     folds.transposed_outputs: {"in_place"},
-    folds.interleaved_planes: {"tiles", "scan"},
+    folds.interleaved_planes: {"listed", "tiles", "scan"},
     folds.narrow_planes: {"listed"},
     folds.listed_rows: {"listed"},
     folds.rows_and_columns: {"in_place"},

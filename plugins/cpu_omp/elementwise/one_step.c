@@ -5,12 +5,11 @@
 #include "elementwise/step.h"
 #include "system/cpu.h"
 #include "system/parallel.h"
+#include "term/program.h"
 
 enum {
-    /* Of several rows. Elements under a word have no masked loads, so the end of their row is slow. */
-    SHORTEST_ROW_BYTES = 128,
-    SHORTEST_NARROW_ROW_BYTES = 1024,
-    SMALLEST_PLANE_BYTES = 2048, /* of several */
+    SHORTEST_ROW_BYTES = 64,     /* of several */
+    SMALLEST_PLANE_BYTES = 2048, /* likewise */
     /* Threads share tiles of this many elements. */
     PIECE = 16384,
     /* The interpreter has several long formulas in flight at once, and so catches up sooner. */
@@ -31,8 +30,11 @@ bool is_one_cached_step(const struct layout *layout) {
         return false;
     const int64_t count = layout->outputs.count, bytes = axf_element_bytes(out->dtype);
     const int64_t row_bytes = task->shape[last] * bytes;
-    return (tuning.follows_operands ? !outgrows_the_cache(count, bytes) : fits_the_cache(count, 2 * bytes)) &&
-           (last == 0 || row_bytes >= (bytes < 4 ? SHORTEST_NARROW_ROW_BYTES : SHORTEST_ROW_BYTES)) &&
+    /* The interpreter's gain on a large result is its non-temporal stores, which it has only along rows. */
+    const bool is_streamed = outgrows_the_cache(count, bytes) &&
+                             (last == 0 || !goes_down(out->dtype, task->shape[last - 1], task->shape[last]));
+    return (tuning.follows_operands ? !is_streamed : fits_the_cache(count, 2 * bytes)) &&
+           (last == 0 || row_bytes >= SHORTEST_ROW_BYTES) &&
            (last <= 1 || task->shape[last - 1] * row_bytes >= SMALLEST_PLANE_BYTES) &&
            (count * bytes <= MOST_BYTES_OF_A_FUNCTION || !axf_step_is(step.op, AXF_LONG_FORMULA)) &&
            has_one_step_loop(step.op, out->dtype) &&

@@ -16,52 +16,54 @@ INLINE void TYPED(store_rest)(char *to, VECTOR value, int count) {
         memcpy(to, &value, (size_t)count * sizeof(WORK));
 }
 
-/* Returns the step on `x_rest` and `a_rest`. */
-INLINE VECTOR TYPED(step_vectors)(axf_op op, struct one_step row, struct moves moves, VECTOR x_rest,
-                                  VECTOR a_rest) {
-    const MASK bias = TYPED(bias_of)(row.type);
-    for (int64_t left = row.columns / LANES; left > 0; left--) {
-        const VECTOR v = TYPED(load)(row.x.data);
-        TYPED(store)
-        (row.result, TYPED(canonical)(TYPED(vector_step)(op, v, TYPED(load)(row.a.data), v, bias)));
-        row.x.data = moved(row.x.data, moves.x);
-        row.a.data = moved(row.a.data, moves.a);
-        row.result = (char *)moved(row.result, moves.result);
+/* The last vector of a row overlaps the one before it, and is read first, as the result may be an operand. */
+INLINE void TYPED(step_each_row)(axf_op op, struct one_step rest, struct moves moves) {
+    const MASK bias = TYPED(bias_of)(rest.type);
+    const bool is_short = rest.columns < LANES, has_last = rest.columns % LANES != 0;
+    const int64_t last_at = is_short ? 0 : (rest.columns - LANES) * (int64_t)sizeof(WORK);
+    for (; rest.rows > 0; rest.rows--) {
+        VECTOR repeated, last = {0};
+        const char *x = rest.x.data, *a = rest.a.data;
+        if (rest.a_is_one_element) {
+            repeated = (VECTOR)splat_lanes(sizeof(WORK), a);
+            a = (const char *)&repeated;
+        }
+        if (has_last) {
+            const VECTOR v = is_short ? TYPED(load_rest)(x, (int)rest.columns) : TYPED(load)(x + last_at);
+            const VECTOR operand = rest.a_is_one_element ? TYPED(load)(a)
+                                   : is_short            ? TYPED(load_rest)(a, (int)rest.columns)
+                                                         : TYPED(load)(a + last_at);
+            last = TYPED(canonical)(TYPED(vector_step)(op, v, operand, v, bias));
+        }
+        char *to = rest.result;
+        for (int64_t left = rest.columns / LANES; left > 0; left--) {
+            const VECTOR v = TYPED(load)(x);
+            TYPED(store)(to, TYPED(canonical)(TYPED(vector_step)(op, v, TYPED(load)(a), v, bias)));
+            x = moved(x, moves.x);
+            a = moved(a, moves.a);
+            to = (char *)moved(to, moves.result);
+        }
+        if (is_short)
+            TYPED(store_rest)(rest.result, last, (int)rest.columns);
+        else if (has_last)
+            TYPED(store)(rest.result + last_at, last);
+        rest.x.data = moved(rest.x.data, rest.x.pitch);
+        rest.a.data = moved(rest.a.data, rest.a.pitch);
+        rest.result = (char *)moved(rest.result, rest.pitch);
     }
-    return TYPED(vector_step)(op, x_rest, a_rest, x_rest, bias);
-}
-
-INLINE void TYPED(step_first_row)(struct one_step row, struct moves moves) {
-    const int rest = (int)(row.columns & (LANES - 1));
-    const int64_t end = (row.columns - rest) * (int64_t)sizeof(WORK);
-    const VECTOR x_rest = rest ? TYPED(load_rest)(row.x.data + end, rest) : (VECTOR){0};
-    const VECTOR a_rest = row.a_is_one_element ? (VECTOR)splat_lanes(sizeof(WORK), row.a.data)
-                          : rest               ? TYPED(load_rest)(row.a.data + end, rest)
-                                               : x_rest;
-    const VECTOR repeated = a_rest;
-    row.a.data = row.a_is_one_element ? (const char *)&repeated : row.a.data;
-    VECTOR last = x_rest;
-#define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
-    case constant:                                                                                           \
-        if (!IS_OUT_OF_LINE(constant, traits) && (operands) < 2 && (constant) != AXF_POWI &&                 \
-            TYPED(is_register_step)(constant, traits))                                                       \
-            last = TYPED(step_vectors)(constant, row, moves, x_rest, a_rest);                                \
-        break;
-    switch (row.op) { AXF_STEP_TABLE(STEP_CASE, ) }
-#undef STEP_CASE
-    if (rest)
-        TYPED(store_rest)(row.result + end, TYPED(canonical)(last), rest);
 }
 
 /* Out of line, as it has a loop for each step. Only a row whose vectors touch may end inside one. */
 __attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *call, int64_t x_move,
                                                        int64_t a_move, int64_t result_move) {
-    for (struct one_step rest = *call; rest.rows > 0; rest.rows--) {
-        TYPED(step_first_row)(rest, (struct moves){x_move, a_move, result_move});
-        rest.x.data = moved(rest.x.data, rest.x.pitch);
-        rest.a.data = moved(rest.a.data, rest.a.pitch);
-        rest.result = (char *)moved(rest.result, rest.pitch);
-    }
+#define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
+    case constant:                                                                                           \
+        if (!IS_OUT_OF_LINE(constant, traits) && (operands) < 2 && (constant) != AXF_POWI &&                 \
+            TYPED(is_register_step)(constant, traits))                                                       \
+            TYPED(step_each_row)(constant, *call, (struct moves){x_move, a_move, result_move});              \
+        break;
+    switch (call->op) { AXF_STEP_TABLE(STEP_CASE, ) }
+#undef STEP_CASE
 }
 
 /* One vector of each of some rows, of an operand that lies either way. The last square overlaps the one before it. */

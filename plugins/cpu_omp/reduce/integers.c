@@ -170,16 +170,21 @@ static void fold_narrow_columns(struct reducer *reducer, struct integer_fold fol
     merged.result = reducer->evaluator->spare[0].bytes;
     clear_nodes(reducer, merged.result, merged.columns);
     run_kernel(reducer, &merged, true);
-    merged.plane.data += merged.rows * merged.plane.pitch;
+    /* An extreme may see a row twice, so the rows that are left over go with those before them. */
+    const int64_t left = is_extreme(reducer->task) && fold.rows % together ? together : fold.rows % together;
+    merged.plane.data += (fold.rows - left) * pitch;
     merged.rows = 1;
-    merged.columns = fold.rows % together * fold.columns;
+    merged.columns = left * fold.columns;
     run_kernel(reducer, &merged, true);
-    const int64_t row_bytes = fold.columns * reducer->plan->node_bytes;
+    /* The buffers have room for the narrowest vector, whose other lanes are then of no use. */
+    const int64_t row_bytes = fold.columns * reducer->plan->node_bytes,
+                  fewest = SHORTEST_ROW_BYTES / reducer->plan->node_bytes;
     for (int64_t half = together / 2; half > 0; half /= 2)
         reducer->plan->kind->join(reducer, merged.result, (char *)merged.result + half * row_bytes,
-                                  half * fold.columns);
+                                  max(half * fold.columns, fewest));
     memcpy(reducer->evaluator->spare[1].bytes, fold.result, (size_t)row_bytes);
-    reducer->plan->kind->join(reducer, merged.result, reducer->evaluator->spare[1].bytes, fold.columns);
+    reducer->plan->kind->join(reducer, merged.result, reducer->evaluator->spare[1].bytes,
+                              max(fold.columns, fewest));
     memcpy(fold.result, merged.result, (size_t)row_bytes);
 }
 

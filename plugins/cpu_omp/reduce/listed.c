@@ -36,6 +36,8 @@ static bool are_planes_narrow(const struct layout *layout) {
     const int64_t row_bytes = layout->run * layout->element_bytes, rows = run_of_group(layout);
     if (row_bytes > MAX_VECTOR_BYTES || layout->run == layout->outputs.count)
         return false;
+    if (planes_interleave(layout))
+        return true;
     if (task->group_rank > 1)
         return rows <= MOST_LISTED;
     /* The kernel for rows of pairs fills its lanes. */
@@ -109,6 +111,11 @@ static void fold_listed_rows(struct reducer *reducer, const struct tile *tile, c
 static int64_t plan_narrow_planes(struct reduce_plan *plan) {
     const struct layout *layout = &plan->layout;
     const int64_t rows = run_of_group(layout), row_bytes = layout->run * layout->element_bytes;
+    if (planes_interleave(layout)) {
+        plan->fewest_outputs = plan->width = plan->width / layout->run * layout->run;
+        return power_of_two_within(
+            min(MOST_LISTED, max(2 * BAND_ROWS, NARROW_TILE_BYTES / (plan->width * layout->element_bytes))));
+    }
     const int64_t planes = max(FEWEST_NARROW_PLANES, NARROW_LAYER_BYTES / (rows * row_bytes));
     plan->width = plan->width / layout->run * layout->run;
     plan->fewest_outputs = min(plan->width, planes * layout->run);

@@ -2,8 +2,6 @@
 
 #include "reduce/nodes/nodes.h"
 
-#include <stdlib.h>
-
 /* Floats count exactly up to here. */
 #define LARGEST_FLOAT32_COUNT (INT64_C(1) << 24)
 
@@ -57,16 +55,6 @@ static void choose_nodes(struct reduce_plan *plan) {
         plan->node_type = AXF_STATE_PAIR;
     }
     plan->node_bytes = axf_element_bytes(plan->node_type);
-}
-
-/* Whether runs of outputs lie closer to each other than a group's elements do, as the RGB of RGBA does in a sum of images. */
-static bool planes_interleave(const struct layout *layout) {
-    const axf_task *task = layout->task;
-    if (task->x->kind != AXF_OPERAND_TENSOR)
-        return false;
-    const int32_t dimension = place_range(task->shape, task->x->strides, layout->outputs).run_dimension - 1;
-    return dimension >= 0 && layout->run * layout->element_bytes < MAX_VECTOR_BYTES &&
-           llabs(task->x->strides[dimension]) < llabs(task->x->strides[task->rank - 1]);
 }
 
 void cut_into_tiles(struct reduce_plan *plan, fold_function *fold, int64_t capacity) {

@@ -102,6 +102,15 @@ bool has_close_runs(const struct layout *layout) {
            !has_others_between && run * layout->element_bytes <= MAX_VECTOR_BYTES;
 }
 
+bool planes_interleave(const struct layout *layout) {
+    const axf_task *task = layout->task;
+    if (!layout->across || task->x->kind != AXF_OPERAND_TENSOR ||
+        layout->run * layout->element_bytes > MAX_VECTOR_BYTES)
+        return false;
+    const int32_t dimension = place_range(task->shape, task->x->strides, layout->outputs).run_dimension - 1;
+    return dimension >= 0 && llabs(task->x->strides[dimension]) < llabs(task->x->strides[task->rank - 1]);
+}
+
 bool is_one_for_each_group(const struct layout *layout, const axf_operand *operand) {
     const axf_task *task = layout->task;
     return !operand || operand->kind == AXF_OPERAND_IMMEDIATE ||

@@ -30,6 +30,10 @@ bool has_rows_of_one_or_two_vectors(const axf_task *task, int64_t count);
 /* Whether a group is many short runs that follow each other closely, as cropped rows do. Packing is fast on those. */
 bool has_close_runs(const struct layout *layout);
 
+/* Whether narrow runs of outputs lie closer to each other than a group's elements do, as the RGB of RGBA does in a sum of
+ * images. */
+bool planes_interleave(const struct layout *layout);
+
 /* Whether an operand is absent, or is one value of the working type for each group. */
 bool is_one_for_each_group(const struct layout *layout, const axf_operand *operand);
 

@@ -53,7 +53,7 @@ static void run_padded(struct program *program, int64_t block) {
 }
 
 void run_program(struct program *program, struct source result) {
-    const int64_t lanes = lanes_of(program->type), block = BAND_ROWS * lanes;
+    const int64_t block = BAND_ROWS * lanes_of(program->type);
     program->result = result;
     if (program->rows > 1 && has_no_gaps(program)) {
         program->columns *= program->rows;
@@ -61,10 +61,8 @@ void run_program(struct program *program, struct source result) {
     }
     if (run_if_affine(program))
         return;
-    /* The blocks that go along a short row would overlap too much. */
     const int64_t columns = program->columns;
-    program->down =
-        program->rows >= BAND_ROWS && columns >= lanes && columns < 4 * block && columns & (block - 1);
+    program->down = goes_down(program->type, program->rows, columns);
     program->is_non_temporal &= !program->down;
     if (program->down || columns >= block)
         cpu.kernels->run_program(program);

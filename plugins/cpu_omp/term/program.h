@@ -48,6 +48,12 @@ static inline bool holds_a_block(axf_dtype type, int64_t rows, int64_t columns) 
     return columns >= lanes_of(type) * (rows >= BAND_ROWS ? 1 : BAND_ROWS);
 }
 
+/* Whether a program takes a band of rows at a time: the blocks that go along a short row would overlap too much. */
+static inline bool goes_down(axf_dtype type, int64_t rows, int64_t columns) {
+    const int64_t lanes = lanes_of(type), block = BAND_ROWS * lanes;
+    return rows >= BAND_ROWS && columns >= lanes && columns < 4 * block && columns & (block - 1);
+}
+
 /* Writes the result, and uses the program up. Planes that hold no block are slow, unless all have no gaps. */
 void run_program(struct program *program, struct source result);
 

@@ -204,3 +204,12 @@ def repeated_operands():
             ):
                 start = f"broadcast shape={shape} x={dtype}:order={order}"
                 yield f"{start} step=sub a={dtype}:zero={zero}:step=2 step=abs"
+
+
+def steps_on_short_rows():
+    """The last vector of a row overlaps the one before it, in place too."""
+    for dtype in (*FLOATS, "uint8", "int16"):
+        for shape in ("70,65", "41,100", "3,40,129"):
+            for zero in (0, shape.count(",")):
+                yield f"broadcast shape={shape} x={dtype}:pad=1 out={dtype} step=add a={dtype}:zero={zero}"
+                yield f"accumulate op=add shape={shape} out={dtype}:pad=1 x={dtype}:zero={zero}"

@@ -294,4 +294,6 @@ def interleaved_planes():
     for dtype in ("float32", "uint8"):
         for fold in ("sum", "max", "argmax"):
             yield f"reduce fold={fold} shape=700,3,900 x={dtype}:order=2,0,1:pad=1"
+    for shape, layout in (("2,48,6,300", "0,3,1,2"), ("3,5,3000", "2,0,1")):
+        yield f"reduce fold=sum shape={shape} x=float64:order={layout}:pad=2"
     yield "scan fold=sum shape=700,3,900 x=float32:order=2,0,1:pad=1 out=float32:order=2,0,1"

@@ -69,3 +69,16 @@ def short_groups_of_integers():
         for fold in ("max", "sum"):
             yield f"reduce fold={fold} shape=901,12,3 work={work} x={dtype}:data=wild:order=0,2,1"
         yield f"reduce fold=min shape=1501,3,4 group=2 work={work} x={dtype}:data=wild:pad=1"
+
+
+def small_narrow_planes():
+    """Rows of under 16 bytes are merged, and some are left over."""
+    for dtype, shape in (
+        ("uint8", "90,11,33"),
+        ("int16", "90,3,70"),
+        ("int8", "50,1,300"),
+        ("int32", "40,3,23"),
+    ):
+        work = "uint64" if dtype.startswith("u") else "int64"
+        for fold in ("sum", "max", "min"):
+            yield f"reduce fold={fold} shape={shape} work={work} x={dtype}:data=wild:order=0,2,1"
