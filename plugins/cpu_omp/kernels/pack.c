@@ -204,11 +204,12 @@ INLINE void transpose_squares(enum direction direction, int bytes, char *tile, i
             store_blocks(memory, starts + i, side, v[i]);
 }
 
-/* The last squares each way overlap those before them. */
+/* The last squares each way overlap those before them. A row that is shorter than a vector is stored whole all the same,
+ * and the next one then overwrites its end. */
 INLINE void transpose_plane(enum direction direction, int bytes, const struct transposition *all, char *tile,
                             char *memory) {
     const int64_t side = SQUARE_BYTES / bytes, width = VECTOR_BYTES / bytes, pitch = all->columns * bytes;
-    const int64_t last_row = all->rows - side, last_column = all->columns - width;
+    const int64_t last_row = all->rows - side, last_column = all->columns > width ? all->columns - width : 0;
     const int64_t columns_each = all->ahead ? (width * side + all->rows - 1) / all->rows : 0;
     for (int64_t next_column = 0; next_column < all->columns; next_column += width) {
         const int64_t column = next_column < last_column ? next_column : last_column;

@@ -113,6 +113,8 @@ static transposer *choose_transposer(const struct packing *job, int64_t rows, st
         if (place.stride == rows && place.head == count)
             return widest->transpose_few_rows;
     }
+    if (!job->unpacks && rows * bytes >= SQUARE_BYTES && count > 1)
+        return kernels_to_hold(count * bytes)->pack->transpose;
     return fills_squares ? kernels_in(job, kernels_filled_by(count * bytes))->transpose : NULL;
 }
 
@@ -122,6 +124,13 @@ static bool rows_touch(const struct packing *job, struct range rows, struct rang
         return false;
     const struct place place = place_range(job->shape, job->strides, rows);
     return place.stride == 1 && choose_transposer(job, min(place.run, rows.count), columns);
+}
+
+/* Too few for a vector are filled up with the last. */
+static void list_columns(const struct packing *job, struct range columns, int64_t *starts) {
+    list_offsets(job->shape, job->strides, columns, job->bytes, starts);
+    for (int64_t at = columns.count; at * job->bytes < MAX_VECTOR_BYTES; at++)
+        starts[at] = starts[at - 1];
 }
 
 /* Each run of rows is a plane. */
@@ -141,7 +150,7 @@ static void transpose(const struct packing *job, struct range rows, struct range
         if (kernel == kernels_in(job, cpu.kernels)->transpose_few_rows)
             memory += place_range(job->shape, job->strides, columns).offset * job->bytes;
         else if (kernel)
-            list_offsets(job->shape, job->strides, columns, job->bytes, starts);
+            list_columns(job, columns, starts);
         if (kernel)
             kernel(&(struct transposition){dense, memory, planes, starts, count, place.head, columns.count,
                                            job->bytes, job->ahead});
