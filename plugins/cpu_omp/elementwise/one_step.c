@@ -64,7 +64,7 @@ axf_status write_one_step(const axf_context *context, const struct layout *layou
     const axf_task *task = layout->task;
     const struct tile plane = first_plane(task);
     const int64_t count = layout->outputs.count;
-    const int threads = count <= PIECE ? 1 : threads_for(count, 3 * axf_element_bytes(task->out->dtype));
+    const int threads = count <= PIECE ? 1 : threads_for(count, 2 * axf_element_bytes(task->out->dtype));
     if (threads == 1 && task->rank <= 2) {
         write_tile(task, &plane);
         return AXF_OK;
