@@ -48,7 +48,7 @@ static inline int64_t last_causal_key(const attention *plan, int64_t query) {
 }
 
 /* Chooses blocks of this many queries, or for 0 as many as suit the device, and of one index along the axes `in_turn`.
- * A block holds `matrices` values for each score. Its heads all see the same keys. */
+ * A block holds `matrices` values for each score. Its heads all have the same ranges of keys. */
 void attention_cut(call *self, attention *plan, int64_t queries, int matrices, axis_set in_turn);
 
 /* How many blocks there are along these axes; and moves `part` to one of them, numbered with the lowest axis fastest. */

@@ -89,7 +89,7 @@ typedef void copy_motifs(const struct motif *motif, char *tile, const char *memo
 
 struct pack_kernels {
     void (*copy_runs)(const struct runs *runs);
-    /* A row fills a vector, and a column SQUARE_BYTES. */
+    /* A column fills SQUARE_BYTES, and a row a vector. To pack, a row may be shorter, if `starts` still has a vector of columns. */
     void (*transpose)(const struct transposition *transposition);
     void (*transpose_few_columns)(const struct transposition *transposition);
     /* The columns follow each other in memory, and have no `starts`. To pack, they may be any length under

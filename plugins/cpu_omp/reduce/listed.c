@@ -111,15 +111,11 @@ static void fold_listed_rows(struct reducer *reducer, const struct tile *tile, c
 static int64_t plan_narrow_planes(struct reduce_plan *plan) {
     const struct layout *layout = &plan->layout;
     const int64_t rows = run_of_group(layout), row_bytes = layout->run * layout->element_bytes;
-    if (planes_interleave(layout)) {
-        plan->fewest_outputs = plan->width = plan->width / layout->run * layout->run;
-        return power_of_two_within(
-            min(MOST_LISTED, max(2 * BAND_ROWS, NARROW_TILE_BYTES / (plan->width * layout->element_bytes))));
-    }
+    const bool interleave = planes_interleave(layout);
     const int64_t planes = max(FEWEST_NARROW_PLANES, NARROW_LAYER_BYTES / (rows * row_bytes));
     plan->width = plan->width / layout->run * layout->run;
-    plan->fewest_outputs = min(plan->width, planes * layout->run);
-    const int64_t fewest_rows = max(FOLLOWED_ROWS, RUNS_IN_A_NARROW_TILE * rows);
+    plan->fewest_outputs = interleave ? plan->width : min(plan->width, planes * layout->run);
+    const int64_t fewest_rows = interleave ? 2 * BAND_ROWS : max(FOLLOWED_ROWS, RUNS_IN_A_NARROW_TILE * rows);
     return power_of_two_within(
         min(MOST_LISTED, max(fewest_rows, NARROW_TILE_BYTES / (plan->width * layout->element_bytes))));
 }

@@ -9,8 +9,9 @@ enum { LONGEST_GROUP = 64, SHORTEST_RUN = 1024, MOST_ROWS = 16, COLUMN_STEP = 16
 struct banding {
     const struct reduce_plan *plan;
     struct range rows, columns; /* of the outputs; `out` has no gaps along the last dimension of the rows */
-    int64_t height, windows_in_run, windows;
-    int64_t band_at; /* in a thread's room */
+    int64_t height, bands;
+    int64_t run, windows_in_run, windows; /* of the columns */
+    int64_t band_at;                      /* in a thread's room */
 };
 
 /* The first dimension of the columns, or 0. */
@@ -36,13 +37,12 @@ bool has_transposed_out(const struct reduce_plan *plan) {
 static void fold_bands(const void *shared, int64_t begin, int64_t end, void *scratch) {
     const struct banding *job = shared;
     const struct reduce_plan *plan = job->plan;
-    const int64_t run = min(plan->layout.run, job->columns.count),
-                  bands = parts_in(job->rows.count, job->height);
+    const int64_t run = job->run, bands = job->bands;
+    /* A few bands take turns, so that the lines that they share are written once. */
+    const bool are_few = bands <= MOST_ROWS;
     struct reducer *reducer = begin_reducing(scratch, plan);
     char *const band = reducer->room + job->band_at;
     for (int64_t item = begin; item < end; item++) {
-        /* A few bands take turns, so that the lines that they share are written once. */
-        const bool are_few = bands <= MOST_ROWS;
         const int64_t window = are_few ? item / bands : item % job->windows,
                       first = (are_few ? item % bands : item / job->windows) * job->height;
         const struct tile tile = {part_of(job->rows, first, job->height),
@@ -65,13 +65,13 @@ axf_status fold_and_transpose(const axf_context *context, struct reduce_plan *pl
     const int32_t split = find_split(layout);
     struct banding job = {plan, whole_range(shape, 0, split),
                           whole_range(shape, split, layout->outputs.end_dimension)};
-    const int64_t run = min(layout->run, job.columns.count);
+    job.run = min(layout->run, job.columns.count);
     job.height = min(shape[split - 1], MOST_ROWS);
-    plan->width = min(min(plan->width, run), capacity / job.height & -COLUMN_STEP);
-    job.windows_in_run = parts_in(run, plan->width);
-    job.windows = job.columns.count / run * job.windows_in_run;
+    job.bands = parts_in(job.rows.count, job.height);
+    plan->width = min(min(plan->width, job.run), capacity / job.height & -COLUMN_STEP);
+    job.windows_in_run = parts_in(job.run, plan->width);
+    job.windows = job.columns.count / job.run * job.windows_in_run;
     job.band_at = padded_bytes(plan->room_bytes, 1);
     plan->room_bytes = job.band_at + capacity * plan->node_bytes + MAX_VECTOR_BYTES;
-    return parallel_for(context, threads, parts_in(job.rows.count, job.height) * job.windows,
-                        reducer_bytes(plan), fold_bands, &job);
+    return parallel_for(context, threads, job.bands * job.windows, reducer_bytes(plan), fold_bands, &job);
 }

@@ -2,7 +2,7 @@
 
 import itertools
 
-from . import ACROSS, FLOATS, INTEGERS
+from . import ACROSS, FLOATS, INTEGERS, working_type
 
 
 def rows_and_columns():
@@ -240,7 +240,7 @@ def small_stacks_of_planes():
 def extremes_of_runs():
     """Cropped rows, long and short, and runs of neighbouring groups that touch."""
     for dtype in (*FLOATS, "int64", "uint64", *INTEGERS):
-        work = dtype if "float" in dtype else "uint64" if dtype.startswith("u") else "int64"
+        work = dtype if "float" in dtype else working_type(dtype)
         for number, (shape, layout) in enumerate(
             (
                 ("1,3,20011 group=2", "pad=2"),

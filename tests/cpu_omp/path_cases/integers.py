@@ -1,6 +1,6 @@
 """Cases of folds of narrow integers."""
 
-from . import ACROSS, INTEGERS
+from . import ACROSS, INTEGERS, working_type
 
 
 def narrow_integers():
@@ -19,7 +19,7 @@ def narrow_integers():
 
 def slowest_dimension_first():
     for dtype in INTEGERS:
-        work = "uint64" if dtype.startswith("u") else "int64"
+        work = working_type(dtype)
         folds = ("sum", "min tight", "max accumulate", "count", "min step=ne a=immediate:data=zeros")
         for number, (shape, layout) in enumerate(
             (
@@ -38,7 +38,7 @@ def slowest_dimension_first():
 
 def integers_in_their_own_width():
     for dtype in INTEGERS:
-        work = "uint64" if dtype.startswith("u") else "int64"
+        work = working_type(dtype)
         folds = ("min tight", "max accumulate", "count", "min step=ne a=immediate:data=zeros", "sum")
         for number, (shape, layout) in enumerate(
             (
@@ -62,7 +62,7 @@ def integers_in_their_own_width():
 
 def short_groups_of_integers():
     for dtype in INTEGERS:
-        work = "uint64" if dtype.startswith("u") else "int64"
+        work = working_type(dtype)
         for length in (2, 3, 5, 7, 8, 13, 15, 16, 31, 64):
             for fold in ("sum", "max", "count", "argmin")[length % 2 :: 2]:
                 yield f"reduce fold={fold} shape={70_001 // length},{length} work={work} x={dtype}:data=wild"
@@ -79,6 +79,6 @@ def small_narrow_planes():
         ("int8", "50,1,300"),
         ("int32", "40,3,23"),
     ):
-        work = "uint64" if dtype.startswith("u") else "int64"
+        work = working_type(dtype)
         for fold in ("sum", "max", "min"):
             yield f"reduce fold={fold} shape={shape} work={work} x={dtype}:data=wild:order=0,2,1"
