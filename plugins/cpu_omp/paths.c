@@ -48,8 +48,8 @@ static const struct path {
 
     {"small", REDUCE, is_small_and_plain, reduce_small},
     {"integers", REDUCE, has_narrow_integer_rows, reduce_integers},
+    {"short_lines", REDUCE, has_short_transposed_lines, reduce_short_lines},
     {"transposed", REDUCE, has_transposed_groups, reduce_transposed},
-    {"halving", REDUCE, has_short_transposed_lines, reduce_by_halving},
     {"few_lines", REDUCE, has_few_long_lines, reduce_few_lines},
     {"extremes", REDUCE, has_plain_extremes_of_runs, reduce_extremes},
     {"short_runs", REDUCE, has_runs_within_a_vector, reduce_short_runs},

@@ -221,24 +221,6 @@ struct fold_kernels {
     void (*search_columns)(const struct search *search);
 };
 
-/* ---- halving.c: sums of lines that lie across memory --------------------------------------------------- */
-
-/* One level of the tree, on lines that are the columns of a plane and follow each other in the group. Lines of an even
- * length become half as long, and others half as many, with zeros for a last one that is missing. */
-struct halving {
-    struct plane plane;
-    int64_t length, lines;
-    const int64_t *offsets; /* if not NULL, the bytes to each row, in place of the plane's pitch */
-    bool is_cached;
-    int64_t next; /* unless it is cached, the bytes to the plane that is read after it */
-    /* How many planes on are prefetched. With 0, which needs over BAND_ROWS rows, later rows are. */
-    int64_t planes_ahead;
-    bool deviates, squares; /* a term is then x less the two shifts, or the square of that */
-    axf_value shifts[2];
-    char *result;
-    int64_t pitch;
-};
-
 /* ---- program.c: any term, in registers ----------------------------------------------------------------- */
 
 /* Steps of our own, on floats. X(constant, operands) */
@@ -499,6 +481,7 @@ struct scan_kernels {
 struct affine;         /* see affine.h */
 struct picked_columns; /* see columns.h */
 struct run_sums;       /* see runs.h */
+struct short_lines;    /* see short_lines.h */
 struct sliding_run;    /* see moments.h */
 struct sort_kernels;   /* see sort.h */
 struct staggered;      /* see staggered.h */
@@ -515,7 +498,7 @@ struct kernels {
     void (*add_fused[2])(const struct fused_sums *sums);
     void (*add_runs[2])(const struct run_sums *call);
     void (*add_staggered[2])(const struct staggered *call);
-    void (*halve_lines[2])(const struct halving *call);
+    void (*add_short_lines[2])(const struct short_lines *call);
     void (*fold_windows[2])(const struct windows *call);
     void (*slide_moments[2])(const struct sliding_run *run);
     void (*pick_columns)(const struct picked_columns *call);
@@ -538,8 +521,6 @@ void IN_THIS_SET(run_program)(const struct program *program);
 void IN_THIS_SET(run_one_step)(const struct one_step *step);
 void IN_THIS_SET(add_fused_f32)(const struct fused_sums *sums);
 void IN_THIS_SET(add_fused_f64)(const struct fused_sums *sums);
-void IN_THIS_SET(halve_lines_f32)(const struct halving *call);
-void IN_THIS_SET(halve_lines_f64)(const struct halving *call);
 add_plane_exactly IN_THIS_SET(add_exactly);
 round_plane_exactly IN_THIS_SET(round_exactly);
 draw_values IN_THIS_SET(draw);

@@ -17,6 +17,13 @@ INLINE void prefetch_near(const void *near, int64_t bytes_ahead) {
     __builtin_prefetch(moved(near, bytes_ahead), 0, 3);
 }
 
+INLINE void prefetch_into(bool is_near, const void *near, int64_t bytes_ahead) {
+    if (is_near)
+        prefetch_near(near, bytes_ahead);
+    else
+        prefetch(near, bytes_ahead);
+}
+
 /* For loads out of address order, and for a loop with so much arithmetic that its own loads run little ahead. */
 INLINE void prefetch_range(const void *near, int64_t bytes_ahead, int64_t bytes) {
     if (tuning.prefetches_near)

@@ -1,35 +1,19 @@
-/* Sums down columns whose subtrees do not line up. Each lane has a delay, by which its subtrees end early:
- *
- *     row        0 1 2 3 4 5 6 7
- *     delay 0    a a b b c c d d      Node t of a level is nodes 2t and 2t+1 of the level below,
- *     delay 1    a b b c c d d e      or where that level's bit of the delay is set, nodes 2t-1 and 2t.
- *
- * So a node costs one blend more than in a plain sum, and the state has the last odd node of each level. */
+/* The kernel of staggered.h. */
 #include "lanes.inc"
 
 #include "combine.inc"
 #include "deviation.inc"
-
-#define DELAY JOIN_BARE(JOIN_BARE(int, BITS), _t)
+#include "stagger.inc"
 
 static void TYPED(begin_window)(const struct staggered *sums) {
     const int64_t columns = sums->columns, *restrict starts = sums->starts, last = (1 << sums->levels) - 1;
     for (int row = 0; row < STATE_ODD + sums->levels; row++)
         for (int64_t column = 0; column < columns; column += LANES)
             TYPED(store)((WORK *)(sums->state + row * sums->state_pitch) + column, (VECTOR){0});
-    DELAY *restrict delays = (DELAY *)(sums->state + STATE_DELAYS * sums->state_pitch);
+    int32_t *restrict delays = (int32_t *)(void *)(sums->state + STATE_DELAYS * sums->state_pitch);
 #pragma omp simd
     for (int64_t i = 0; i < columns; i++)
-        delays[i] = (DELAY)(starts[i] & last);
-}
-
-INLINE MASK TYPED(is_delayed)(MASK delays, int level) {
-    const int32_t bit = 1 << level;
-    return (delays & bit) != 0;
-}
-
-INLINE VECTOR TYPED(pair_up)(int level, MASK delays, VECTOR odd_before, VECTOR even, VECTOR odd) {
-    return even + TYPED(blend)(TYPED(is_delayed)(delays, level), odd_before, odd);
+        delays[i * WORDS] = delays[i * WORDS + WORDS - 1] = (int32_t)(starts[i] & last);
 }
 
 INLINE DEVIATION TYPED(load_deviation)(const struct staggered *sums, int64_t at) {
@@ -39,7 +23,7 @@ INLINE DEVIATION TYPED(load_deviation)(const struct staggered *sums, int64_t at)
 
 /* The `values` are the subtrees that start at `row` less each lane's delay. */
 INLINE void TYPED(write_roots)(const struct staggered *sums, int64_t column, int lanes, int64_t row,
-                               MASK delays, const WORK *values) {
+                               vector_i32 delays, const WORK *values) {
     const int levels = sums->levels, words = sizeof(WORK) / 4;
     const int64_t *const starts = sums->starts + column, beyond = row - sums->length;
     WORK *const nodes = (WORK *)sums->nodes + ((sums->first + row) >> levels);
@@ -48,9 +32,9 @@ INLINE void TYPED(write_roots)(const struct staggered *sums, int64_t column, int
             nodes[starts[i] >> levels] = values[i];
         return;
     }
-    const MASK is_wanted = (row > 0 ? delays > (DELAY)beyond : delays == 0);
+    const vector_i32 is_wanted = row > 0 ? delays > (int32_t)beyond : delays == 0;
     const uint32_t low_words = words == 1 ? 0xffff : 0x5555;
-    uint32_t bits = top_bits((vector_i32)is_wanted) & low_words & ((1U << lanes * words) - 1);
+    uint32_t bits = top_bits(is_wanted) & low_words & ((1U << lanes * words) - 1);
     for (; bits; bits &= bits - 1) {
         const int i = __builtin_ctz(bits) / words;
         nodes[starts[i] >> levels] = values[i];
@@ -65,12 +49,13 @@ INLINE void TYPED(add_band)(const struct staggered *sums, bool is_listed, bool d
     const int64_t near =
         along_row(at, sums->columns * (int64_t)sizeof(WORK), STAGGERED_ROWS * sums->plane.pitch);
     char *const state = sums->state + at;
-    const MASK delays = (MASK)TYPED(load)(state + STATE_DELAYS * pitch);
+    const vector_i32 delays = (vector_i32)TYPED(load)(state + STATE_DELAYS * pitch);
     const DEVIATION deviation = deviates ? TYPED(load_deviation)(sums, at) : (DEVIATION){{{0}}};
-    VECTOR even[STAGGERED_LEVELS], odd[STAGGERED_LEVELS], node;
+    STAGGER stagger = TYPED(begin_stagger)(delays);
+    VECTOR node = {0};
     UNROLLED
     for (int level = 0; level < STAGGERED_LEVELS; level++)
-        odd[level] = TYPED(load)(state + (STATE_ODD + level) * pitch);
+        stagger.odd[level] = TYPED(load)(state + (STATE_ODD + level) * pitch);
     UNROLLED
     for (int i = 0; i < STAGGERED_ROWS; i++) {
         const char *const place = is_listed ? moved(from, sums->offsets[row + i]) : from;
@@ -80,27 +65,20 @@ INLINE void TYPED(add_band)(const struct staggered *sums, bool is_listed, bool d
             prefetch(from,
                      is_listed ? sums->offsets[row + i + sums->ahead] : sums->ahead * sums->plane.pitch);
         node = TYPED(load_lanes)(place, lanes);
-        node = deviates ? TYPED(deviate)(&deviation, node) : (VECTOR)in_a_register((vector_f32)node);
+        node = TYPED(add_to_band)(&stagger, STAGGERED_LEVELS, i,
+                                  deviates ? TYPED(deviate)(&deviation, node) : node);
         from = is_listed ? from : next_row(from, sums->plane.pitch);
-        const int height = __builtin_ctz(~(unsigned)i);
-        UNROLLED
-        for (int level = 0; level < height; level++) {
-            const VECTOR pair = TYPED(pair_up)(level, delays, odd[level], even[level], node);
-            odd[level] = node;
-            node = pair;
-        }
-        if (height < STAGGERED_LEVELS)
-            even[height] = node;
     }
     UNROLLED
     for (int level = 0; level < STAGGERED_LEVELS; level++)
-        TYPED(store)(state + (STATE_ODD + level) * pitch, odd[level]);
+        TYPED(store)(state + (STATE_ODD + level) * pitch, stagger.odd[level]);
     row += sums->done;
     int level = STAGGERED_LEVELS;
     for (; level < sums->levels && row >> level & 1; level++) {
         const VECTOR before = TYPED(load)(state + (STATE_ODD + level) * pitch);
         TYPED(store)(state + (STATE_ODD + level) * pitch, node);
-        node = TYPED(pair_up)(level, delays, before, TYPED(load)(state + (STATE_EVEN + level) * pitch), node);
+        node = TYPED(pair_up)(words_with_bit(delays, level), before,
+                              TYPED(load)(state + (STATE_EVEN + level) * pitch), node);
     }
     WORK roots[LANES];
     TYPED(store)(level < sums->levels ? (WORK *)(state + (STATE_EVEN + level) * pitch) : roots, node);
@@ -165,13 +143,13 @@ static void TYPED(add_narrow_rows)(struct staggered *sums) {
                   ahead = sums->ahead * sums->plane.pitch;
     const vector_i32 word = {WORD_NUMBERS}, row = small_quotients(word, width), column = word - row * width;
     const vector_i32 unused = splat_i32(VECTOR_WORDS - rows * width);
-    const MASK delays = (MASK)TYPED(load)(sums->state + STATE_DELAYS * pitch);
+    const vector_i32 delays = (vector_i32)TYPED(load)(sums->state + STATE_DELAYS * pitch);
     PICKS picks;
     picks.even = word + row * width + (unused & (2 * row >= rows));
     picks.odd = word + (row + 1) * width + (unused & (2 * row + 1 >= rows));
     UNROLLED
     for (int level = 0; level < SUBTREE_LEVELS; level++) {
-        const vector_i32 is_delayed = pick_words((vector_i32)TYPED(is_delayed)(delays, level), column);
+        const vector_i32 is_delayed = (pick_words(delays, column) >> level & 1) != 0;
         picks.neighbours[level] = word + VECTOR_WORDS - (is_delayed & (width + (unused & (row == 0))));
         picks.odd_before[level] =
             pick_words((vector_i32)TYPED(load)(sums->state + (STATE_ODD + level) * pitch), column);
@@ -229,4 +207,5 @@ void IN_THIS_SET(TYPED(add_staggered))(const struct staggered *call) {
 }
 
 #undef DEVIATION
-#undef DELAY
+#undef STAGGER
+#undef WORDS

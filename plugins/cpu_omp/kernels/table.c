@@ -2,6 +2,7 @@
 #include "columns.h"
 #include "moments.h"
 #include "runs.h"
+#include "short_lines.h"
 #include "sort.h"
 #include "staggered.h"
 #include "vector.h"
@@ -30,7 +31,7 @@ const struct kernels IN_THIS_SET(kernels) = {
     .add_fused = {FOR_FLOATS(add_fused)},
     .add_runs = {FOR_FLOATS(add_runs)},
     .add_staggered = {FOR_FLOATS(add_staggered)},
-    .halve_lines = {FOR_FLOATS(halve_lines)},
+    .add_short_lines = {FOR_FLOATS(add_short_lines)},
     .fold_windows = {FOR_FLOATS(fold_windows)},
     .slide_moments = {FOR_FLOATS(slide_moments)},
     .pick_columns = IN_THIS_SET(pick_columns),

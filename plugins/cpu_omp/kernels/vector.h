@@ -376,6 +376,29 @@ INLINE vector_i32 blend_bytes(vector_i32 condition, vector_i32 yes, vector_i32 n
 #endif
 }
 
+/* The words that have one bit set, in the form that blend_words takes. */
+#if defined(USES_AVX512)
+typedef __mmask16 word_choice;
+
+INLINE word_choice words_with_bit(vector_i32 words, int bit) {
+    return _mm512_test_epi32_mask((__m512i)words, _mm512_set1_epi32(1 << bit));
+}
+
+INLINE vector_i32 blend_words(word_choice choice, vector_i32 yes, vector_i32 no) {
+    return (vector_i32)_mm512_mask_blend_epi32(choice, (__m512i)no, (__m512i)yes);
+}
+#else
+typedef vector_i32 word_choice;
+
+INLINE word_choice words_with_bit(vector_i32 words, int bit) {
+    return (vector_i32)((vector_u32)words << (31 - bit)) >> 31;
+}
+
+INLINE vector_i32 blend_words(word_choice choice, vector_i32 yes, vector_i32 no) {
+    return blend_bytes(choice, yes, no);
+}
+#endif
+
 /* Word i is words[numbers[i]]. */
 INLINE vector_i32 pick_words(vector_i32 words, vector_i32 numbers) {
 #if defined(USES_AVX512)

@@ -8,14 +8,14 @@
 #include "term/pack.h"
 #include "term/permute.h"
 
-/* Of a term that goes through a buffer, longer lines are for transposed.c, and shorter ones for halving.c. */
-enum { SHORTEST_EVALUATED_LINE = 256 };
-
 bool sums_whole_groups_of_floats(const struct layout *layout);
 
 /* The dimension along which x moves least, or 0 unless the task is such a sum and that is one of the group's, but not its
  * last. */
 int32_t dimension_across_lines(const struct layout *layout);
+
+/* Whether a vector of each of these rows of x would push the others out of L1, as at a pitch of 4 KiB. */
+bool rows_share_cache_sets(const axf_task *task, struct range rows);
 
 /* The terms that the kernels work out themselves: x, less up to two values of its group, and perhaps squared. */
 struct deviation {

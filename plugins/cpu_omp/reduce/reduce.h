@@ -14,7 +14,7 @@ bool has_narrow_integer_rows(const struct layout *layout);
 axf_status reduce_integers(const axf_context *context, const struct layout *layout);
 
 bool has_short_transposed_lines(const struct layout *layout);
-axf_status reduce_by_halving(const axf_context *context, const struct layout *layout);
+axf_status reduce_short_lines(const axf_context *context, const struct layout *layout);
 
 bool has_few_long_lines(const struct layout *layout);
 axf_status reduce_few_lines(const axf_context *context, const struct layout *layout);

@@ -13,6 +13,7 @@ enum {
     FEWEST_LINES = 4,
     NARROWEST_EVALUATED_BYTES = 32,
     SHORTEST_LINE = 64,
+    SHORTEST_EVALUATED_LINE = 256,
     /* With fewer elements, a strip takes longer to begin and to end than packing loses. Short or very few lines need twice as many. */
     SMALLEST_STRIP = 8192,
     /* From here on, most rows of a very narrow strip go several to a vector. */
@@ -135,15 +136,16 @@ static void cut_into_strips(struct stripping *job, int threads) {
     struct tile all = {ONE_ELEMENT, ONE_ELEMENT};
     all.rows.count = lines->all.count / neighbours;
     all.columns.count = neighbours;
-    const int64_t each =
-        min(MOST_ITEMS_FOR_EACH_THREAD, parts_in(lines->all.count * length * bytes, threads * ITEM_BYTES));
+    const int64_t count = lines->all.count * length;
+    const int64_t each = min(MOST_ITEMS_FOR_EACH_THREAD, parts_in(count * bytes, threads * ITEM_BYTES));
     const int64_t enough = parts_in(threads > 1 ? each * threads : 1, all.rows.count);
-    const int64_t widest = !job->crossing.deviation.is_in_kernel ? EVALUATED_STRIP_BYTES
-                           : job->crossing.term.is_cached        ? CACHED_STRIP_BYTES
-                                                                 : STRIP_BYTES;
+    const int64_t widest = !job->crossing.deviation.is_in_kernel  ? EVALUATED_STRIP_BYTES
+                           : job->crossing.term.is_cached         ? CACHED_STRIP_BYTES
+                           : outgrows_the_cache(count / 2, bytes) ? STRIP_BYTES
+                                                                  : STRIP_BYTES / 2;
     const int64_t most_windows = max(1, length / (16 * size));
     int64_t parts = max(parts_in(neighbours * bytes, widest),
-                        min(parts_in(enough, most_windows), neighbours / (2 * LANE_STEP)));
+                        min(parts_in(threads, all.rows.count * most_windows), neighbours / (2 * LANE_STEP)));
     if (parts > 1 && most_windows == 1 && all.rows.count == 1)
         parts = parts_in(parts, threads) * threads;
     const int64_t width = parts_in(parts_in(neighbours, parts), LANE_STEP) * LANE_STEP;
