@@ -14,6 +14,7 @@ enum {
     COLUMN_BYTES = 1024,
     ROW_ELEMENTS = 256,
     TILE_STEP = 16,
+    FEW_TILES = 8, /* for each thread */
     /* A shorter side leaves much of a cache line to another plane, unless the plane has no gaps that way. */
     SHORTEST_SIDE_BYTES = 256,
     SHORTEST_ROW_BYTES = MAX_VECTOR_BYTES,
@@ -108,6 +109,19 @@ static void write_tiles(const void *shared, int64_t begin, int64_t end, void *sc
     }
 }
 
+/* Cuts a few tiles further, until each thread has as many. That is by rows where it can, so that the threads write to different
+ * cache lines. */
+static void share_out_evenly(struct stepping *job, int64_t planes, int threads) {
+    const struct tile plane = first_plane(job->task);
+    for (int64_t tiles; (tiles = planes * job->bands * job->across) % threads && tiles < FEW_TILES * threads;)
+        if (plane.rows.count / (job->bands + 1) >= 2 * TILE_STEP)
+            job->bands++;
+        else if (plane.columns.count / (job->across + 1) >= 2 * MAX_VECTOR_BYTES)
+            job->across++;
+        else
+            return;
+}
+
 axf_status write_transposed_step(const axf_context *context, const struct layout *layout) {
     struct as_integers copy;
     struct permuted_task permuted;
@@ -127,7 +141,8 @@ axf_status write_transposed_step(const axf_context *context, const struct layout
     job.bands = max(1, shape[last - 1] / rows);
     job.across = max(1, shape[last] / columns);
     job.together = last > 1 && job.task->out->strides[last - 2] == shape[last] ? shape[last - 2] : 1;
-    return parallel_for(context, threads_for(count, 5 * bytes),
-                        count / (shape[last - 1] * shape[last]) * job.bands * job.across, 0, write_tiles,
-                        &job);
+    const int threads = threads_for(count, 5 * bytes);
+    const int64_t planes = count / (shape[last - 1] * shape[last]);
+    share_out_evenly(&job, planes, threads);
+    return parallel_for(context, threads, planes * job.bands * job.across, 0, write_tiles, &job);
 }

@@ -92,7 +92,7 @@ struct pack_kernels {
     /* A column fills SQUARE_BYTES, and a row a vector. To pack, a row may be shorter, if `starts` still has a vector of columns. */
     void (*transpose)(const struct transposition *transposition);
     void (*transpose_few_columns)(const struct transposition *transposition);
-    /* The columns follow each other in memory, and have no `starts`. To pack, they may be any length under
+    /* The columns follow each other in memory, and have no `starts`. They may be any length under
      * SQUARE_BYTES, if a row has a vector and SQUARE_BYTES of elements more. */
     void (*transpose_few_rows)(const struct transposition *transposition);
     copy_motifs *copy_motifs; /* NULL to unpack, and with no shuffle of two vectors */

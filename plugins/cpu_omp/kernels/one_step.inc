@@ -66,60 +66,72 @@ __attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *ca
 #undef STEP_CASE
 }
 
-/* One vector of each of some rows, of an operand that lies either way. The last square overlaps the one before it. */
-INLINE struct plane TYPED(vectors_down)(struct plane plane, bool is_transposed, int64_t row, int64_t column,
-                                        int64_t rows, int64_t lines_ahead, VECTOR *held) {
+/* So many rows from `row` on, and columns from `column` on, of an operand that lies either way. The last squares overlap those
+ * before them. */
+INLINE struct plane TYPED(part_along_rows)(struct plane plane, bool is_transposed, struct part part,
+                                           int64_t lines_ahead, char *held) {
     enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
+    const int64_t at = part.row * (int64_t)sizeof(WORK), bytes = part.rows * (int64_t)sizeof(WORK);
     if (!is_transposed)
-        return (struct plane){plane.data + row * plane.pitch + column * (int64_t)sizeof(WORK), plane.pitch};
+        return (struct plane){plane.data + part.row * plane.pitch + part.column * (int64_t)sizeof(WORK),
+                              plane.pitch};
     const int64_t starts[] = {0, SIDE * plane.pitch, 2 * SIDE * plane.pitch, 3 * SIDE * plane.pitch};
-    const int64_t at = row * (int64_t)sizeof(WORK), bytes = rows * (int64_t)sizeof(WORK);
-    for (int64_t i = 0; lines_ahead && at % LINE_BYTES == 0 && i < LANES; i++)
-        prefetch_range(plane.data, (column + i) * plane.pitch + at + lines_ahead * LINE_BYTES, bytes);
-    for (int64_t next = 0; next < rows; next += SIDE) {
-        const int64_t first = next + SIDE <= rows ? next : rows - SIDE;
-        const char *from = plane.data + column * plane.pitch + at + first * (int64_t)sizeof(WORK);
-        vector_i32 v[SQUARE_BYTES];
-        UNROLLED
-        for (int i = 0; i < SIDE; i++, from = next_row(from, plane.pitch))
-            v[i] = load_blocks(from, starts, 1);
-        transpose_in_blocks(sizeof(WORK), v);
-        UNROLLED
-        for (int i = 0; i < SIDE; i++)
-            held[first + i] = (VECTOR)v[i];
+    for (int64_t done = 0; done < part.columns; done += LANES) {
+        const int64_t column = done + LANES <= part.columns ? done : part.columns - LANES;
+        const char *const lines = plane.data + (part.column + column) * plane.pitch + at;
+        for (int64_t i = 0; lines_ahead && at % LINE_BYTES == 0 && i < LANES; i++)
+            prefetch_range(lines, i * plane.pitch + lines_ahead * LINE_BYTES, bytes);
+        for (int64_t next = 0; next < part.rows; next += SIDE) {
+            const int64_t first = next + SIDE <= part.rows ? next : part.rows - SIDE;
+            const char *from = lines + first * (int64_t)sizeof(WORK);
+            char *const to = held + first * HELD_PITCH + column * (int64_t)sizeof(WORK);
+            vector_i32 v[SQUARE_BYTES];
+            UNROLLED
+            for (int i = 0; i < SIDE; i++, from = next_row(from, plane.pitch))
+                v[i] = load_blocks(from, starts, 1);
+            transpose_in_blocks(sizeof(WORK), v);
+            UNROLLED
+            for (int i = 0; i < SIDE; i++)
+                TYPED(store)(to + i * HELD_PITCH, (VECTOR)v[i]);
+        }
     }
-    return (struct plane){(const char *)held, VECTOR_BYTES};
+    return (struct plane){held, HELD_PITCH};
 }
 
-/* A few rows go through at a time, so that the misses of their loads and of their stores overlap. The last rows and the last
- * vector overlap those before them. */
+/* A small part goes through at a time, so that the misses of its loads and of its stores overlap. The last rows overlap those
+ * before them. */
 static void TYPED(step_transposed)(const struct one_step *call) {
     enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
     const struct one_step all = *call;
+    /* A wide part would make its prefetches in too long a burst. */
+    const int64_t bytes = all.prefetches ? TRANSPOSED_BYTES / 2 : TRANSPOSED_BYTES,
+                  width = bytes / (int64_t)sizeof(WORK);
     /* Short rows are soon done, so what is prefetched for them lies in later ones. */
     const int64_t lines_ahead = all.prefetches ? 2 + 256 / all.columns : 0;
     const int64_t result_ahead =
-        all.columns * (int64_t)sizeof(WORK) >= NEAR_BYTES ? 3 * LINE_BYTES : TRANSPOSED_ROWS * all.pitch;
-    VECTOR x_held[TRANSPOSED_ROWS], a_held[TRANSPOSED_ROWS];
+        all.columns * (int64_t)sizeof(WORK) >= NEAR_BYTES ? NEAR_BYTES / 2 : TRANSPOSED_ROWS * all.pitch;
+    _Alignas(VECTOR_BYTES) char x_held[TRANSPOSED_ROWS * HELD_PITCH], a_held[TRANSPOSED_ROWS * HELD_PITCH];
+    struct one_step step = {all.op, all.type, .a_is_one_element = all.a_is_one_element, .pitch = all.pitch};
     for (int64_t done = 0; done < all.rows; done += TRANSPOSED_ROWS) {
-        const int64_t row = all.rows - done < SIDE ? all.rows - SIDE : done;
-        const int64_t rows = all.rows - row < TRANSPOSED_ROWS ? all.rows - row : TRANSPOSED_ROWS;
-        for (int64_t i = 0; all.a_is_one_element && i < rows; i++)
-            a_held[i] = (VECTOR)splat_lanes(sizeof(WORK), all.a.data + (row + i) * all.a.pitch);
-        struct one_step part = {all.op, all.type, 1, rows * LANES, .a = {(const char *)a_held, VECTOR_BYTES}};
-        for (int64_t next = 0; next < all.columns; next += LANES) {
-            const int64_t column = next + LANES <= all.columns ? next : all.columns - LANES;
-            part.x = TYPED(vectors_down)(all.x, all.x_is_transposed, row, column, rows, lines_ahead, x_held);
-            if (!all.a_is_one_element)
-                part.a =
-                    TYPED(vectors_down)(all.a, all.a_is_transposed, row, column, rows, lines_ahead, a_held);
-            part.result = all.result + row * all.pitch + column * (int64_t)sizeof(WORK);
-            for (int64_t i = 0; all.prefetches && i < rows; i++)
-                prefetch_near(part.result, i * all.pitch + result_ahead);
-            const struct plane along = all.x_is_transposed ? part.a : part.x;
-            for (int64_t i = 0; all.prefetches && along.pitch == all.pitch && i < rows; i++)
-                prefetch_near(along.data, i * all.pitch + result_ahead);
-            TYPED(step_rows)(&part, part.x.pitch, part.a.pitch, all.pitch);
+        struct part part = {all.rows - done < SIDE ? all.rows - SIDE : done};
+        part.rows = all.rows - part.row < TRANSPOSED_ROWS ? all.rows - part.row : TRANSPOSED_ROWS;
+        for (; part.column < all.columns; part.column += part.columns) {
+            part.columns = all.columns - part.column < width + LANES ? all.columns - part.column : width;
+            step.rows = part.rows;
+            step.columns = part.columns;
+            step.result = all.result + part.row * all.pitch + part.column * (int64_t)sizeof(WORK);
+            for (int64_t i = 0; all.prefetches && i < part.rows; i++)
+                prefetch_range(step.result, i * all.pitch + result_ahead,
+                               part.columns * (int64_t)sizeof(WORK));
+            step.x = TYPED(part_along_rows)(all.x, all.x_is_transposed, part, lines_ahead, x_held);
+            step.a = all.a_is_one_element
+                         ? (struct plane){all.a.data + part.row * all.a.pitch, all.a.pitch}
+                         : TYPED(part_along_rows)(all.a, all.a_is_transposed, part, lines_ahead, a_held);
+            const struct plane along = all.x_is_transposed ? step.a : step.x;
+            for (int64_t i = 0; all.prefetches && along.pitch == all.pitch && i < part.rows; i++)
+                prefetch_range(along.data, i * all.pitch + result_ahead,
+                               part.columns * (int64_t)sizeof(WORK));
+            TYPED(step_rows)(&step, VECTOR_BYTES, all.a_is_one_element ? 0 : VECTOR_BYTES, VECTOR_BYTES);
         }
     }
 }

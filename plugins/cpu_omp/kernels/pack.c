@@ -231,9 +231,20 @@ INLINE void transpose_plane(enum direction direction, int bytes, const struct tr
     }
 }
 
-/* Columns that are shorter than a square, with no gaps. A load runs on into the next ones, and only the first rows of its
- * square are kept. The last columns have none after them, and go one element at a time. */
-INLINE void pack_short_columns(const struct transposition *all, int bytes, char *tile, const char *memory) {
+/* Column k·side + i is block k of vector i. Each store runs on into the next columns, so they go in order. */
+INLINE void store_short_columns(int side, char *to, int64_t step, const vector_i32 v[SQUARE_BYTES]) {
+    UNROLLED
+    for (int k = 0; k < VECTOR_BYTES / BLOCK_BYTES; k++) {
+        UNROLLED
+        for (int i = 0; i < side; i++, to = (char *)next_row(to, step))
+            memcpy(to, (const char *)&v[i] + k * BLOCK_BYTES, BLOCK_BYTES);
+    }
+}
+
+/* Columns that are shorter than a square, with no gaps. A load or store runs on into the next ones, and only the first rows of
+ * its square count. The last columns have none after them, and go one element at a time. */
+INLINE void copy_short_columns(enum direction direction, int bytes, const struct transposition *all,
+                               char *tile, char *memory) {
     const int side = SQUARE_BYTES / bytes, width = VECTOR_BYTES / bytes;
     const int64_t rows = all->rows, pitch = all->columns * bytes, step = rows * bytes;
     const int64_t end = all->columns - (SQUARE_BYTES - 1) / step, last = end - width;
@@ -246,16 +257,22 @@ INLINE void pack_short_columns(const struct transposition *all, int bytes, char 
         vector_i32 v[SQUARE_BYTES];
         UNROLLED
         for (int i = 0; i < side; i++, from = next_row(from, step))
-            v[i] = load_blocks(from, starts, 1);
+            if (direction == INTO_TILE)
+                v[i] = load_blocks(from, starts, 1);
+            else
+                memcpy(&v[i], tile + (i < rows ? i : 0) * pitch + column * bytes, VECTOR_BYTES);
         transpose_in_blocks(bytes, v);
+        if (direction == OUT_OF_TILE)
+            store_short_columns(side, memory + column * step, step, v);
         UNROLLED
         for (int i = 0; i < side - 1; i++)
-            if (i < rows)
+            if (direction == INTO_TILE && i < rows)
                 memcpy(tile + i * pitch + column * bytes, &v[i], VECTOR_BYTES);
     }
     for (int64_t column = end; column < all->columns; column++)
         for (int64_t row = 0; row < rows; row++)
-            memcpy(tile + row * pitch + column * bytes, memory + column * step + row * bytes, (size_t)bytes);
+            transfer(direction, tile + row * pitch + column * bytes, memory + column * step + row * bytes,
+                     bytes);
 }
 
 /* Element i of each of `count` streams to or from its place i·count + k in one stream. Compilers know the shuffles. */
@@ -334,11 +351,11 @@ INLINE void transpose(enum direction direction, enum method method, const struct
                 (direction == INTO_TILE ? join_streams : split_streams)(bytes, all.columns,
                                                                         tile + first * pitch, streams, count);
             }
-        } else if (direction == INTO_TILE && !has_interleaving_loop(all.rows, bytes)) {
+        } else if (!has_interleaving_loop(all.rows, bytes)) {
             if (bytes == 1)
-                pack_short_columns(&all, 1, tile, memory);
+                copy_short_columns(direction, 1, &all, tile, memory);
             else
-                pack_short_columns(&all, 2, tile, memory);
+                copy_short_columns(direction, 2, &all, tile, memory);
         } else {
             const int64_t piece = all.ahead ? PREFETCHED_BYTES / bytes : all.columns;
             for (int64_t first = 0; first < all.columns; first += piece) {

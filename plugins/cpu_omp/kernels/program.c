@@ -276,7 +276,16 @@ struct moves {
     int64_t x, a, result;
 };
 
-enum { TRANSPOSED_ROWS = 16 };
+/* It transposes parts of this size, and a last one that is up to a vector wider. */
+enum {
+    TRANSPOSED_ROWS = 16,
+    TRANSPOSED_BYTES = 8 * VECTOR_BYTES,
+    HELD_PITCH = TRANSPOSED_BYTES + VECTOR_BYTES
+};
+
+struct part {
+    int64_t row, rows, column, columns;
+};
 
 #define WITH_NARROW_LANES
 #define TEMPLATE "program.inc"

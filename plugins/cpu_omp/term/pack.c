@@ -106,8 +106,7 @@ static transposer *choose_transposer(const struct packing *job, int64_t rows, st
     const int64_t worthwhile = fills_squares ? 2 * MAX_VECTOR_BYTES : SQUARE_BYTES;
     if (has_interleaving_loop(count, bytes) && rows * bytes >= worthwhile)
         return widest->transpose_few_columns;
-    const bool are_short =
-        !job->unpacks && rows > 1 && rows * bytes < SQUARE_BYTES && count * bytes >= 2 * MAX_VECTOR_BYTES;
+    const bool are_short = rows > 1 && rows * bytes < SQUARE_BYTES && count * bytes >= 2 * MAX_VECTOR_BYTES;
     if (are_short || (has_interleaving_loop(rows, bytes) && count * bytes >= worthwhile)) {
         const struct place place = place_range(job->shape, job->strides, columns);
         if (place.stride == rows && place.head == count)

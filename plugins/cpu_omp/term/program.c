@@ -52,6 +52,28 @@ static void run_padded(struct program *program, int64_t block) {
     }
 }
 
+/* The compiled loop prefetches nothing, and converts nothing. */
+static bool run_if_one_step(const struct program *program) {
+    const struct step *step = program->steps;
+    const struct source *x = &program->x, *a = &step->a, *result = &program->result;
+    const axf_dtype type = program->type;
+    if (program->step_count != 1 || program->folds || program->is_non_temporal || !a->data || !x->stride ||
+        x->dtype != type || a->dtype != type || result->dtype != type || program->columns < lanes_of(type) ||
+        step->op >= AXF_OP_END || !has_one_step_loop(step->op, type) ||
+        ((x->ahead || a->ahead || result->ahead) && !tuning.follows_operands))
+        return false;
+    cpu.kernels->run_one_step(&(struct one_step){step->op,
+                                                 type,
+                                                 program->rows,
+                                                 program->columns,
+                                                 {x->data, x->pitch},
+                                                 {a->data, a->pitch},
+                                                 !a->stride,
+                                                 .result = (char *)result->data,
+                                                 .pitch = result->pitch});
+    return true;
+}
+
 void run_program(struct program *program, struct source result) {
     const int64_t block = BAND_ROWS * lanes_of(program->type);
     program->result = result;
@@ -59,7 +81,7 @@ void run_program(struct program *program, struct source result) {
         program->columns *= program->rows;
         program->rows = 1;
     }
-    if (run_if_affine(program))
+    if (run_if_one_step(program) || run_if_affine(program))
         return;
     const int64_t columns = program->columns;
     program->down = goes_down(program->type, program->rows, columns);
