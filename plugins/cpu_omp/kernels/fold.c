@@ -8,6 +8,8 @@ enum {
     /* The results of streams are stored one by one, which shorter rows cannot afford. */
     SHORTEST_STREAMED_ROW = 64,
     SHORT_SEARCH_BYTES = 1024,
+    /* Up to here, keeping each lane's winner costs less than looking for the extreme again. */
+    LONGEST_PLAIN_SEARCH_BYTES = 16384,
     /* A band of rows up to this long, with no gaps, is prefetched as one stream, and any other row by row. */
     ONE_STREAM_BYTES = 512,
     /* A band of shorter rows gains more by prefetching later ones than along its own. */
@@ -106,6 +108,15 @@ INLINE void prefetch_picked_rows(const struct fold *fold, const char *from, int6
         prefetch_range(row, 0, bytes < PICKED_ROW_BYTES ? bytes : PICKED_ROW_BYTES);
         prefetch_range(row, bytes < PICKED_ROW_BYTES ? bytes - 1 : 0, 1);
     }
+}
+
+/* The lowest of every first of so many `words`. */
+INLINE uint32_t lowest_word(vector_u32 value, int words) {
+    UNROLLED
+    for (int distance = VECTOR_WORDS / 2; distance >= words; distance /= 2)
+        value = lower_words(value,
+                            (vector_u32)pick_words((vector_i32)value, (vector_i32){WORD_NUMBERS} ^ distance));
+    return value[0];
 }
 
 #define TEMPLATE "fold.inc"

@@ -188,6 +188,68 @@ INLINE int64_t TYPED(number_bands)(const struct search *search, int vectors) {
     return first;
 }
 
+#if WORK_IS_FLOAT
+/* In each lane, the lowest value so far and its vector's first column. */
+#define LEADERS TYPED(leaders)
+typedef struct {
+    VECTOR values;
+    MASK columns;
+} LEADERS;
+
+INLINE void TYPED(challenge)(LEADERS *leaders, VECTOR values, MASK columns) {
+    leaders->columns =
+        (MASK)TYPED(blend)(values < leaders->values, (VECTOR)columns, (VECTOR)leaders->columns);
+    leaders->values = TYPED(first_if_lower)(values, leaders->values);
+}
+
+/* The winner's column in a row of two vectors or more, in one pass and with no branch on its values; or -1 if it may hold a NaN. The
+ * last vectors overlap those before them. */
+INLINE int64_t TYPED(find_lowest)(struct combining how, const char *row, int64_t columns, int64_t ahead) {
+    const MASK lanes = (MASK)((vector_i32){WORD_NUMBERS} / (int)(sizeof(WORK) / 4)) & (LANES - 1);
+    LEADERS even = {TYPED(take)(how, row), lanes},
+            odd = {TYPED(take)(how, row + VECTOR_BYTES), lanes + LANES};
+    VECTOR sum = even.values + odd.values;
+    MASK at = lanes;
+    for (int64_t column = 2 * LANES; column < columns; column += 2 * LANES) {
+        if (column + 2 * LANES > columns) {
+            column = columns - 2 * LANES;
+            at = lanes + (int32_t)(column - 2 * LANES);
+        }
+        at += 2 * LANES;
+        const char *const from = row + column * (int64_t)sizeof(WORK);
+        if (ahead)
+            prefetch_range(from, ahead, 2 * VECTOR_BYTES);
+        const VECTOR first = TYPED(take)(how, from), second = TYPED(take)(how, from + VECTOR_BYTES);
+        TYPED(challenge)(&even, first, at);
+        TYPED(challenge)(&odd, second, at + LANES);
+        sum += first + second;
+    }
+    const VECTOR lowest = TYPED(total)(COMBINE_MIN, TYPED(first_if_lower)(even.values, odd.values));
+    const vector_u32 winners = lower_words((vector_u32)(even.columns | (even.values != lowest)),
+                                           (vector_u32)(odd.columns | (odd.values != lowest)));
+    return top_bits((vector_i32)TYPED(is_nan)(sum)) ? -1 : (int64_t)lowest_word(winners, sizeof(WORK) / 4);
+}
+
+static void TYPED(search_plain_rows)(const struct search *call) {
+    const struct search search = *call;
+    const int64_t ahead =
+        search.is_cached ? 0 : rows_ahead(search.columns * (int64_t)sizeof(WORK), search.plane.pitch, 1);
+    for (int64_t i = 0; i < search.rows; i++) {
+        const char *const row = search.plane.data + i * search.plane.pitch;
+        if (ahead)
+            prefetch_range(row, ahead, 2 * VECTOR_BYTES);
+        const int64_t column =
+            TYPED(find_lowest)((struct combining){COMBINE_MIN, search.flip}, row, search.columns, ahead);
+        if (column < 0)
+            TYPED(search_long_row)(call, row, search.result + i);
+        else
+            TYPED(note_winner)
+            (search.result + i, row + column * (int64_t)sizeof(WORK), search.first_number + column);
+    }
+}
+#undef LEADERS
+#endif
+
 static void TYPED(search_rows)(const struct search *call);
 
 /* The same for all the rows. Those that are left go by way of pairs. */
@@ -217,6 +279,13 @@ static void TYPED(search_rows)(const struct search *call) {
         TYPED(number_rows)(call);
         return;
     }
+#if WORK_IS_FLOAT
+    if (!search.takes_last && !search.presence.data && search.columns > 4 * LANES &&
+        bytes <= LONGEST_PLAIN_SEARCH_BYTES) {
+        TYPED(search_plain_rows)(call);
+        return;
+    }
+#endif
     if (bytes > SHORT_SEARCH_BYTES && !search.presence.data) {
         for (int64_t row = 0; row < search.rows; row++)
             TYPED(search_long_row)(call, search.plane.data + row * pitch, search.result + row);

@@ -12,6 +12,8 @@ enum {
     SHORTEST_ROW_BYTES = 16,
     /* A plane with less does not pay for a call of its own. */
     SMALLEST_PLANE_BYTES = 256,
+    /* Nor does one that is only one of its groups' many runs. */
+    SMALLEST_LAYER_BYTES = 2048,
     /* Rows up to half as long are merged to this, in a plane of several such. */
     MERGED_ROW_BYTES = 512,
     FEWEST_MERGED_ROWS = 8,
@@ -19,6 +21,9 @@ enum {
     /* `any` and `all` look at so many elements first, and then at about twice as many each time. */
     SETTLED_PIECE = 2048
 };
+
+/* The variant of a plan whose nodes are `out` itself. */
+enum { SUMS_IN_OUT = 1 };
 
 static bool is_extreme(const axf_task *task) {
     return task->fold == AXF_FOLD_MIN || task->fold == AXF_FOLD_MAX;
@@ -73,7 +78,7 @@ static bool packs_into_rows(const struct layout *layout) {
     return !layout->across && layout->task->group_rank > 1 && !axf_fold_finds_index(layout->task->fold) &&
            layout->group.count * layout->element_bytes > LONGEST_PACKED_BYTES &&
            (run_of_group(layout) * layout->element_bytes < 2 * SHORTEST_ROW_BYTES ||
-            layout->run * run_of_group(layout) * layout->element_bytes < SMALLEST_PLANE_BYTES);
+            layout->run * run_of_group(layout) * layout->element_bytes < SMALLEST_LAYER_BYTES);
 }
 
 /* The dimension that a task of its own folds first, or 0. */
@@ -124,6 +129,10 @@ static void clear_nodes(const struct reducer *reducer, char *nodes, int64_t coun
     const int64_t bytes = reducer->plan->node_bytes;
     const uint64_t neutral =
         is_extreme(reducer->task) ? (top_bit(reducer->task->x->dtype) - 1) ^ begin_fold(reducer).flip : 0;
+    if (neutral == 0) {
+        memset(nodes, 0, (size_t)(count * bytes));
+        return;
+    }
     const uint64_t word = neutral * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * bytes)));
     memcpy(nodes, &word, sizeof word);
     repeat_bytes(nodes, sizeof word, count * bytes);
@@ -218,11 +227,18 @@ static bool asks_any_or_all(const axf_task *task) {
                             : task->fold == AXF_FOLD_COUNT && task->out->dtype == AXF_BOOL && !task->divisor;
 }
 
+static char *place_for_nodes(const struct reducer *reducer, const struct tile *tile, char *nodes) {
+    return reducer->plan->variant == SUMS_IN_OUT
+               ? address_in(reducer->task->out, outputs_of(reducer, tile).start)
+               : nodes;
+}
+
 /* Calls `fold` for each plane: one run of the groups of one run of outputs. */
 static void fold_each_plane(struct reducer *reducer, const struct tile *tile, char *nodes) {
     const axf_task *task = reducer->task;
     const bool across = reducer->plan->layout.across;
     struct integer_fold fold = begin_fold(reducer);
+    nodes = place_for_nodes(reducer, tile, nodes);
     clear_nodes(reducer, nodes, outputs_of(reducer, tile).count);
     for (struct range group = group_of(reducer, tile), run; group.count > 0;
          group = part_of(group, run.count, group.count)) {
@@ -268,7 +284,7 @@ static void fold_packed(struct reducer *reducer, const struct tile *tile, char *
     fold.plane =
         (struct plane){reducer->evaluator->values.bytes, fold.columns * axf_element_bytes(fold.dtype)};
     fold.is_cached = true;
-    fold.result = nodes;
+    fold.result = nodes = place_for_nodes(reducer, tile, nodes);
     pack_tile(task->shape, task->x, &packed, &reducer->evaluator->offsets, reducer->evaluator->values.bytes);
     clear_nodes(reducer, nodes, outputs_of(reducer, tile).count);
     run_kernel(reducer, &fold, down);
@@ -357,27 +373,49 @@ static void join_integers(struct reducer *reducer, char *left, const char *right
             ((uint64_t *)(void *)left)[i] += ((const uint64_t *)(const void *)right)[i];
 }
 
+/* Whether `out` takes the nodes' own bits. */
+static bool nodes_are_results(const struct reduce_plan *plan) {
+    const axf_task *task = plan->layout.task;
+    const axf_dtype dtype = task->out->dtype;
+    return (dtype == plan->node_type || (dtype == AXF_UINT64 && !is_extreme(task))) && dtype != AXF_BOOL &&
+           task->step_count == 0 && !task->divisor && !(task->flags & AXF_TASK_ACCUMULATE) &&
+           !axf_is_float(task->work_type);
+}
+
 static void finish_integers(struct reducer *reducer, const struct tile *tile, const char *nodes) {
     static const axf_value zero;
     const axf_task *task = reducer->task;
     const int64_t count = tile->columns.count;
     struct source results = dense_source(reducer->plan->node_type, nodes, count);
+    struct plane out;
+    if (reducer->plan->variant == SUMS_IN_OUT)
+        return;
     if (task->step_count > 0) {
         const struct source truths = dense_source(AXF_BOOL, reducer->evaluator->spare[0].bytes, count);
-        run_step(results.dtype == AXF_BOOL ? AXF_UINT8 : results.dtype, 1, count, results, AXF_NE,
-                 constant_source(AXF_INT64, &zero), truths);
+        run_step(results.dtype == AXF_BOOL ? AXF_UINT8 : results.dtype, tile->rows.count, count, results,
+                 AXF_NE, constant_source(AXF_INT64, &zero), truths);
         results = truths;
     }
-    struct plane out;
-    if (results.dtype == task->out->dtype && results.dtype != AXF_BOOL && !task->divisor &&
-        !(task->flags & AXF_TASK_ACCUMULATE) && !axf_is_float(task->work_type) &&
-        view_tile(task->shape, task->out, tile, &out))
+    if (!nodes_are_results(reducer->plan))
+        finish_values(reducer, tile, results);
+    else if (tile->rows.count == 1 && view_tile(task->shape, task->out, tile, &out))
         memcpy((char *)out.data, results.data, (size_t)results.pitch);
     else
-        finish_values(reducer, tile, results);
+        unpack_tile(task->shape, task->out, tile, &reducer->evaluator->offsets, results.data);
 }
 
-static const struct node_kind integer_nodes = {NULL, NULL, join_integers, finish_integers};
+static const struct node_kind integer_nodes = {NULL, NULL, join_integers, finish_integers, true};
+
+/* The sums of short groups are several times the size of x, so they are not copied. */
+static bool may_sum_in_out(const struct reduce_plan *plan) {
+    const struct layout *layout = &plan->layout;
+    const axf_task *task = layout->task;
+    struct plane row;
+    return !is_extreme(task) && layout->group.count <= SHORT_GROUP &&
+           plan->chunking.chunk >= layout->group.count && nodes_are_results(plan) &&
+           !outgrows_the_cache(layout->outputs.count, plan->node_bytes) &&
+           view_tile(task->shape, task->out, &(struct tile){ONE_ELEMENT, layout->outputs}, &row);
+}
 
 static axf_status run_fold(const axf_context *context, const axf_task *task) {
     const struct layout layout = layout_of(task);
@@ -430,5 +468,7 @@ axf_status reduce_integers(const axf_context *context, const struct layout *layo
     } else if (packs_into_rows(layout)) {
         cut_into_tiles(&plan, fold_packed_rows, tile_capacity(task->x->dtype));
     }
+    if (plan.kind == &integer_nodes && may_sum_in_out(&plan))
+        plan.variant = SUMS_IN_OUT;
     return run_plan(context, &plan);
 }

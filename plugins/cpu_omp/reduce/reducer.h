@@ -31,9 +31,9 @@ struct node_kind {
     void (*fold_plane)(struct reducer *reducer, const struct leaves *leaves, char *nodes);
     /* left = left ⊕ right */
     void (*join)(struct reducer *reducer, char *left, const char *right, int64_t count);
-    /* Writes roots to a tile of `out`, of tile_capacity(AXF_FLOAT64) elements at most. It is one row, unless the nodes
-     * are values, or winners that become indices. */
+    /* Writes roots to a tile of `out`, of tile_capacity(AXF_FLOAT64) elements at most. */
     void (*finish)(struct reducer *reducer, const struct tile *tile, const char *nodes);
+    bool finishes_many_rows; /* of such a tile, unless `out` holds states */
 };
 
 /* A tile has `chunk` elements of each group, and `width` outputs at most. */

@@ -162,24 +162,36 @@ static void scan_tiny_planes(const struct layout *layout, struct range outputs) 
                                                                        outputs.count / layout->run);
 }
 
+static bool has_short_sums(const struct layout *layout) {
+    return layout->task->fold == AXF_FOLD_SUM && layout->group.count <= BAND_ROWS;
+}
+
 /* Whole scans across several runs of outputs need no packing, if each run makes a plane that is worth a call. */
+static bool has_planes_to_scan(const struct layout *layout, struct range outputs) {
+    const axf_task *task = layout->task;
+    if (!layout->across || !layout->is_plain || task->out->dtype != task->work_type)
+        return false;
+    const struct place x = place_range(task->shape, task->x->strides, outputs);
+    const struct place out = place_range(task->shape, task->out->strides, outputs);
+    const int64_t fewest = x.run * layout->element_bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE
+                           : has_short_sums(layout)                              ? 0
+                                                                                 : SMALLEST_PLANE;
+    return x.stride == 1 && out.stride == 1 && x.run == out.run && x.run * layout->group.count >= fewest;
+}
+
+/* False if the tile is not of such planes. */
 static bool scan_planes(struct reducer *reducer, const struct scanning *job, const struct tile *tile) {
     const struct layout *layout = &reducer->plan->layout;
     const axf_task *task = reducer->task;
     const int64_t bytes = type_bytes(task->work_type);
-    if (!layout->across || !layout->is_plain || task->out->dtype != task->work_type ||
-        tile->rows.count < layout->group.count)
+    if (tile->rows.count < layout->group.count || !has_planes_to_scan(layout, tile->columns))
         return false;
     const struct place x = place_range(task->shape, task->x->strides, tile->columns);
-    const struct place out = place_range(task->shape, task->out->strides, tile->columns);
-    const bool are_short = reducer->plan->combining.combiner == COMBINE_ADD && tile->rows.count <= BAND_ROWS;
+    const bool are_short = has_short_sums(layout);
     /* One plane goes by the usual kernel if it fills a band, or in the cache over half of one. */
     const bool is_usual = !are_short || tile->rows.count == BAND_ROWS ||
                           (2 * tile->rows.count > BAND_ROWS && reducer->plan->term.is_cached);
-    if (x.stride != 1 || out.stride != 1 || x.run != out.run || (x.head == tile->columns.count && is_usual) ||
-        x.run * tile->rows.count < (x.run * bytes < NARROWEST_PLANE_BYTES ? SMALLEST_NARROW_PLANE
-                                    : are_short                           ? 0
-                                                                          : SMALLEST_PLANE))
+    if (x.head == tile->columns.count && is_usual)
         return false;
     struct scan scan = {reducer->plan->combining.combiner,
                         {NULL, task->x->strides[task->rank - 1] * bytes},
@@ -310,6 +322,13 @@ static struct chunking plan_scanning(struct reduce_plan *plan) {
     if (across && rows > BAND_ROWS && lone * rows * plan->node_bytes >= SMALLEST_LONE_PLANE_BYTES &&
         needs_no_buffer(&plan->layout, lone))
         plan->width = lone;
+    if (across && rows > BAND_ROWS && plan->width > lone &&
+        lone * rows * plan->node_bytes < SMALLEST_LONE_PLANE_BYTES &&
+        has_planes_to_scan(&plan->layout, plan->layout.outputs)) {
+        plan->width =
+            min(plan->width / lone, tile_capacity(plan->layout.task->work_type) / (lone * rows)) * lone;
+        return (struct chunking){NULL, rows, plan->width};
+    }
     struct reduce_plan by_tiles = *plan;
     cut_into_tiles(&by_tiles, NULL, tile_capacity(plan->layout.task->work_type));
     plan->width = by_tiles.width;

@@ -185,7 +185,7 @@ def narrow_motifs():
 
 def short_transposed_rows():
     for dtype in (*FLOATS, "uint8", "int16"):
-        for shape in ("1,3001,2", "3,700,3", "5,67,7", "2,9001,16"):
+        for shape in ("1,3001,2", "3,700,3", "5,67,7", "2,9001,16", "1,2003,5", "2,1500,11", "1,701,15"):
             for a in ("zero=2", "order=0,2,1:pad=1", "zero=0,2"):
                 start = f"broadcast shape={shape} x={dtype}:order=2,0,1 out={dtype}"
                 yield f"{start} step=sub a={dtype}:{a} step=abs"

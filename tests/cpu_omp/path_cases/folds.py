@@ -219,6 +219,10 @@ def short_searches():
         for dtype, data in itertools.product((*FLOATS, "int64"), ("ties", "rare", "special", "zeros")):
             fold = ("argmin", "argmax")[length % 2]
             yield f"reduce fold={fold} shape=203,{length} x={dtype}:data={data}:pad=1"
+    # Longer ones keep a winner in each lane, and end inside a pair of vectors.
+    for length in (33, 48, 65, 97, 131, 400, 2048, 4096):
+        for dtype, data in itertools.product(FLOATS, ("mixed", "ties", "rare", "special", "zeros")):
+            yield f"reduce fold={('argmin', 'argmax')[length % 2]} shape=37,{length} x={dtype}:data={data}:pad=1"
     for dtype in INTEGERS:
         for length in (9, 16, 33, 64, 127, 128):
             for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
@@ -278,6 +282,8 @@ def transposed_outputs():
             ("19,1031,3", "1,0"),
             ("3,5,2,1100,4", "0,2,3,1"),
             ("300,1025,2", "1,0"),
+            ("13,31,53,2", "1,2,0"),
+            ("3,5,300,2", "1,2,0"),
         ):
             rank = shape.count(",") + 1
             across = ",".join(map(str, [rank - 1, *range(rank - 1)]))
@@ -285,6 +291,12 @@ def transposed_outputs():
                 for fold, result in (("sum accumulate", dtype), ("max", dtype), ("argmin", "int64")):
                     start = f"reduce fold={fold} shape={shape} x={dtype}:data=ties:{layout}"
                     yield f"{start} out={result}:order={out},{rank - 1}"
+    for term in (
+        "fold=max out=uint8",
+        "fold=sum out=uint64",
+        "fold=min step=ne a=immediate:data=zeros out=bool",
+    ):
+        yield f"reduce shape=66,1615,2 work=uint64 x=uint8:data=ties:order=0,2,1 {term}:order=1,0,2"
     yield "reduce fold=argmax shape=3,1100,50 x=float32:data=ties:order=2,0,1 out=int32:order=1,0,2"
     yield "reduce fold=sum shape=3,1100,5 x=float32:order=2,0,1 divisor=float64 out=float32:order=1,0,2"
 

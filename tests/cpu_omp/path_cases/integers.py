@@ -68,6 +68,11 @@ def short_groups_of_integers():
                 yield f"reduce fold={fold} shape={70_001 // length},{length} work={work} x={dtype}:data=wild"
         for fold in ("max", "sum"):
             yield f"reduce fold={fold} shape=901,12,3 work={work} x={dtype}:data=wild:order=0,2,1"
+        yield f"reduce fold=sum shape=3,700,73 group=2 work={work} x={dtype}:data=wild:pad=1"
+        # Sums that are made in the result, and ones that cannot be.
+        for out in (work, f"{work}:pad=1", f"{work} accumulate", "int32"):
+            for layout in ("pad=0", "order=0,2,1"):
+                yield f"reduce fold=sum shape=301,154,3 work={work} x={dtype}:data=wild:{layout} out={out}"
         yield f"reduce fold=min shape=1501,3,4 group=2 work={work} x={dtype}:data=wild:pad=1"
 
 

@@ -68,5 +68,5 @@ def permuted_scans():
 
 def short_planes():
     for dtype in (*FLOATS, "int64"):
-        for shape in ("900,10,2", "300,5,3", "70,19,7"):
+        for shape in ("900,10,2", "300,5,3", "70,19,7", "900,32,4", "700,20,8", "300,17,13"):
             yield f"scan fold=sum shape={shape} x={dtype}:order=0,2,1 out={dtype}:order=0,2,1"

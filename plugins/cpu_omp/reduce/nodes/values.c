@@ -116,7 +116,8 @@ static void finish_value_nodes(struct reducer *reducer, const struct tile *tile,
         finish_values(reducer, tile, dense_source(reducer->plan->node_type, nodes, tile->columns.count));
 }
 
-const struct node_kind value_nodes = {fold_values_or_truths, fold_values, join_values, finish_value_nodes};
+const struct node_kind value_nodes = {fold_values_or_truths, fold_values, join_values, finish_value_nodes,
+                                      true};
 
 static void count_truths(struct reducer *reducer, const struct leaves *leaves, char *nodes) {
     const int64_t count = outputs_of(reducer, leaves->tile).count;

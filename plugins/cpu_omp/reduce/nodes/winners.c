@@ -147,14 +147,14 @@ static void finish_winners(struct reducer *reducer, const struct tile *tile, con
         finish_values(reducer, tile, dense_source(AXF_INT64, numbers, tile->columns.count));
 }
 
-const struct node_kind winner_nodes = {search_term, search_plane, join_pairs, finish_winners};
+const struct node_kind winner_nodes = {search_term, search_plane, join_pairs, finish_winners, true};
 
 static void finish_numbers(struct reducer *reducer, const struct tile *tile, const char *nodes) {
     if (!numbers_in_out(reducer))
         finish_values(reducer, tile, dense_source(AXF_INT64, nodes, tile->columns.count));
 }
 
-const struct node_kind index_nodes = {search_term, search_plane, NULL, finish_numbers};
+const struct node_kind index_nodes = {search_term, search_plane, NULL, finish_numbers, true};
 
 static void merge_stored_pairs(struct reducer *reducer, const struct tile *tile, char *nodes) {
     const axf_operand *x = reducer->task->x;
