@@ -111,9 +111,9 @@ static void write_tiles(const void *shared, int64_t begin, int64_t end, void *sc
 
 /* Cuts a few tiles further, until each thread has as many. That is by rows where it can, so that the threads write to different
  * cache lines. */
-static void share_out_evenly(struct stepping *job, int64_t planes, int threads) {
+static void share_out_evenly(struct stepping *job, int64_t stacks, int threads) {
     const struct tile plane = first_plane(job->task);
-    for (int64_t tiles; (tiles = planes * job->bands * job->across) % threads && tiles < FEW_TILES * threads;)
+    for (int64_t tiles; (tiles = stacks * job->bands * job->across) % threads && tiles < FEW_TILES * threads;)
         if (plane.rows.count / (job->bands + 1) >= 2 * TILE_STEP)
             job->bands++;
         else if (plane.columns.count / (job->across + 1) >= 2 * MAX_VECTOR_BYTES)
@@ -143,6 +143,6 @@ axf_status write_transposed_step(const axf_context *context, const struct layout
     job.together = last > 1 && job.task->out->strides[last - 2] == shape[last] ? shape[last - 2] : 1;
     const int threads = threads_for(count, 5 * bytes);
     const int64_t planes = count / (shape[last - 1] * shape[last]);
-    share_out_evenly(&job, planes, threads);
+    share_out_evenly(&job, planes / job.together, threads);
     return parallel_for(context, threads, planes * job.bands * job.across, 0, write_tiles, &job);
 }

@@ -104,7 +104,9 @@ static void TYPED(step_transposed)(const struct one_step *call) {
     enum { SIDE = SQUARE_BYTES / sizeof(WORK) };
     const struct one_step all = *call;
     /* A wide part would make its prefetches in too long a burst. */
-    const int64_t bytes = all.prefetches ? TRANSPOSED_BYTES / 2 : TRANSPOSED_BYTES,
+    const int64_t bytes = TRANSPOSED_BYTES / (!all.prefetches        ? 1
+                                              : all.a_is_one_element ? 2
+                                                                     : 4),
                   width = bytes / (int64_t)sizeof(WORK);
     /* Short rows are soon done, so what is prefetched for them lies in later ones. */
     const int64_t lines_ahead = all.prefetches ? 2 + 256 / all.columns : 0;

@@ -59,8 +59,8 @@ static bool run_if_one_step(const struct program *program) {
     const axf_dtype type = program->type;
     if (program->step_count != 1 || program->folds || program->is_non_temporal || !a->data || !x->stride ||
         x->dtype != type || a->dtype != type || result->dtype != type || program->columns < lanes_of(type) ||
-        step->op >= AXF_OP_END || !has_one_step_loop(step->op, type) ||
-        ((x->ahead || a->ahead || result->ahead) && !tuning.follows_operands))
+        step->op >= AXF_OP_END || !has_one_step_loop(step->op, type) || x->ahead || a->ahead ||
+        (result->ahead && tuning.prefetches_stores))
         return false;
     cpu.kernels->run_one_step(&(struct one_step){step->op,
                                                  type,
