@@ -110,7 +110,7 @@ INLINE void prefetch_picked_rows(const struct fold *fold, const char *from, int6
     }
 }
 
-/* The lowest of every first of so many `words`. */
+/* The lowest of the words 0, `words`, 2·`words`, and so on. */
 INLINE uint32_t lowest_word(vector_u32 value, int words) {
     UNROLLED
     for (int distance = VECTOR_WORDS / 2; distance >= words; distance /= 2)

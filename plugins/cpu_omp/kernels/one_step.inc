@@ -17,10 +17,11 @@ INLINE void TYPED(store_rest)(char *to, VECTOR value, int count) {
 }
 
 /* The last vector of a row overlaps the one before it, and is read first, as the result may be an operand. */
-INLINE void TYPED(step_each_row)(axf_op op, struct one_step rest, struct moves moves) {
+INLINE void TYPED(step_each_row)(axf_op op, struct one_step rest) {
     const MASK bias = TYPED(bias_of)(rest.type);
     const bool is_short = rest.columns < LANES, has_last = rest.columns % LANES != 0;
     const int64_t last_at = is_short ? 0 : (rest.columns - LANES) * (int64_t)sizeof(WORK);
+    const int64_t a_move = rest.a_is_one_element ? 0 : VECTOR_BYTES;
     for (; rest.rows > 0; rest.rows--) {
         VECTOR repeated, last = {0};
         const char *x = rest.x.data, *a = rest.a.data;
@@ -39,9 +40,9 @@ INLINE void TYPED(step_each_row)(axf_op op, struct one_step rest, struct moves m
         for (int64_t left = rest.columns / LANES; left > 0; left--) {
             const VECTOR v = TYPED(load)(x);
             TYPED(store)(to, TYPED(canonical)(TYPED(vector_step)(op, v, TYPED(load)(a), v, bias)));
-            x = moved(x, moves.x);
-            a = moved(a, moves.a);
-            to = (char *)moved(to, moves.result);
+            x += VECTOR_BYTES;
+            a += a_move;
+            to += VECTOR_BYTES;
         }
         if (is_short)
             TYPED(store_rest)(rest.result, last, (int)rest.columns);
@@ -53,14 +54,13 @@ INLINE void TYPED(step_each_row)(axf_op op, struct one_step rest, struct moves m
     }
 }
 
-/* Out of line, as it has a loop for each step. Only a row whose vectors touch may end inside one. */
-__attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *call, int64_t x_move,
-                                                       int64_t a_move, int64_t result_move) {
+/* Out of line, as it has a loop for each step. */
+__attribute__((noinline)) static void TYPED(step_rows)(const struct one_step *call) {
 #define STEP_CASE(X, constant, number, name, operands, traits, ...)                                          \
     case constant:                                                                                           \
         if (!IS_OUT_OF_LINE(constant, traits) && (operands) < 2 && (constant) != AXF_POWI &&                 \
             TYPED(is_register_step)(constant, traits))                                                       \
-            TYPED(step_each_row)(constant, *call, (struct moves){x_move, a_move, result_move});              \
+            TYPED(step_each_row)(constant, *call);                                                           \
         break;
     switch (call->op) { AXF_STEP_TABLE(STEP_CASE, ) }
 #undef STEP_CASE
@@ -133,7 +133,7 @@ static void TYPED(step_transposed)(const struct one_step *call) {
             for (int64_t i = 0; all.prefetches && along.pitch == all.pitch && i < part.rows; i++)
                 prefetch_range(along.data, i * all.pitch + result_ahead,
                                part.columns * (int64_t)sizeof(WORK));
-            TYPED(step_rows)(&step, VECTOR_BYTES, all.a_is_one_element ? 0 : VECTOR_BYTES, VECTOR_BYTES);
+            TYPED(step_rows)(&step);
         }
     }
 }
@@ -142,5 +142,5 @@ static void TYPED(run_one_step)(const struct one_step *call) {
     if (call->x_is_transposed || call->a_is_transposed)
         TYPED(step_transposed)(call);
     else
-        TYPED(step_rows)(call, VECTOR_BYTES, call->a_is_one_element ? 0 : VECTOR_BYTES, VECTOR_BYTES);
+        TYPED(step_rows)(call);
 }

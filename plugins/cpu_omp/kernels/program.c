@@ -271,12 +271,7 @@ static void store_new_part(const struct lowered *code, const struct program *pro
         memcpy(to + i * program->result.pitch + old, held + i * row_bytes + old, (size_t)(row_bytes - old));
 }
 
-/* For one_step.inc: the bytes from one vector of a row to the next. */
-struct moves {
-    int64_t x, a, result;
-};
-
-/* It transposes parts of this size, and a last one that is up to a vector wider. */
+/* one_step.inc transposes parts of this size, and a last one that is up to a vector wider. */
 enum {
     TRANSPOSED_ROWS = 16,
     TRANSPOSED_BYTES = 8 * VECTOR_BYTES,

@@ -11,11 +11,10 @@
 
 #include "kernels.h"
 
-/* FEW_BANDS stay in registers. */
 enum {
-    BAND_LEVELS = 3,
+    BAND_LEVELS = 3, /* of a band of BAND_ROWS */
     MOST_LINE_LEVELS = 4,
-    FEW_BANDS = 4,
+    FEW_BANDS = 4, /* so many stay in registers */
     MOST_LINE_BANDS = 64,
     LONGEST_SHORT_LINE = MOST_LINE_BANDS << MOST_LINE_LEVELS
 };

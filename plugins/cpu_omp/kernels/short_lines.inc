@@ -73,7 +73,8 @@ INLINE PHASE TYPED(phase_of)(int levels, const struct line_bands *bands, int64_t
     return found;
 }
 
-/* Puts `count` nodes in the group's order. At least MOST_SHUFFLED_BANDS are read. */
+/* Puts `count` nodes in the group's order, and may write up to a vector past them. It may read MOST_SHUFFLED_BANDS
+ * bands even where there are fewer. */
 INLINE void TYPED(write_nodes)(const VECTOR *bands, int band_count, const int32_t *sources, int32_t skipped,
                                WORK *to, int64_t count) {
     if (band_count > MOST_SHUFFLED_BANDS || VECTOR_BYTES == BLOCK_BYTES) {

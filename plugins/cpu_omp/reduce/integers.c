@@ -12,7 +12,7 @@ enum {
     SHORTEST_ROW_BYTES = 16,
     /* A plane with less does not pay for a call of its own. */
     SMALLEST_PLANE_BYTES = 256,
-    /* Nor does one that is only one of its groups' many runs. */
+    /* The same, where a plane holds only one of its groups' many runs. */
     SMALLEST_LAYER_BYTES = 2048,
     /* Rows up to half as long are merged to this, in a plane of several such. */
     MERGED_ROW_BYTES = 512,
@@ -406,7 +406,8 @@ static void finish_integers(struct reducer *reducer, const struct tile *tile, co
 
 static const struct node_kind integer_nodes = {NULL, NULL, join_integers, finish_integers, true};
 
-/* The sums of short groups are several times the size of x, so they are not copied. */
+/* The sums of short groups can be larger than x, so they are made in `out`. That needs each group whole, and
+ * cut_into_pieces splits none so short. */
 static bool may_sum_in_out(const struct reduce_plan *plan) {
     const struct layout *layout = &plan->layout;
     const axf_task *task = layout->task;

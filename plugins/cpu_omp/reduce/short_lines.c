@@ -106,7 +106,8 @@ static void plan_bands(struct banding *job) {
     list_sources(bands, whole_range(task->shape, 0, job->line.first_dimension).count, task->work_type);
 }
 
-/* The rows past the length are the first ones again, one lane on. No wanted node has those past twice that. */
+/* The rows past the length are the first ones again, one lane on. Those from twice the length on reach no
+ * wanted node, so any row will do. */
 static void list_later_rows(const struct line_bands *bands, int64_t bytes, int64_t *offsets) {
     for (int64_t row = bands->length; row < bands->count << bands->levels; row++)
         offsets[row] = offsets[row < 2 * bands->length ? row - bands->length : 0] + bytes;

@@ -2,7 +2,7 @@
 
 #include "system/parallel.h"
 
-/* A block holds several rows of fewer columns, and so is a band already. */
+/* With under FEWEST_COLUMNS, a block holds several rows, and so is a band already. */
 enum { LONGEST_GROUP = 64, FEWEST_COLUMNS = 1024, MOST_ROWS = 16, COLUMN_STEP = 16 };
 
 struct banding {
