@@ -222,7 +222,8 @@ def short_searches():
     # Longer ones keep a winner in each lane, and end inside a pair of vectors.
     for length in (33, 48, 65, 97, 131, 400, 2048, 4096):
         for dtype, data in itertools.product(FLOATS, ("mixed", "ties", "rare", "special", "zeros")):
-            yield f"reduce fold={('argmin', 'argmax')[length % 2]} shape=37,{length} x={dtype}:data={data}:pad=1"
+            fold = ("argmin", "argmax")[length % 2]
+            yield f"reduce fold={fold} shape=37,{length} x={dtype}:data={data}:pad=1"
     for dtype in INTEGERS:
         for length in (9, 16, 33, 64, 127, 128):
             for fold, data in (("argmin", "ties"), ("argmax last_index", "ties"), ("argmax", "wild")):
