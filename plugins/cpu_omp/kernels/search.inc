@@ -244,7 +244,7 @@ static void TYPED(search_plain_rows)(const struct search *call) {
             TYPED(search_long_row)(call, row, search.result + i);
         else
             TYPED(note_winner)
-            (search.result + i, row + column * (int64_t)sizeof(WORK), search.first_number + column);
+        (search.result + i, row + column * (int64_t)sizeof(WORK), search.first_number + column);
     }
 }
 #undef LEADERS
