@@ -189,7 +189,7 @@ INLINE int64_t TYPED(number_bands)(const struct search *search, int vectors) {
 }
 
 #if WORK_IS_FLOAT
-/* In each lane, the lowest value so far and its vector's first column. */
+/* In each lane, the lowest value so far and its column. */
 #define LEADERS TYPED(leaders)
 typedef struct {
     VECTOR values;

@@ -26,19 +26,6 @@ int32_t dimension_across_lines(const struct layout *layout) {
     return fastest >= first && fastest < last ? fastest : 0;
 }
 
-bool rows_share_cache_sets(const axf_task *task, struct range rows) {
-    /* A row takes up a few neighbouring sets, with what it prefetches. */
-    enum { WAY_BYTES = 4096, ROW_BYTES = 256, MOST_IN_A_SET = 18, MOST_ROWS = 128 };
-    int64_t offsets[MOST_ROWS], most = 0;
-    uint8_t counts[WAY_BYTES / ROW_BYTES] = {0};
-    rows = part_of(rows, 0, MOST_ROWS);
-    list_offsets(task->shape, task->x->strides, rows, axf_element_bytes(task->x->dtype), offsets);
-    for (int64_t i = 1; i < rows.count; i++)
-        if (llabs(offsets[i] - offsets[i - 1]) >= ROW_BYTES)
-            most = max(most, ++counts[(uint64_t)offsets[i] % WAY_BYTES / ROW_BYTES]);
-    return most > MOST_IN_A_SET;
-}
-
 struct deviation find_deviation(const struct layout *layout) {
     const axf_task *task = layout->task;
     struct deviation found = {0};

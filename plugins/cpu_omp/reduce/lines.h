@@ -14,9 +14,6 @@ bool sums_whole_groups_of_floats(const struct layout *layout);
  * last. */
 int32_t dimension_across_lines(const struct layout *layout);
 
-/* Whether a vector of each of these rows of x would push the others out of L1, as at a pitch of 4 KiB. */
-bool rows_share_cache_sets(const axf_task *task, struct range rows);
-
 /* The terms that the kernels work out themselves: x, less up to two values of its group, and perhaps squared. */
 struct deviation {
     bool is_in_kernel, squares;

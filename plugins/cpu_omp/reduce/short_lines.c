@@ -6,6 +6,8 @@
 #include "reduce/plan.h"
 #include "reduce/reduce.h"
 
+#include <stdlib.h>
+
 enum {
     /* A term that the kernel does not work out itself goes through a block, with a multiple of this many lines. */
     LINE_STEP = 1 << MOST_LINE_LEVELS,
@@ -92,6 +94,18 @@ static void list_sources(struct line_bands *bands, int64_t lines, axf_dtype type
     memset(source, 0, FEW_BANDS * MAX_VECTOR_BYTES);
 }
 
+/* Whether a vector of each of these rows would push the others out of L1, as at a pitch of 4 KiB. */
+static bool rows_share_cache_sets(const int64_t *offsets, int64_t rows) {
+    /* A row takes up a few neighbouring sets, with what it prefetches. */
+    enum { WAY_BYTES = 4096, ROW_BYTES = 256, MOST_IN_A_SET = 18, MOST_ROWS = 128 };
+    uint8_t counts[WAY_BYTES / ROW_BYTES] = {0};
+    int64_t most = 0;
+    for (int64_t i = 1; i < min(rows, MOST_ROWS); i++)
+        if (llabs(offsets[i] - offsets[i - 1]) >= ROW_BYTES)
+            most = max(most, ++counts[(uint64_t)offsets[i] % WAY_BYTES / ROW_BYTES]);
+    return most > MOST_IN_A_SET;
+}
+
 static void plan_bands(struct banding *job) {
     const axf_task *task = job->plan.layout.task;
     const int64_t length = job->line.count;
@@ -100,7 +114,7 @@ static void plan_bands(struct banding *job) {
     bands->length = length;
     bands->go_in_turn = job->deviation.is_in_kernel && job->run * job->plan.node_bytes > WIDE_ROW_BYTES &&
                         count_bands(length, levels_in_turn) <= MOST_LINE_BANDS &&
-                        rows_share_cache_sets(task, job->line);
+                        rows_share_cache_sets(job->offsets, length);
     bands->levels = bands->go_in_turn ? levels_in_turn : choose_levels(length, task->work_type);
     bands->count = (int)count_bands(length, bands->levels);
     list_sources(bands, whole_range(task->shape, 0, job->line.first_dimension).count, task->work_type);
@@ -199,11 +213,11 @@ axf_status reduce_short_lines(const axf_context *context, const struct layout *l
     job.line = whole_range(task->shape, fastest + 1, task->rank);
     job.run = task->shape[fastest];
     job.deviation = find_deviation(layout);
-    plan_bands(&job);
-    if (job.deviation.is_in_kernel) {
+    if (job.deviation.is_in_kernel)
         list_offsets(task->shape, task->x->strides, job.line, job.plan.node_bytes, job.offsets);
+    plan_bands(&job);
+    if (job.deviation.is_in_kernel)
         list_later_rows(&job.bands, job.plan.node_bytes, job.offsets);
-    }
     job.plan.chunking =
         (struct chunking){add_chunk, CHUNK_NODES_BYTES / job.plan.node_bytes << job.bands.levels, 1};
     job.plan.fewest_outputs = 1;

@@ -24,11 +24,15 @@ def short_transposed_lines():
         # Each count of bands for each size of band, and each way to put their nodes in order.
         for length in (*range(2, 34), 43, 48, 57, 60, 64, 65, 113, 128, 129, 199):
             yield f"reduce fold=sum shape=2,{40_000 // length},{length} group=2 x={dtype}:order=0,2,1"
+        # Larger groups.
+        for length in (2, 3, 5, 12, 16, 21, 48, 227, 255):
+            yield f"reduce fold=sum shape=2,{150_000 // length},{length} group=2 x={dtype}:order=0,2,1"
         yield f"reduce fold=sum shape=1,300001,3 group=2 x={dtype}:order=0,2,1"
         # Planes that end anywhere in a vector and in a node, and more of them than are listed at once.
         for lines, length in ((6, 7), (8, 74), (11, 5), (16, 3), (17, 23), (35, 14), (7, 301)):
             shape = f"1,{min(2500, 200_000 // (lines * length))},{lines},{length}"
-            yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2:data=zeros"
+            for data in ("mixed", "zeros"):
+                yield f"reduce fold=sum shape={shape} group=3 x={dtype}:order=0,1,3,2:data={data}"
         # Rows that share a cache set.
         for lines, length in ((1024, 21), (1025, 64), (2048, 100)):
             for term in ("", " step=sub a=immediate step=square"):
